@@ -1,0 +1,9 @@
+find_package(hwy REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+add_library(sdm_core STATIC)
+target_link_libraries(sdm_core
+  PUBLIC sdm_common absl::flat_hash_map absl::function_ref absl::time Threads::Threads
+  PRIVATE hwy::hwy $<BUILD_INTERFACE:Eigen3::Eigen>)
+
+add_subdirectory(base)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+
+namespace sdm {
+
+// Runs the shards of many callers' jobs on one set of threads. A caller always works on its own
+// job, and the workers take turns among the jobs, so a large job never holds up a small one.
+//
+// Thread-safe. Tasks may call ParallelFor themselves.
+class ThreadPool {
+ public:
+  // `threads` counts the caller: a pool of 1 starts no thread.
+  explicit ThreadPool(size_t threads);
+  ~ThreadPool();
+
+  size_t threads() const { return workers_.size() + 1; }
+
+  // Calls task(0) to task(count - 1), in any order, and returns when all have returned.
+  void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> task);
+
+ private:
+  struct Job;
+
+  void Work();
+  // Runs the next task of `job`, releasing `lock` meanwhile.
+  void RunNextTask(Job& job, std::unique_lock<std::mutex>& lock);
+
+  std::mutex mutex_;
+  std::condition_variable work_arrived_;
+  std::deque<Job*> jobs_;  // Those with tasks not yet started. Guarded by mutex_.
+  bool stopping_ = false;  // Guarded by mutex_.
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace sdm

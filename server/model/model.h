@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "core/base/state_io.h"
+#include "core/base/thread_pool.h"
+
+namespace sdm::server {
+
+// A change that has passed its checks and waits for its place in the log.
+struct PreparedChange {
+  uint64_t rows = 0;
+  // The most that applying it can add to Model::Bytes().
+  size_t growth_bytes = 0;
+  // Makes the change and returns its outcome, a small serialized message. It must depend on the
+  // model and the change alone, because recovery replays it. It may refuse a change that one ahead
+  // of it has made invalid, and then leaves the model as it was.
+  std::function<absl::StatusOr<std::string>()> apply;
+};
+
+// All that the registry, the log, snapshots and the admin calls know of a kind of memory.
+//
+// A model takes no locks. Its host runs `apply` alone, and runs Prepare and BeginSave beside
+// readers but never beside `apply` or each other.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  // Parses and checks `change`. `rows_ahead` rows are prepared but not applied yet. A change that
+  // is refused here with rows ahead of it is prepared again once they have been applied.
+  virtual absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) = 0;
+
+  // The RAM that the model takes when all of it is in use.
+  virtual size_t Bytes() const = 0;
+
+  // Starts to write the present state to `out` and returns the rest of that work, which the host
+  // runs once, while changes go on.
+  virtual std::function<void()> BeginSave(StateWriter& out) = 0;
+};
+
+// BeginSave for a model that is small enough to be copied while changes wait.
+inline std::function<void()> SaveThroughCopy(StateWriter& out,
+                                             absl::FunctionRef<void(StateWriter&)> save) {
+  StringSink copy;
+  StateWriter copy_writer(copy);
+  save(copy_writer);
+  return [&out, bytes = std::move(copy.bytes())] { out.PutBytes(bytes); };
+}
+
+// One kind of memory. Each is a constant that lives as long as the program.
+struct Kind {
+  absl::string_view name;
+  // Of the saved state, and of the rule that applies a change. Snapshots and log records carry it.
+  uint32_t version;
+  absl::StatusOr<std::unique_ptr<Model>> (*load)(StateReader& in, ThreadPool& pool);
+};
+
+}  // namespace sdm::server

@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+
+# sdm_add_test(NAME SOURCES file... LIBRARIES target...) adds one GoogleTest program.
+function(sdm_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  # Optimising the assertion macros any further doubles the build time.
+  target_compile_options(${name} PRIVATE -O1)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+add_subdirectory(core/base)
