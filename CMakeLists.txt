@@ -11,6 +11,9 @@ find_package(absl REQUIRED)
 
 add_subdirectory(common)
 add_subdirectory(core)
+if(SDM_BUILD_SERVICE)
+  add_subdirectory(client)
+endif()
 
 if(SDM_BUILD_TESTS)
   enable_testing()

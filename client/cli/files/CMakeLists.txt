@@ -1,0 +1,12 @@
+# The files that the CLI reads and writes. No gRPC here, so that tests and fuzzers build quickly.
+add_library(sdm_cli_files STATIC
+  bit_file.cc
+  bit_packer.cc
+  bit_pictures.cc
+  bit_text.cc
+  input_file.cc
+  npy_header.cc
+  npy_reader.cc
+  npy_writer.cc
+  output_file.cc)
+target_link_libraries(sdm_cli_files PUBLIC sdm_client_types)

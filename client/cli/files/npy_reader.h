@@ -1,0 +1,13 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "client/cli/files/input_file.h"
+#include "sdm/bit_rows.h"
+
+namespace sdm::cli {
+
+// Reads a .npy array with one element a bit. Memory grows with the bytes that arrive, whatever
+// the header claims.
+absl::StatusOr<client::BitRows> ReadNpyBits(InputFile& file);
+
+}  // namespace sdm::cli

@@ -1,0 +1,89 @@
+#include "client/cli/files/output_file.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <random>
+#include <system_error>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+
+namespace sdm::cli {
+namespace {
+
+bool IsStandardOutput(const struct stat& file) {
+  struct stat output {};
+  return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file.st_dev &&
+         output.st_ino == file.st_ino;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string& path) {
+  if (path.empty()) return absl::InvalidArgumentError("the output file's name is empty");
+  auto file = absl::WrapUnique(new OutputFile(path == "-" ? "standard output" : path));
+  struct stat older {};
+  const bool exists = stat(path.c_str(), &older) == 0;
+  if (path == "-" || (exists && IsStandardOutput(older))) {
+    file->stream_ = stdout;
+  } else if (exists && !S_ISREG(older.st_mode)) {
+    file->stream_ = std::fopen(path.c_str(), "we");
+    SDM_RETURN_IF_ERROR(file->Check(file->stream_ != nullptr));
+  } else {
+    // A rename would get past the older file's write protection.
+    if (exists) SDM_RETURN_IF_ERROR(file->Check(access(path.c_str(), W_OK) == 0));
+    SDM_RETURN_IF_ERROR(file->OpenTemporary());
+    // Some file systems have no modes, which is no reason to fail.
+    if (exists) fchmod(fileno(file->stream_), older.st_mode & 0777);
+  }
+  return file;
+}
+
+absl::Status OutputFile::OpenTemporary() {
+  // Replace the file that a symbolic link leads to, not the link.
+  std::error_code error;
+  std::filesystem::path target = std::filesystem::canonical(name_, error);
+  if (error) target = name_;
+  target_ = target;
+  const std::string temporary =
+      target.replace_filename(absl::StrCat(".sdm-", absl::Hex(std::random_device()()), ".part"));
+  stream_ = std::fopen(temporary.c_str(), "wxe");
+  SDM_RETURN_IF_ERROR(Check(stream_ != nullptr));
+  temporary_ = temporary;
+  return absl::OkStatus();
+}
+
+OutputFile::~OutputFile() {
+  if (stream_ != nullptr && stream_ != stdout) std::fclose(stream_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+absl::Status OutputFile::Write(absl::string_view bytes) {
+  if (!status_.ok() || bytes.empty()) return status_;
+  return Check(std::fwrite(bytes.data(), 1, bytes.size(), stream_) == bytes.size());
+}
+
+absl::Status OutputFile::Flush() {
+  return status_.ok() ? Check(std::fflush(stream_) == 0) : status_;
+}
+
+absl::Status OutputFile::Commit() {
+  SDM_RETURN_IF_ERROR(Flush());
+  if (temporary_.empty()) return absl::OkStatus();
+  SDM_RETURN_IF_ERROR(Check(fsync(fileno(stream_)) == 0));
+  SDM_RETURN_IF_ERROR(Check(std::rename(temporary_.c_str(), target_.c_str()) == 0));
+  temporary_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status OutputFile::Check(bool succeeded) {
+  const int error = errno;
+  if (!succeeded) status_ = absl::ErrnoToStatus(error, absl::StrCat("cannot write ", name_));
+  return status_;
+}
+
+}  // namespace sdm::cli
