@@ -7,3 +7,4 @@ target_link_libraries(sdm_core
   PRIVATE hwy::hwy $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 add_subdirectory(base)
+add_subdirectory(binary)

@@ -1,0 +1,97 @@
+#include "core/binary/addresses/generated_addresses.h"
+
+#include <cstring>
+#include <numeric>
+
+#include "core/base/random.h"
+
+namespace sdm {
+namespace {
+
+static_assert(kBlockLocations == kHadamardOrder);
+
+size_t LayersFor(size_t bits) { return (bits + kHadamardOrder - 1) / kHadamardOrder; }
+
+std::vector<HadamardLayer> RandomLayers(size_t count, Random random) {
+  std::vector<HadamardLayer> layers(count);
+  for (HadamardLayer& layer : layers) {
+    for (size_t at = 0; at < layer.size(); at += sizeof(uint64_t)) {
+      const uint64_t word = random.Next();
+      std::memcpy(&layer[at], &word, sizeof word);
+    }
+  }
+  return layers;
+}
+
+class HadamardProbe final : public Probe {
+ public:
+  HadamardProbe(HadamardQuery query, std::span<const HadamardLayer> masks)
+      : query_(std::move(query)), masks_(masks) {}
+
+  void Scan(size_t first, size_t last, int radius, std::vector<Hit>& hits) const override {
+    const size_t layers = query_.bits.size();
+    HadamardScan(query_, masks_.subspan(first * layers, (last - first) * layers),
+                 first * kBlockLocations, radius, hits);
+  }
+
+ private:
+  HadamardQuery query_;
+  std::span<const HadamardLayer> masks_;
+};
+
+}  // namespace
+
+GeneratedAddresses::GeneratedAddresses(const BinaryConfig& config)
+    : bits_(config.address_bits),
+      layers_(LayersFor(bits_)),
+      masks_(RandomLayers(BlocksFor(config.locations) * layers_, {config.seed, kMaskStream})),
+      filler_(RandomLayers(layers_, {config.seed, kFillerStream})) {
+  // The columns must be random: the first 256, say, would give each address four times over.
+  std::iota(columns_.begin(), columns_.end(), 0);
+  Random random(config.seed, kColumnStream);
+  for (size_t i = columns_.size() - 1; i > 0; --i) {
+    std::swap(columns_[i], columns_[random.Below(i + 1)]);
+  }
+  const std::vector<uint8_t> any_address(PackedBytes(bits_));
+  whole_cue_offsets_ = HadamardOffsets(Arrange({.bits = any_address}));
+}
+
+size_t GeneratedAddresses::Bytes(const BinaryConfig& config) {
+  return sizeof(GeneratedAddresses) +
+         BlocksFor(config.locations) * LayersFor(config.address_bits) * sizeof(HadamardLayer);
+}
+
+HadamardQuery GeneratedAddresses::Arrange(const Cue& cue) const {
+  HadamardQuery query{.bits = std::vector<HadamardLayer>(layers_),
+                      .known = std::vector<HadamardLayer>(layers_)};
+  for (size_t bit = 0; bit < bits_; ++bit) {
+    const size_t layer = bit / kHadamardOrder;
+    const size_t column = columns_[bit % kHadamardOrder];
+    query.bits[layer][column / 8] |= static_cast<int>(GetBit(cue.bits, bit)) << (column % 8);
+    query.known[layer][column / 8] |= static_cast<int>(cue.Knows(bit)) << (column % 8);
+  }
+  for (size_t layer = 0; layer < layers_; ++layer) {
+    for (size_t i = 0; i < sizeof(HadamardLayer); ++i) {
+      const uint8_t known = query.known[layer][i];
+      query.bits[layer][i] = (query.bits[layer][i] & known) | (filler_[layer][i] & ~known);
+    }
+  }
+  return query;
+}
+
+std::unique_ptr<Probe> GeneratedAddresses::MakeProbe(const Cue& cue) const {
+  HadamardQuery query = Arrange(cue);
+  query.offsets = cue.known.empty() ? whole_cue_offsets_ : HadamardOffsets(query);
+  return std::make_unique<HadamardProbe>(std::move(query), masks_);
+}
+
+void GeneratedAddresses::GetAddress(uint32_t location, std::span<uint8_t> row) const {
+  const HadamardLayer* mask = &masks_[location / kBlockLocations * layers_];
+  for (size_t bit = 0; bit < bits_; ++bit) {
+    const unsigned column = columns_[bit % kHadamardOrder];
+    const int mask_bit = mask[bit / kHadamardOrder][column / 8] >> (column % 8);
+    SetBitIf(((mask_bit ^ __builtin_parity(location & column)) & 1) != 0, row, bit);
+  }
+}
+
+}  // namespace sdm

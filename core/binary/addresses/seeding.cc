@@ -1,0 +1,55 @@
+#include "core/binary/addresses/seeding.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/base/random.h"
+
+namespace sdm {
+namespace {
+
+// The running sum of the weights of the distances from 0 to the radius.
+std::vector<double> CumulativeWeights(const BinaryConfig& config) {
+  const uint32_t radius = config.pattern_radius;
+  std::vector<double> weights(radius + 1, 1.0);
+  for (uint32_t distance = radius; distance > 0; --distance) {
+    if (config.scatter == Scatter::kUniform) {
+      // Every address in the ball is as likely as any other, so most lie at its rim.
+      weights[distance - 1] = weights[distance] * distance / (config.address_bits - distance + 1);
+    } else {
+      const double deviations = 2.0 * distance / radius;
+      weights[distance] = std::exp(-deviations * deviations / 2);
+    }
+  }
+  std::partial_sum(weights.begin(), weights.end(), weights.begin());
+  return weights;
+}
+
+}  // namespace
+
+void SeedAddresses(const BinaryConfig& config, PackedRows patterns, ThreadPool& pool,
+                   StoredAddresses& addresses) {
+  const std::vector<double> weights = CumulativeWeights(config);
+  pool.ParallelFor(BlocksFor(config.locations), [&](size_t block) {
+    const size_t end = std::min<size_t>((block + 1) * kBlockLocations, config.locations);
+    std::vector<uint8_t> address;
+    for (size_t location = block * kBlockLocations; location < end; ++location) {
+      const PackedRow pattern = patterns[location * patterns.size() / config.locations];
+      Random random(config.seed, kSeedingStream, location);
+      auto flips =
+          std::lower_bound(weights.begin(), weights.end(), random.Unit() * weights.back()) -
+          weights.begin();
+      address.assign(pattern.begin(), pattern.end());
+      while (flips > 0) {
+        const size_t bit = random.Below(config.address_bits);
+        if (GetBit(address, bit) != GetBit(pattern, bit)) continue;
+        FlipBit(address, bit);
+        --flips;
+      }
+      addresses.SetAddress(location, address);
+    }
+  });
+}
+
+}  // namespace sdm

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/base/thread_pool.h"
+#include "core/binary/addresses/stored_addresses.h"
+
+namespace sdm {
+
+// Grebeníček's first method: shares the locations evenly among `patterns`, and places each within
+// config.pattern_radius of its pattern.
+void SeedAddresses(const BinaryConfig& config, PackedRows patterns, ThreadPool& pool,
+                   StoredAddresses& addresses);
+
+}  // namespace sdm

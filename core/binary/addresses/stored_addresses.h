@@ -1,0 +1,43 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "core/base/page_buffer.h"
+#include "core/base/state_io.h"
+#include "core/binary/addresses/address_space.h"
+#include "core/binary/config.h"
+#include "core/binary/kernels/sliced_scan.h"
+
+namespace sdm {
+
+// A table of arbitrary addresses. Const methods may run side by side, and so may SetAddress calls
+// for different blocks.
+class StoredAddresses final : public AddressSpace {
+ public:
+  // All addresses start as zeros.
+  static absl::StatusOr<std::unique_ptr<StoredAddresses>> Allocate(const BinaryConfig& config);
+  static size_t Bytes(const BinaryConfig& config);
+
+  void Randomize(uint64_t seed);
+  void SetAddress(uint32_t location, PackedRow address);
+
+  void Save(StateWriter& out) const;
+  void Load(StateReader& in);
+
+  std::unique_ptr<Probe> MakeProbe(const Cue& cue) const override;
+  void GetAddress(uint32_t location, std::span<uint8_t> row) const override;
+  size_t BlockBytes() const override;
+
+ private:
+  StoredAddresses(size_t bits, PageBuffer pages);
+
+  // Calls `fill` on the words of each tile's address slices, then recounts the ones.
+  template <typename Fill>
+  void FillTiles(Fill fill);
+
+  const size_t bits_;
+  const TileLayout layout_;
+  PageBuffer pages_;
+  std::span<Slice> slices_;  // All of pages_.
+};
+
+}  // namespace sdm

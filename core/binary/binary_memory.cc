@@ -1,0 +1,259 @@
+#include "core/binary/binary_memory.h"
+
+#include <algorithm>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_format.h"
+#include "common/status_macros.h"
+#include "core/binary/addresses/generated_addresses.h"
+#include "core/binary/addresses/seeding.h"
+#include "core/binary/addresses/stored_addresses.h"
+#include "core/binary/counters/counter_saver.h"
+#include "core/binary/counters/votes.h"
+#include "core/binary/evolution.h"
+
+namespace sdm {
+namespace {
+
+// The part of `selection` that lies in [first, last).
+std::span<const uint32_t> Within(const Selection& selection, uint64_t first, uint64_t last) {
+  return {std::lower_bound(selection.begin(), selection.end(), first),
+          std::lower_bound(selection.begin(), selection.end(), last)};
+}
+
+// Calls task(first, last) for shards that together cover the locations.
+void ForEachShard(ThreadPool& pool, const CounterStore& store, const WritePlan& plan,
+                  absl::FunctionRef<void(uint64_t, uint64_t)> task) {
+  constexpr size_t kMinShardBytes = 2 << 20;
+  size_t bytes = 0;
+  for (const Selection& selection : plan.selections) bytes += selection.size() * store.row_length();
+  const size_t shards = std::clamp<size_t>(bytes / kMinShardBytes, 1, 4 * pool.threads());
+  pool.ParallelFor(shards, [&](size_t shard) {
+    task(store.locations() * shard / shards, store.locations() * (shard + 1) / shards);
+  });
+}
+
+}  // namespace
+
+BinaryMemory::BinaryMemory(const BinaryConfig& config, ThreadPool& pool)
+    : config_(config),
+      max_write_rows_(config.MaxWriteRows()),
+      pool_(pool),
+      totals_{.ones = std::vector<uint64_t>(config.data_bits)} {}
+
+BinaryMemory::~BinaryMemory() = default;
+
+size_t BinaryMemory::BaseBytes(const BinaryConfig& config) {
+  return sizeof(BinaryMemory) + config.data_bits * sizeof(uint64_t) +
+         CounterStore::BaseBytes(config) +
+         (config.addresses == AddressKind::kGenerated ? GeneratedAddresses::Bytes(config)
+                                                      : StoredAddresses::Bytes(config)) +
+         (config.evolve ? Evolution::Bytes(config) : 0);
+}
+
+absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Allocate(const BinaryConfig& config,
+                                                                     ThreadPool& pool) {
+  auto memory = absl::WrapUnique(new BinaryMemory(config, pool));
+  SDM_ASSIGN_OR_RETURN(memory->counters_, CounterStore::Allocate(config));
+  if (config.addresses == AddressKind::kGenerated) {
+    memory->addresses_ = std::make_unique<GeneratedAddresses>(config);
+  } else {
+    SDM_ASSIGN_OR_RETURN(auto stored, StoredAddresses::Allocate(config));
+    if (config.addresses == AddressKind::kIndependent) stored->Randomize(config.seed);
+    memory->stored_addresses_ = stored.get();
+    memory->addresses_ = std::move(stored);
+  }
+  memory->selector_.emplace(memory->config_, *memory->addresses_, pool);
+  if (config.evolve) memory->evolution_ = std::make_unique<Evolution>(memory->config_);
+  return memory;
+}
+
+absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Create(const BinaryConfig& config,
+                                                                   ThreadPool& pool,
+                                                                   PackedRows patterns) {
+  const bool seeded = config.addresses == AddressKind::kSeeded;
+  if (seeded == patterns.empty() || (seeded && patterns.width() != config.address_bits)) {
+    return absl::InvalidArgumentError(
+        "seeded addresses, and no others, take patterns of their width");
+  }
+  SDM_ASSIGN_OR_RETURN(auto memory, Allocate(config, pool));
+  if (seeded) SeedAddresses(config, patterns, pool, *memory->stored_addresses_);
+  return memory;
+}
+
+absl::Status BinaryMemory::Write(PackedRows addresses, PackedRows data) {
+  SDM_ASSIGN_OR_RETURN(const WritePlan plan, PlanWrite(addresses, data, 0));
+  Apply(plan);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<WritePlan> BinaryMemory::PlanWrite(PackedRows addresses, PackedRows data,
+                                                  uint64_t rows_ahead) {
+  if (addresses.empty() || addresses.size() > max_write_rows_) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("addresses has %d rows; a write to this memory takes from 1 to %d",
+                        addresses.size(), max_write_rows_));
+  }
+  if (addresses.size() != data.size()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("addresses has %d rows but data has %d", addresses.size(), data.size()));
+  }
+  if (addresses.width() != config_.address_bits || data.width() != config_.data_bits) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the rows have %d address bits and %d data bits, but the memory has %d and %d",
+        addresses.width(), data.width(), config_.address_bits, config_.data_bits));
+  }
+  WritePlan plan{.addresses = addresses, .data = data};
+  if (!config_.evolve) {
+    std::vector<Cue> cues(addresses.size());
+    for (size_t row = 0; row < cues.size(); ++row) cues[row].bits = addresses[row];
+    plan.selections = selector_->Select(cues);
+    for (const Selection& selection : plan.selections) PreserveForSave(selection);
+  }
+  plan.growth_bytes = GrowthBound(plan, rows_ahead);
+  return plan;
+}
+
+size_t BinaryMemory::GrowthBound(const WritePlan& plan, uint64_t rows_ahead) const {
+  if (!counters_->MayWiden(rows_ahead + plan.data.size())) return 0;
+  std::atomic<size_t> bytes = 0;
+  if (config_.evolve) {
+    for (uint32_t location = 0; location < config_.locations; ++location) {
+      bytes += counters_->GrowthBound(location, rows_ahead + plan.data.size());
+    }
+    return bytes;
+  }
+  if (plan.selections.size() == 1) {
+    for (const uint32_t location : plan.selections[0]) {
+      bytes += counters_->GrowthBound(location, rows_ahead + 1);
+    }
+    return bytes;
+  }
+  ForEachShard(pool_, *counters_, plan, [&](uint64_t first, uint64_t last) {
+    static_assert(kMaxBatchRows <= UINT16_MAX);
+    std::vector<uint16_t> hits(last - first);
+    Selection touched;
+    for (const Selection& selection : plan.selections) {
+      for (const uint32_t location : Within(selection, first, last)) {
+        if (hits[location - first]++ == 0) touched.push_back(location);
+      }
+    }
+    size_t shard_bytes = 0;
+    for (const uint32_t location : touched) {
+      const uint64_t more_writes = rows_ahead + hits[location - first];
+      if (counters_->MayWiden(more_writes)) {
+        shard_bytes += counters_->GrowthBound(location, more_writes);
+      }
+    }
+    bytes += shard_bytes;
+  });
+  return bytes;
+}
+
+void BinaryMemory::PreserveForSave(std::span<const uint32_t> locations) {
+  if (saver_ != nullptr && !saver_->Preserve(locations)) saver_ = nullptr;
+}
+
+void BinaryMemory::Apply(const WritePlan& plan) {
+  if (config_.evolve) return AddRowsAndEvolve(plan);
+  for (size_t row = 0; row < plan.data.size(); ++row) {
+    PreserveForSave(plan.selections[row]);  // In case a save began after the plan was made.
+    Count(plan.data[row], plan.selections[row]);
+  }
+  config_.writes == WriteMode::kAdd ? AddRows(plan) : CorrectRows(plan);
+}
+
+void BinaryMemory::Count(PackedRow data, const Selection& selection) {
+  ++totals_.rows;
+  totals_.unstored_rows += selection.empty() ? 1 : 0;
+  totals_.selections += selection.size();
+  for (size_t bit = 0; bit < config_.data_bits; ++bit) {
+    totals_.ones[bit] += static_cast<uint64_t>(GetBit(data, bit));
+  }
+}
+
+void BinaryMemory::AddRows(const WritePlan& plan) {
+  std::vector<Increment> increments;
+  increments.reserve(plan.data.size());
+  for (size_t row = 0; row < plan.data.size(); ++row) {
+    increments.emplace_back(plan.data[row], config_.data_bits);
+  }
+  ForEachShard(pool_, *counters_, plan, [&](uint64_t first, uint64_t last) {
+    for (size_t row = 0; row < increments.size(); ++row) {
+      counters_->Add(Within(plan.selections[row], first, last), increments[row]);
+    }
+  });
+}
+
+void BinaryMemory::CorrectRows(const WritePlan& plan) {
+  for (size_t row = 0; row < plan.data.size(); ++row) {
+    const Selection& selection = plan.selections[row];
+    const std::vector<double> sums =
+        Electorate(*counters_, selection).Sums(ReadRule::kSum, totals_);
+    Increment increment(plan.data[row], config_.data_bits);
+    for (size_t bit = 0; bit < sums.size(); ++bit) {
+      const bool is_safe = increment.steps[bit] * sums[bit] > static_cast<double>(selection.size());
+      if (is_safe) increment.steps[bit] = 0;
+    }
+    counters_->Add(selection, increment);
+  }
+}
+
+void BinaryMemory::AddRowsAndEvolve(const WritePlan& plan) {
+  for (size_t row = 0; row < plan.data.size(); ++row) {
+    const Cue cue{.bits = plan.addresses[row]};
+    const Selection selection = std::move(selector_->Select({&cue, 1})[0]);
+    PreserveForSave(selection);
+    Count(plan.data[row], selection);
+    counters_->Add(selection, Increment(plan.data[row], config_.data_bits));
+    for (const Evolution::Offspring& child : evolution_->AfterWrite(
+             {plan.addresses[row], plan.data[row], selection}, *addresses_, *counters_, totals_)) {
+      PreserveForSave({&child.location, 1});
+      counters_->Clear(child.location);
+      stored_addresses_->SetAddress(child.location, child.address);
+    }
+  }
+}
+
+std::function<void()> BinaryMemory::BeginSave(StateWriter& out) {
+  config_.Save(out);
+  out.Put<uint64_t>(totals_.rows);
+  out.Put<uint64_t>(totals_.unstored_rows);
+  out.Put<uint64_t>(totals_.selections);
+  out.PutArray<uint64_t>(totals_.ones);
+  if (config_.evolve) {
+    stored_addresses_->Save(out);
+    evolution_->Save(out);
+  }
+  saver_ = std::make_shared<CounterSaver>(*counters_, out);
+  return [this, &out, saver = saver_] {
+    saver->Finish();
+    // Fixed patterns can wait until now. Uniform addresses follow from the seed.
+    if (config_.addresses == AddressKind::kSeeded && !config_.evolve) stored_addresses_->Save(out);
+  };
+}
+
+absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Load(StateReader& in,
+                                                                 ThreadPool& pool) {
+  SDM_ASSIGN_OR_RETURN(const BinaryConfig config, BinaryConfig::Load(in));
+  if (!in.Allow(BaseBytes(config))) return in.status();
+  SDM_ASSIGN_OR_RETURN(auto memory, Allocate(config, pool));
+  WriteTotals& totals = memory->totals_;
+  totals.rows = in.Get<uint64_t>();
+  totals.unstored_rows = in.Get<uint64_t>();
+  totals.selections = in.Get<uint64_t>();
+  in.GetArray<uint64_t>(totals.ones);
+  in.Require(std::ranges::max(totals.ones) <= totals.rows, "a bit has more ones than writes");
+  if (config.evolve) {
+    memory->stored_addresses_->Load(in);
+    memory->evolution_->Load(in);
+  }
+  memory->counters_->Load(in);
+  if (config.addresses == AddressKind::kSeeded && !config.evolve) {
+    memory->stored_addresses_->Load(in);
+  }
+  SDM_RETURN_IF_ERROR(in.status());
+  return memory;
+}
+
+}  // namespace sdm

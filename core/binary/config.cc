@@ -1,0 +1,219 @@
+#include "core/binary/config.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "common/status_macros.h"
+#include "core/binary/addresses/binomial.h"
+
+namespace sdm {
+namespace {
+
+constexpr uint64_t kDefaultExpectedItems = 1000;
+// Kanerva's ratio. A memory holds several times more, but its items then lose their pull on noisy
+// cues.
+constexpr uint64_t kLocationsPerItem = 100;
+constexpr uint32_t kDefaultLocationsPerPattern = 20;
+// Below this width the rows of a Hadamard block repeat.
+constexpr uint32_t kMinGeneratedBits = 64;
+
+template <typename... Args>
+absl::Status Invalid(const absl::FormatSpec<Args...>& format, const Args&... args) {
+  return absl::InvalidArgumentError(absl::StrFormat(format, args...));
+}
+
+absl::Status CheckRange(absl::string_view field, std::optional<uint64_t> value, uint64_t min,
+                        uint64_t max) {
+  if (!value || (*value >= min && *value <= max)) return absl::OkStatus();
+  return Invalid("%s is %d; it must be from %d to %d", field, *value, min, max);
+}
+
+absl::Status CheckCombination(const BinaryOptions& options, bool has_patterns) {
+  if (options.radius && options.nearest) {
+    return Invalid("radius and nearest are two ways to select locations; give one");
+  }
+  if (options.evolve && options.writes == WriteMode::kCorrect) {
+    return Invalid("evolve ranks locations by their counts, which correcting writes do not keep");
+  }
+  if (options.evolve && options.addresses == AddressKind::kGenerated) {
+    return Invalid("generated addresses cannot evolve; leave addresses unset");
+  }
+  if (options.addresses && has_patterns != (options.addresses == AddressKind::kSeeded)) {
+    return has_patterns ? Invalid("patterns set the addresses; leave addresses unset")
+                        : Invalid("seeded addresses need patterns");
+  }
+  if (options.locations && options.locations_per_pattern) {
+    return Invalid("locations and locations_per_pattern both set the size; give one");
+  }
+  if (!has_patterns &&
+      (options.locations_per_pattern || options.pattern_radius || options.scatter)) {
+    return Invalid("locations_per_pattern, pattern_radius and scatter need patterns");
+  }
+  if (options.addresses == AddressKind::kGenerated && options.address_bits < kMinGeneratedBits) {
+    return Invalid(
+        "address_bits is %d, and generated addresses repeat below %d; leave addresses "
+        "unset",
+        options.address_bits, kMinGeneratedBits);
+  }
+  return absl::OkStatus();
+}
+
+uint64_t DefaultLocations(const BinaryOptions& options, uint64_t patterns) {
+  if (patterns > 0) {
+    return patterns * options.locations_per_pattern.value_or(kDefaultLocationsPerPattern);
+  }
+  const uint64_t wanted =
+      options.expected_items.value_or(kDefaultExpectedItems) * kLocationsPerItem;
+  // A narrow space gains nothing from more than a few locations at each of its addresses.
+  return std::min(wanted, uint64_t{16} << std::min(options.address_bits, 40U));
+}
+
+// The share of locations to select that gives the best ratio of signal to noise (Kanerva).
+double BestActivation(const BinaryConfig& config) {
+  return 1 / std::cbrt(2.0 * config.locations * static_cast<double>(config.expected_items));
+}
+
+uint32_t DefaultRadius(const BinaryConfig& config) {
+  // With fewer, some addresses would select nothing, and their writes would be lost.
+  constexpr double kMinSelected = 12;
+  const double share =
+      std::max(BestActivation(config), std::min(0.5, kMinSelected / config.locations));
+  return std::min(Binomial(config.address_bits).RadiusFor(share), config.address_bits - 1);
+}
+
+absl::Status CheckRadius(const BinaryConfig& config) {
+  const double share = Binomial(config.address_bits).ShareWithin(config.radius);
+  const bool nothing = config.addresses != AddressKind::kSeeded && share * config.locations < 0.5;
+  if (!nothing && share <= 0.95) return absl::OkStatus();
+  return Invalid(
+      "radius %d selects %s: %.3g of %d locations on average at %d address bits; try "
+      "%d, or leave radius unset",
+      config.radius, nothing ? "next to nothing" : "nearly everything", share * config.locations,
+      config.locations, config.address_bits, DefaultRadius(config));
+}
+
+absl::Status ResolveSelection(const BinaryOptions& options, uint64_t patterns,
+                              BinaryConfig& config) {
+  if (options.radius) {
+    config.radius = *options.radius;
+    return CheckRadius(config);
+  }
+  if (options.nearest) {
+    config.nearest = *options.nearest;
+    return CheckRange("nearest", config.nearest, 1, std::max(1U, config.locations - 1));
+  }
+  if (patterns > 0) {
+    config.nearest = std::max<uint64_t>(1, config.locations / patterns);
+  } else if (config.evolve) {
+    config.nearest = std::ceil(BestActivation(config) * config.locations);
+  } else {
+    config.radius = DefaultRadius(config);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<BinaryConfig> BinaryConfig::Resolve(const BinaryOptions& options,
+                                                   uint64_t patterns) {
+  SDM_RETURN_IF_ERROR(CheckRange("address_bits", options.address_bits, 1, kMaxBits));
+  SDM_RETURN_IF_ERROR(CheckRange("data_bits", options.data_bits, 1, kMaxBits));
+  SDM_RETURN_IF_ERROR(CheckRange("expected_items", options.expected_items, 1, kMaxLocations));
+  SDM_RETURN_IF_ERROR(CheckRange("locations_per_pattern", options.locations_per_pattern, 1, 65536));
+  SDM_RETURN_IF_ERROR(
+      CheckRange("pattern_radius", options.pattern_radius, 0, options.address_bits / 2));
+  SDM_RETURN_IF_ERROR(CheckCombination(options, patterns > 0));
+  const uint64_t locations = options.locations.value_or(DefaultLocations(options, patterns));
+  SDM_RETURN_IF_ERROR(CheckRange("locations", locations, 1, kMaxLocations));
+
+  BinaryConfig config{
+      .address_bits = options.address_bits,
+      .data_bits = options.data_bits.value_or(options.address_bits),
+      .locations = static_cast<uint32_t>(locations),
+      .expected_items = options.expected_items.value_or(
+          patterns > 0 ? patterns : std::max<uint64_t>(1, locations / kLocationsPerItem)),
+      .seed = options.seed,
+      .writes = options.writes,
+      .evolve = options.evolve,
+  };
+  if (patterns > 0) {
+    config.addresses = AddressKind::kSeeded;
+    config.pattern_radius = options.pattern_radius.value_or((options.address_bits + 25) / 50);
+    config.scatter = options.scatter.value_or(Scatter::kUniform);
+  } else {
+    const bool stored = options.evolve || options.address_bits < kMinGeneratedBits;
+    config.addresses =
+        options.addresses.value_or(stored ? AddressKind::kIndependent : AddressKind::kGenerated);
+  }
+  SDM_RETURN_IF_ERROR(ResolveSelection(options, patterns, config));
+  return config;
+}
+
+std::optional<double> BinaryConfig::ExpectedSelected() const {
+  if (nearest > 0) return nearest;
+  if (!HasUniformAddresses()) return std::nullopt;
+  return Binomial(address_bits).ShareWithin(radius) * locations;
+}
+
+uint64_t BinaryConfig::EstimatedCapacity() const {
+  const std::optional<double> selected = ExpectedSelected();
+  if (!selected) return expected_items;
+  double items = locations / std::max(1.0, *selected);
+  if (addresses != AddressKind::kSeeded) {
+    // An item's signal is its selected count; each other item adds noise where the two overlap.
+    constexpr double kSquaredZForOneInAThousand = 9.55;
+    const double overlap = *selected * *selected / locations;
+    items = std::min(locations / (kSquaredZForOneInAThousand * (1 + overlap)),
+                     std::exp2(std::min(address_bits, 63U)));
+  }
+  return static_cast<uint64_t>(std::max(1.0, items));
+}
+
+uint32_t BinaryConfig::MaxWriteRows() const {
+  constexpr double kMaxSelectionsPerWrite = 1 << 23;
+  const double rows = kMaxSelectionsPerWrite / ExpectedSelected().value_or(locations);
+  return static_cast<uint32_t>(std::clamp<double>(rows, 1, kMaxBatchRows));
+}
+
+void BinaryConfig::Save(StateWriter& out) const {
+  for (const uint32_t value :
+       {address_bits, data_bits, locations, radius, nearest, pattern_radius}) {
+    out.Put<uint32_t>(value);
+  }
+  out.Put<uint64_t>(expected_items);
+  out.Put<uint64_t>(seed);
+  out.Put<uint8_t>(static_cast<uint8_t>(addresses));
+  out.Put<uint8_t>(static_cast<uint8_t>(writes));
+  out.Put<uint8_t>(static_cast<uint8_t>(scatter));
+  out.Put<uint8_t>(evolve ? 1 : 0);
+}
+
+absl::StatusOr<BinaryConfig> BinaryConfig::Load(StateReader& in) {
+  BinaryConfig c;
+  for (uint32_t* value :
+       {&c.address_bits, &c.data_bits, &c.locations, &c.radius, &c.nearest, &c.pattern_radius}) {
+    *value = in.Get<uint32_t>();
+  }
+  c.expected_items = in.Get<uint64_t>();
+  c.seed = in.Get<uint64_t>();
+  c.addresses = static_cast<AddressKind>(in.Get<uint8_t>());
+  c.writes = static_cast<WriteMode>(in.Get<uint8_t>());
+  c.scatter = static_cast<Scatter>(in.Get<uint8_t>());
+  c.evolve = in.Get<uint8_t>() != 0;
+
+  const auto within = [](uint64_t value, uint64_t max) { return value >= 1 && value <= max; };
+  in.Require(within(c.address_bits, kMaxBits) && within(c.data_bits, kMaxBits) &&
+                 within(c.locations, kMaxLocations) && within(c.expected_items, kMaxLocations) &&
+                 c.radius < c.address_bits && c.nearest <= c.locations,
+             "a size is out of range");
+  in.Require(c.addresses <= AddressKind::kSeeded && c.writes <= WriteMode::kCorrect &&
+                 c.scatter <= Scatter::kNormal &&
+                 !(c.evolve &&
+                   (c.addresses == AddressKind::kGenerated || c.writes == WriteMode::kCorrect)),
+             "the settings are unknown or do not combine");
+  SDM_RETURN_IF_ERROR(in.status());
+  return c;
+}
+
+}  // namespace sdm

@@ -1,0 +1,161 @@
+#include "core/binary/counters/counter_store.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "absl/memory/memory.h"
+#include "common/status_macros.h"
+
+namespace sdm {
+namespace {
+
+constexpr uint8_t kMaxWidenings = 3;
+constexpr uint64_t kCounterLimit[] = {INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX};
+constexpr uint32_t kEndMark = UINT32_MAX;
+
+}  // namespace
+
+Increment::Increment(PackedRow data, size_t bits)
+    : steps(PaddedLength(bits)), ones(CountOnes(data)) {
+  for (size_t bit = 0; bit < bits; ++bit) {
+    steps[bit] = static_cast<int8_t>(2 * static_cast<int>(GetBit(data, bit)) - 1);
+  }
+}
+
+absl::StatusOr<std::unique_ptr<CounterStore>> CounterStore::Allocate(const BinaryConfig& config) {
+  SDM_ASSIGN_OR_RETURN(PageBuffer headers, PageBuffer::Allocate(config.locations * sizeof(Header)));
+  SDM_ASSIGN_OR_RETURN(PageBuffer rows,
+                       PageBuffer::Allocate(config.locations * PaddedLength(config.data_bits)));
+  return absl::WrapUnique(new CounterStore(config, std::move(headers), std::move(rows)));
+}
+
+size_t CounterStore::BaseBytes(const BinaryConfig& config) {
+  return config.locations * (sizeof(Header) + PaddedLength(config.data_bits));
+}
+
+CounterStore::CounterStore(const BinaryConfig& config, PageBuffer header_pages,
+                           PageBuffer narrow_pages)
+    : locations_(config.locations),
+      data_bits_(config.data_bits),
+      length_(PaddedLength(config.data_bits)),
+      header_pages_(std::move(header_pages)),
+      narrow_pages_(std::move(narrow_pages)),
+      headers_(header_pages_.As<Header>()),
+      narrow_rows_(narrow_pages_.As<int8_t>()) {}
+
+CounterStore::~CounterStore() {
+  for (uint32_t location = 0; wide_bytes_ > 0; ++location) FreeWideRow(headers_[location]);
+}
+
+bool CounterStore::MayWiden(uint64_t more_writes) const {
+  return highest_bound_ + more_writes > kCounterLimit[0];
+}
+
+size_t CounterStore::GrowthBound(uint32_t location, uint64_t more_writes) const {
+  const Header& header = headers_[location];
+  if (header.peak_bound + more_writes <= kCounterLimit[header.widenings]) return 0;
+  const uint64_t peak = PeakMagnitude(row(location)) + more_writes;
+  uint8_t widenings = header.widenings;
+  while (widenings < kMaxWidenings && peak > kCounterLimit[widenings]) ++widenings;
+  return widenings == header.widenings ? 0 : length_ << widenings;
+}
+
+void CounterStore::Add(std::span<const uint32_t> locations, const Increment& increment) {
+  constexpr size_t kAhead = 4;
+  const size_t prefetched_bytes = std::min<size_t>(length_, 1024);
+  uint64_t highest = 0;
+  for (size_t i = 0; i < locations.size(); ++i) {
+    if (i + kAhead < locations.size()) {
+      PrefetchHeader(locations[i + kAhead]);
+      const int8_t* next = NarrowRow(locations[i + kAhead]);
+      for (size_t at = 0; at < prefetched_bytes; at += kRowAlignment) __builtin_prefetch(next + at);
+    }
+    Header& header = headers_[locations[i]];
+    if (header.widenings < kMaxWidenings) {
+      if (header.peak_bound >= kCounterLimit[header.widenings]) MakeRoomForOneStep(locations[i]);
+      highest = std::max<uint64_t>(highest, ++header.peak_bound);
+    }
+    ++header.writes;
+    header.ones += increment.ones;
+    AddSteps(row(locations[i]), increment.steps.data());
+  }
+  RaiseHighestBound(highest);
+}
+
+// Steps mostly cancel, so the bound runs far ahead of the counters and is first made exact.
+void CounterStore::MakeRoomForOneStep(uint32_t location) {
+  Header& header = headers_[location];
+  header.peak_bound = PeakMagnitude(row(location));
+  if (header.peak_bound >= kCounterLimit[header.widenings]) Widen(location, header.widenings + 1);
+}
+
+void CounterStore::Widen(uint32_t location, uint8_t widenings) {
+  const CounterRow wider{::operator new(length_ << widenings), size_t{1} << widenings, length_};
+  row(location).Visit([&](auto from) {
+    wider.Visit([&](auto to) { std::copy(from.begin(), from.end(), to.begin()); });
+  });
+  Header& header = headers_[location];
+  FreeWideRow(header);
+  header.wide_row = wider.counters;
+  header.widenings = widenings;
+  wide_bytes_ += length_ << widenings;
+}
+
+void CounterStore::FreeWideRow(Header& header) {
+  if (header.wide_row == nullptr) return;
+  ::operator delete(header.wide_row);
+  wide_bytes_ -= length_ << header.widenings;
+}
+
+void CounterStore::RaiseHighestBound(uint64_t bound) {
+  uint64_t seen = highest_bound_;
+  while (seen < bound && !highest_bound_.compare_exchange_weak(seen, bound)) {
+  }
+}
+
+void CounterStore::Clear(uint32_t location) {
+  FreeWideRow(headers_[location]);
+  headers_[location] = {};
+  std::memset(NarrowRow(location), 0, length_);
+}
+
+void CounterStore::SaveLocation(uint32_t location, StateWriter& out) const {
+  const Header& header = headers_[location];
+  if (header.writes == 0) return;
+  out.Put<uint32_t>(location);
+  out.Put<uint8_t>(header.widenings);
+  out.Put<uint64_t>(header.writes);
+  out.Put<uint64_t>(header.ones);
+  out.PutBytes({static_cast<const char*>(row(location).counters), data_bits_ << header.widenings});
+}
+
+void CounterStore::SaveEnd(StateWriter& out) { out.Put<uint32_t>(kEndMark); }
+
+void CounterStore::Load(StateReader& in) {
+  constexpr uint64_t kMaxWrites = uint64_t{1} << 49;  // Keeps `ones` within 64 bits.
+  for (auto location = in.Get<uint32_t>(); location != kEndMark; location = in.Get<uint32_t>()) {
+    const auto widenings = in.Get<uint8_t>();
+    const auto writes = in.Get<uint64_t>();
+    const auto ones = in.Get<uint64_t>();
+    if (!in.Require(location < locations_ && headers_[location].writes == 0 &&
+                        widenings <= kMaxWidenings && writes > 0 && writes < kMaxWrites &&
+                        ones <= writes * data_bits_,
+                    "a location's record is out of range")) {
+      return;
+    }
+    if (widenings > 0) {
+      if (!in.Allow(length_ << widenings)) return;
+      Widen(location, widenings);
+    }
+    in.GetArray<char>({static_cast<char*>(row(location).counters), data_bits_ << widenings});
+    const uint64_t peak = PeakMagnitude(row(location));
+    in.Require(peak <= std::min(writes, kCounterLimit[widenings]), "a counter exceeds its writes");
+    Header& header = headers_[location];
+    header.writes = writes;
+    header.ones = ones;
+    header.peak_bound = static_cast<uint32_t>(peak);
+    RaiseHighestBound(peak);
+  }
+}
+
+}  // namespace sdm

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/binary/counters/counter_store.h"
+#include "core/binary/counters/write_totals.h"
+#include "core/binary/kernels/vote_kernels.h"
+
+namespace sdm {
+
+enum class ReadRule { kSum, kRogers, kLogOdds };
+
+// Rogers' r: how much of a location's activation set is signal, given its share of ones and the
+// memory's.
+double InformativeShare(double share, double prior);
+double RogersWeight(double informative_share);
+
+// The written locations among those that one cue selected. Valid until the store next changes.
+class Electorate {
+ public:
+  Electorate(const CounterStore& store, std::span<const uint32_t> selected);
+
+  size_t size() const { return voters_.size(); }
+
+  // The sum of the votes for each data bit; zeros if there is no voter.
+  std::vector<double> Sums(ReadRule rule, const WriteTotals& totals) const;
+
+  // The voters' mean share of ones for each data bit; the memory's own share if there is no voter.
+  std::vector<double> Probabilities(const WriteTotals& totals) const;
+
+ private:
+  void AddRogersVotes(const WriteTotals& totals, std::span<double> sums) const;
+  void AddLogOddsVotes(std::span<double> sums) const;
+
+  size_t bits_;
+  std::vector<Voter> voters_;
+};
+
+}  // namespace sdm

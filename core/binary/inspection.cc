@@ -1,0 +1,89 @@
+#include "core/binary/inspection.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/strings/str_format.h"
+#include "core/binary/counters/votes.h"
+
+namespace sdm {
+namespace {
+
+struct Usage {
+  double used_locations = 0;
+  double writes = 0;
+  double squared_writes = 0;
+  uint64_t most_writes = 0;
+};
+
+Usage MeasureUsage(const CounterStore& counters) {
+  Usage usage;
+  for (uint32_t location = 0; location < counters.locations(); ++location) {
+    const auto writes = static_cast<double>(counters.writes(location));
+    usage.used_locations += writes > 0 ? 1 : 0;
+    usage.writes += writes;
+    usage.squared_writes += writes * writes;
+    usage.most_writes = std::max(usage.most_writes, counters.writes(location));
+  }
+  return usage;
+}
+
+}  // namespace
+
+BinaryStats MeasureStats(const BinaryMemory& memory) {
+  const WriteTotals& totals = memory.totals();
+  const Usage usage = MeasureUsage(memory.counters());
+  const double locations = memory.config().locations;
+  BinaryStats stats{.writes = totals.rows,
+                    .unstored_writes = totals.unstored_rows,
+                    .unused_share = 1 - usage.used_locations / locations,
+                    .busiest_location_writes = usage.most_writes,
+                    .estimated_capacity = memory.config().EstimatedCapacity()};
+  if (usage.writes > 0) {
+    stats.mean_selected = static_cast<double>(totals.selections) / static_cast<double>(totals.rows);
+    stats.load_skew = usage.squared_writes / usage.writes - usage.writes / locations;
+  }
+  return stats;
+}
+
+absl::StatusOr<std::vector<InformativeLocation>> MostInformativeLocations(
+    const BinaryMemory& memory, uint32_t data_bit, size_t count,
+    std::optional<uint64_t> min_writes) {
+  const CounterStore& counters = memory.counters();
+  if (memory.config().writes == WriteMode::kCorrect) {
+    return absl::FailedPreconditionError(
+        "correcting writes keep no counts, so this memory's locations have no probabilities");
+  }
+  if (data_bit >= counters.data_bits()) {
+    return absl::InvalidArgumentError(absl::StrFormat("data_bit is %d; this memory's are 0 to %d",
+                                                      data_bit, counters.data_bits() - 1));
+  }
+  if (!min_writes) {
+    const Usage usage = MeasureUsage(counters);
+    min_writes = static_cast<uint64_t>(usage.writes / std::max(1.0, usage.used_locations) / 2);
+  }
+
+  const auto better = [](const InformativeLocation& a, const InformativeLocation& b) {
+    return std::tie(a.informative_share, a.writes, b.location) >
+           std::tie(b.informative_share, b.writes, a.location);
+  };
+  std::vector<InformativeLocation> best;  // A heap with the worst on top.
+  for (uint32_t location = 0; location < counters.locations(); ++location) {
+    const uint64_t writes = counters.writes(location);
+    if (writes == 0 || writes < *min_writes) continue;
+    const auto n = static_cast<double>(writes);
+    const double probability =
+        (n + static_cast<double>(counters.row(location)[data_bit])) / (2 * n);
+    const double r = InformativeShare(probability, memory.totals().Prior(data_bit));
+    best.push_back({location, writes, probability, r, RogersWeight(r)});
+    std::ranges::push_heap(best, better);
+    if (best.size() > count) {
+      std::ranges::pop_heap(best, better);
+      best.pop_back();
+    }
+  }
+  std::ranges::sort_heap(best, better);
+  return best;
+}
+
+}  // namespace sdm

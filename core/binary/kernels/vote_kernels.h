@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/binary/kernels/counter_kernels.h"
+
+// The read rules' inner loops. Each adds one term for every voter and data bit to `sums`, whose
+// length is that of the rows. They use only exactly rounded operations, in a fixed order, so every
+// instruction set gives the same sums.
+namespace sdm {
+
+// A selected location that has been written.
+struct Voter {
+  CounterRow row;
+  double writes;
+  double density;  // The smoothed share of ones among all the bits written to it.
+};
+
+// Rogers' weight grows without bound as r nears 1.
+inline constexpr double kMaxInformativeShare = 0.999;
+
+// The counter.
+void AddCounters(std::span<const Voter> voters, std::span<double> sums);
+
+// logit((ones + density / 2) / (writes + 1 / 2)).
+void AddLogOdds(std::span<const Voter> voters, std::span<double> sums);
+
+// ones / writes.
+void AddShares(std::span<const Voter> voters, std::span<double> sums);
+
+// Rogers' signed weight. Each of `priors`, the memory's shares of ones, lies strictly within (0,
+// 1).
+void AddRogersWeights(std::span<const Voter> voters, std::span<const double> priors,
+                      std::span<double> sums);
+
+}  // namespace sdm

@@ -1,0 +1,41 @@
+#include "core/binary/packed_rows.h"
+
+#include <bit>
+
+#include "absl/strings/str_format.h"
+
+namespace sdm {
+
+size_t CountOnes(PackedRow row) {
+  size_t ones = 0;
+  for (const uint8_t byte : row) ones += std::popcount(byte);
+  return ones;
+}
+
+absl::StatusOr<PackedRows> PackedRows::Check(absl::string_view bytes, size_t width,
+                                             absl::string_view field) {
+  const size_t row_bytes = PackedBytes(width);
+  if (width == 0 || bytes.size() % row_bytes != 0) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("%s has %d bytes, which is not a whole number of rows: a row of %d bits "
+                        "takes %d bytes",
+                        field, bytes.size(), width, row_bytes));
+  }
+  PackedRows rows;
+  rows.bytes_ = reinterpret_cast<const uint8_t*>(bytes.data());
+  rows.width_ = width;
+  rows.size_ = bytes.size() / row_bytes;
+
+  const size_t padding_bits = row_bytes * 8 - width;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    if ((rows[row].back() & ((1U << padding_bits) - 1)) != 0) {
+      return absl::InvalidArgumentError(
+          absl::StrFormat("%s, row %d: a padding bit is set; rows are %d bits wide, so the low %d "
+                          "bits of each row's last byte must be zero",
+                          field, row, width, padding_bits));
+    }
+  }
+  return rows;
+}
+
+}  // namespace sdm
