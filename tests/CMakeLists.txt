@@ -11,3 +11,6 @@ function(sdm_add_test name)
 endfunction()
 
 add_subdirectory(core/base)
+if(SDM_BUILD_SERVICE)
+  add_subdirectory(client)
+endif()

@@ -86,7 +86,7 @@ class RowCollector {
  public:
   absl::Status AddLine(absl::string_view line, uint64_t number) {
     line = line.substr(0, line.find('#'));
-    if (width_ == 0 && IsHeading(line)) return absl::OkStatus();
+    if (absl::StartsWith(line, "```") || (width_ == 0 && IsHeading(line))) return absl::OkStatus();
     SDM_RETURN_IF_ERROR(ParseRow(line, row_));
     if (row_.empty()) return absl::OkStatus();
     if (row_.size() > kMaxRowBits) {
@@ -98,8 +98,8 @@ class RowCollector {
       first_line_ = number;
     }
     if (row_.size() != width_) {
-      return absl::InvalidArgumentError(absl::StrCat("the row has ", row_.size(), " bits, but line ",
-                                                     first_line_, " has ", width_));
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the row has ", row_.size(), " bits, but line ", first_line_, " has ", width_));
     }
     packer_.Add(row_);
     if (packer_.saw_zero_and_minus_one()) {

@@ -69,7 +69,7 @@ InputFile::~InputFile() {
 }
 
 absl::StatusOr<absl::string_view> InputFile::Peek(size_t at_least) {
-  while (buffer_.size() - position_ < at_least && (replaying_ || !ended_)) {
+  while (buffer_.size() - position_ < at_least && !ended()) {
     SDM_RETURN_IF_ERROR(ReadMore());
   }
   return absl::string_view(buffer_).substr(position_);
@@ -102,9 +102,10 @@ bool InputFile::WaitForMore(size_t known, int milliseconds) const {
 }
 
 absl::Status InputFile::EnableRewind() {
-  if (descriptor_ < 0 || start_) return absl::OkStatus();
+  if (!is_stream()) return absl::OkStatus();
   const char* folder = std::getenv("TMPDIR");
-  std::string path = absl::StrCat(folder != nullptr && *folder != 0 ? folder : "/tmp", "/sdm-XXXXXX");
+  std::string path =
+      absl::StrCat(folder != nullptr && *folder != 0 ? folder : "/tmp", "/sdm-XXXXXX");
   spool_ = mkostemp(path.data(), O_CLOEXEC);
   if (spool_ < 0) return absl::ErrnoToStatus(errno, kSpoolFailure);
   unlink(path.c_str());
@@ -150,8 +151,9 @@ absl::Status BeginText(InputFile& file) {
       {"\xff\xfe", kUtf16},
       {"\xfe\xff", kUtf16},
       {"\x1f\x8b", "is compressed; pipe it through zcat and give - as the file"},
-      {"PK\3\4", "is a zip archive, as .npz and .xlsx files are; save one array as .npy, or one "
-                 "sheet as CSV"},
+      {"PK\3\4",
+       "is a zip archive, as .npz and .xlsx files are; save one array as .npy, or one "
+       "sheet as CSV"},
       {"\xd0\xcf\x11\xe0", "is an Excel workbook; save one sheet as CSV"},
   }};
   SDM_ASSIGN_OR_RETURN(const absl::string_view start, file.Peek(4));

@@ -26,6 +26,10 @@ class InputFile {
 
   // What to call the file in messages.
   const std::string& name() const { return name_; }
+  // Whether this is a pipe, a terminal or the like, whose bytes may be slow to come.
+  bool is_stream() const { return descriptor_ >= 0 && !start_; }
+  // Whether Peek has seen the end of the file.
+  bool ended() const { return ended_ && !replaying_; }
 
   // The unread bytes: `at_least` or more, and fewer only at the end of the file. Valid until the
   // next Peek or Rewind.

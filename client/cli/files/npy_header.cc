@@ -18,7 +18,7 @@ constexpr size_t kMaxHeaderBytes = size_t{1} << 16;
 
 // The text of a Python dictionary from the value of `key` on, or nothing.
 absl::string_view ValueOf(absl::string_view dictionary, absl::string_view key) {
-  const size_t found = dictionary.find(key);
+  const size_t found = dictionary.rfind(key);
   const size_t colon = dictionary.find(':', found);
   if (colon == absl::string_view::npos) return {};
   return absl::StripLeadingAsciiWhitespace(dictionary.substr(colon + 1));
@@ -73,8 +73,10 @@ absl::StatusOr<NpyHeader> ReadNpyHeader(InputFile& file) {
   }
   const size_t prefix = version == 1 ? kLengthOffset + 2 : kLongestPrefix;
   size_t length = 0;
-  for (size_t i = prefix; i-- > kLengthOffset;) length = length << 8 | static_cast<uint8_t>(bytes[i]);
-  if (length > kMaxHeaderBytes) return damaged(absl::StrCat("its header claims ", length, " bytes"));
+  for (size_t i = prefix; i-- > kLengthOffset;)
+    length = length << 8 | static_cast<uint8_t>(bytes[i]);
+  if (length > kMaxHeaderBytes)
+    return damaged(absl::StrCat("its header claims ", length, " bytes"));
 
   SDM_ASSIGN_OR_RETURN(bytes, file.Peek(prefix + length));
   if (bytes.size() < prefix + length) return damaged("it ends inside its header");

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "absl/strings/string_view.h"
+
+namespace sdm::cli {
+
+// The value of a cell under either decimal mark. "1,5" has one reading and "1,500" has two.
+struct NumberReadings {
+  std::optional<double> with_point;
+  std::optional<double> with_comma;
+  absl::string_view unit;  // Part of the text. With "%" the readings are already divided by 100.
+
+  bool any() const { return with_point || with_comma; }
+  bool ambiguous() const { return with_point && with_comma && *with_point != *with_comma; }
+  // A currency or percent sign marks a number; a word, as in "4 doors", may belong to a category.
+  bool has_word_unit() const;
+};
+
+// Reads a finite number in any of the spellings of docs/files.md, or gives no reading.
+NumberReadings ReadNumber(absl::string_view text);
+
+}  // namespace sdm::cli

@@ -1,0 +1,260 @@
+#include <unistd.h>
+
+#include <array>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "client/cli/csv/csv_writer.h"
+#include "client/cli/csv/table_reader.h"
+#include "gtest/gtest.h"
+
+namespace sdm::cli {
+namespace {
+
+using Cases = std::vector<std::pair<std::string, std::string>>;
+
+// Text is 'quoted', a date is @seconds, a boolean is !0 or !1, and a missing cell is _.
+std::string Show(const Row& row) {
+  constexpr std::array kPrefixes = {"", "", "!", "@"};
+  std::string text;
+  for (const Cell& cell : row.cells) {
+    text += cell.type == CellType::kMissing ? "_ "
+            : cell.type == CellType::kText
+                ? absl::StrCat("'", cell.text, "' ")
+                : absl::StrFormat("%s%.12g ", kPrefixes[static_cast<int>(cell.type)], cell.number);
+  }
+  return text;
+}
+
+// The names and the rows, joined by "/", or the error.
+std::string Read(const std::string& text, const TableOptions& options = {}) {
+  auto reader = TableReader::Open(InputFile::FromBytes("f", text), options);
+  if (!reader.ok()) return std::string(reader.status().message());
+  std::string table;
+  for (const Column& column : reader->columns()) table += column.name + " ";
+  for (Row row; reader->Next(row).value();) table += "/ " + Show(row);
+  table.pop_back();
+  return table;
+}
+
+void ExpectTables(const Cases& cases, const TableOptions& options = {}) {
+  for (const auto& [text, table] : cases) EXPECT_EQ(Read(text, options), table) << text;
+}
+
+void ExpectErrors(const Cases& cases, const TableOptions& options = {}) {
+  for (const auto& [text, part] : cases) {
+    const std::string message = Read(text, options);
+    EXPECT_NE(message.find(part), std::string::npos) << message.substr(0, 300);
+  }
+}
+
+TEST(TableLayout, SavedFormsGiveTheCleanTable) {
+  for (const char* text : {
+           "x,kind\n1.5,a\n2,b\n-3,a\n",
+           "\xef\xbb\xbfx;kind\r\n1,5;a\r\n2;b\r\n-3;a",
+           "x\tkind\r1,5\ta\r2\tb\r-3\ta\r",
+           "x|kind|\n1.5|a|\n2|b|\n-3|a|\n||\n",
+           "x,kind\n1.5,a,\n2,b,\n-3,a,\n",
+           " x , \" kind \"\n\n\"1,5\", \"a\"\n   \n2\u00a0,b\n,\n-3,a\n",
+           "Sales, by kind\n\nx,kind\n1.5,a\n2,b\n-3,a\n",
+           "Sales;\n;\nx;kind\n1.5;a\n2;b\n-3;a\n",
+           "Group,\nx,kind\n1.5,a\n2,b\n-3,a\n",
+           "sep=;\nx;kind\n1.5;a\n2;b\n-3;a\n",
+           "```csv\nx,kind\n1.5,a\n2,b\n-3,a\n```\n",
+           "# made 2024-01-31\nx,kind\n1.5,a\n# a remark\n2,b\nx,kind\n-3,a\n",
+       }) {
+    EXPECT_EQ(Read(text), "x kind / 1.5 'a' / 2 'b' / -3 'a'") << text;
+  }
+}
+
+TEST(TableLayout, FindsOddShapes) {
+  ExpectTables({
+      {"x\n1\n2\n", "x / 1 / 2"},
+      {"x\n1,5\n2,25\n", "x / 1.5 / 2.25"},
+      {"Laser\n\nx\n1\n2\n3\n", "x / 1 / 2 / 3"},
+      {"city\nNew York\nLos Angeles\n", "city / 'New York' / 'Los Angeles'"},
+      {"x,y\n1,5\n2,25\n", "x y / 1 5 / 2 25"},
+      {"a,b\nu,v\nw,z\n", "a b / 'u' 'v' / 'w' 'z'"},
+      {"a,b\n", "a b"},
+      {"2m_temp,10m_wind\n1,2\n", "2m_temp 10m_wind / 1 2"},
+      {"1,5\n2,6\n", "column1 column2 / 1 5 / 2 6"},
+      {"1,5;2,5\n3,5;4,5\n", "column1 column2 / 1.5 2.5 / 3.5 4.5"},
+      {"1,a\n2,a\n", "column1 column2 / 1 'a' / 2 'a'"},
+      {"1,?\n2,3\n4,5\n", "column1 column2 / 1 _ / 2 3 / 4 5"},
+      {"1,\n2,3\n4,5\n", "column1 column2 / 1 _ / 2 3 / 4 5"},
+      {"# x y\n1.0e+00  2.0e+00\n3.0e+00 4.0e+00\n", "x y / 1 2 / 3 4"},
+      {",x\n0,5\n1,6\n", "column1 x / 0 5 / 1 6"},
+      {"a,b,c\n1,,\n2,,3\n", "a b c / 1 _ _ / 2 _ 3"},
+      {"k,x\na,1\nb,2\nTotal,3\n", "k x / 'a' 1 / 'b' 2"},
+      {"k,x\ntotal,1\nb,2\ntotal,3\n", "k x / 'total' 1 / 'b' 2 / 'total' 3"},
+      {"a,b\n5\" nail,\"x,\r\n\"\"y\"\"\"\n", "a b / '5\" nail' 'x,\r\n\"y\"'"},
+      {"k\ne\u0301\n", "k / '\u00e9'"},
+  });
+  ExpectTables({{"k,2023\na,1\nb,2\n", "k 2023 / 'a' 1 / 'b' 2"}}, {.header_line = 1});
+  ExpectTables({{"a,b\nc,d\n", "column1 column2 / 'a' 'b' / 'c' 'd'"}}, {.header_line = 0});
+  ExpectTables({{"x:y\nm:s\n1:2\n", "x y / 1 2"}}, {.delimiter = ':', .skip_lines = {2}});
+}
+
+TEST(TableLayout, NamesTheLineOfDamage) {
+  ExpectErrors({
+      {"", "f is empty"},
+      {"a,b\r\n\"1\r\n\",2\r\n\r\n3\r\n", "line 5: the row has 1 cell, but the table has 2"},
+      {"a,b\n1,2\n3,4,5\n6,7\n", "line 3: the row has 3 cells"},
+      {"a,b\n1,2,3\n4,5,6\n", "line 2: the row has 3 cells"},
+      {"a,b\n1,2\n3,\"x\n4,y\n", "line 3: a quote"},
+      {"a,b\n1,\"x\n2,\"y\"\n", "line 2: a quote"},
+      {"a,b\n1,caf\xe9\n", "line 2: the text is not UTF-8"},
+      {"a,a\n1,2\n", "line 1: two columns are named \"a\""},
+      {"0,1,2\n5,6,7\n8,9,9\n", "line 1: the row may be column names or data"},
+      {"k,2023\na,1\nb,2\n", "--header-line 1"},
+      {"x,y\nm,s\n1,2\n3,4\n5,6\n", "--skip-line 2"},
+      {"PK\3\4", "save one array as .npy, or one sheet as CSV"},
+      {"a\n" + std::string(5 << 20, 'x'), "line 2: the row is longer"},
+      {std::string(70'000, ',') + "a\n", "line 1: the row has more than 65536 cells"},
+  });
+}
+
+TEST(TableCells, ReadsNumbersByTheirColumn) {
+  ExpectTables({
+      {"x\n+1\n.5\n1e3\n\u22122\n(3)\n4-\n", "x / 1 / 0.5 / 1000 / -2 / -3 / -4"},
+      {"x;y\n1.234;1,234\n2,5;2.5\n", "x y / 1234 1234 / 2.5 2.5"},
+      {"x;y\n1.234;1\n7;2,5\n", "x y / 1234 1 / 7 2.5"},
+      {"x,y\n1.234,1\n", "x y / 1.234 1"},
+      {"x\n1 234,5\n1'000\n", "x / 1234.5 / 1000"},
+      {"x,y\n\"12,34,567\",\"-$1,200.50\"\n", "x y / 1234567 -1200.5"},
+      {"x,y\n12%,3 kg\n5 %,4.5kg\n", "x y / 0.12 3 / 0.05 4.5"},
+      {"x,y\n1,None\n?,NA\n-,-\nNone,a\n", "x y / 1 'None' / _ _ / _ '-' / _ 'a'"},
+      {"x,y\nTRUE,yes\nfalse,no\n", "x y / !1 'yes' / !0 'no'"},
+      {"x\n3A\n4B\n", "x / '3A' / '4B'"},
+  });
+  ExpectErrors({
+      {"x;y\n1,234;1\n", "line 2, column \"x\": \"1,234\" may be 1234 or 1.234; pass --decimal"},
+      {"x;y\n1.234;1\n", "pass --decimal"},
+      {"x;y\n1.5;1\n2.5;1\n3,5;1\n", "line 4, column \"x\": \"3,5\" does not fit"},
+      {"x\n1\n2%\n", "line 3, column \"x\": \"2%\" has a unit"},
+      {"x\n1\n2\ninf\n", "\"inf\" is not a finite number"},
+      {"x\n1\n2\n1e999\n", "\"1e999\" is not a finite number"},
+  });
+  ExpectTables({{"x;y\n1,234;-999\n", "x y / 1.234 _"}},
+               {.missing_words = {"-999"}, .decimal_mark = DecimalMark::kComma});
+}
+
+TEST(TableCells, AStrayWordIsAnErrorButCategoriesAreNot) {
+  std::string measured = "x\n";
+  std::string doors = "x\n";
+  std::string mostly_unknown = "x\n";
+  for (int i = 0; i < 500; ++i) {
+    absl::StrAppend(&measured, i, "\n");
+    absl::StrAppend(&doors, i % 4 == 0 ? "5more" : absl::StrCat(i % 4), "\n");
+    absl::StrAppend(&mostly_unknown, i, "\nunknown\nunknown\n");
+  }
+  ExpectErrors({{measured + "oops\n", "line 502, column \"x\": \"oops\" is not a finite number"},
+                {measured + "oops\n", "--type \"x\"=category"},
+                {mostly_unknown, "--missing \"unknown\""}},
+               {.text_flag = "--type {}=category"});
+  const auto reader = TableReader::Open(InputFile::FromBytes("f", doors), {});
+  EXPECT_EQ(reader->columns()[0].type, CellType::kText);
+  EXPECT_EQ(reader->notes().size(), 1);
+  EXPECT_EQ(reader->row_count(), 500);
+}
+
+TEST(TableCells, ReadsDatesByTheirColumn) {
+  for (const char* date : {"2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31.01.2024",
+                           "31.01.24", "1/31/24", "31 Jan 2024", "31-JAN-24", "January 31st, 2024",
+                           "Wed, 31 Jan 2024 00:00:00 GMT", "2024-01-31T02:00:00.000+02:00",
+                           "2024-01-31 00:00Z", "1/31/2024 12:00 AM", "2024-01-30T19:00-0500"}) {
+    EXPECT_EQ(Read(absl::StrCat("d\n", date, "\n")), "d / @1706659200") << date;
+  }
+  ExpectTables({
+      {"d\n02/01/1970\n13/01/1970\n", "d / @86400 / @1036800"},
+      {"d\n01/02/1970\n01/13/1970\n", "d / @86400 / @1036800"},
+      {"d,e\n02/01/1970,13/01/1970\n", "d e / @86400 @1036800"},
+      {"d\n02.01.1970\n", "d / @86400"},
+      {"d\n1970-02\nFeb 1970\n1:30 pm\n", "d / @2678400 / @2678400 / @48600"},
+      {"v\n1.2.10\n", "v / '1.2.10'"},
+  });
+  ExpectErrors({
+      {"d\n01/02/2024\n", "line 2, column \"d\": \"01/02/2024\" is a date in more than one order"},
+      {"d\n24-01-31\n", "--date-order"},
+      {"d\n13/01/2024\n14/01/2024\n01/15/2024\n", "line 4, column \"d\": \"01/15/2024\" does not"},
+      {"d\n2023-02-27\n2023-02-28\n2023-02-29\n", "\"2023-02-29\" is not a date"},
+  });
+  ExpectTables({{"d\n01/02/1970\n", "d / @86400"}}, {.date_order = DateOrder::kMonthFirst});
+}
+
+TEST(TableCells, TakesTypesFromTheCallerByLooseName) {
+  const TableOptions options = {.types = {{"zip_code", CellType::kText},
+                                          {"day", CellType::kDate},
+                                          {"ok", CellType::kBoolean},
+                                          {"absent", CellType::kText}},
+                                .other_type = CellType::kNumber};
+  ExpectTables({{"Zip Code,DAY,ok,x\n08123,45322,Yes,1\n1,20240131,0,2\n",
+                 "Zip Code DAY ok x / '08123' @1706659200 !1 1 / '1' @1706659200 !0 2"}},
+               options);
+  ExpectErrors({{"x\nred\n", "\"red\" is not a finite number"}}, options);
+}
+
+class Pipe : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_EQ(pipe(ends_.data()), 0); }
+  void TearDown() override {
+    close(ends_[0]);
+    Close();
+  }
+
+  std::string ReadEnd() const { return absl::StrCat("/dev/fd/", ends_[0]); }
+  std::string WriteEnd() const { return absl::StrCat("/dev/fd/", ends_[1]); }
+  void Send(const std::string& text) { ASSERT_GT(write(ends_[1], text.data(), text.size()), 0); }
+  void Close() { close(std::exchange(ends_[1], -1)); }
+
+ private:
+  std::array<int, 2> ends_{};
+};
+
+TEST_F(Pipe, IsReadTwice) {
+  Send("x;y\n1,234;1\n2,5;2\n");
+  auto file = *InputFile::Open(ReadEnd());
+  Close();
+  TableReader reader = *TableReader::Open(std::move(file), {});
+  for (int pass = 0; pass < 2; ++pass) {
+    std::string rows;
+    for (Row row; reader.Next(row).value();) rows += Show(row);
+    EXPECT_EQ(rows, "1.234 1 2.5 2 ");
+    ASSERT_TRUE(reader.Rewind().ok());
+  }
+}
+
+TEST_F(Pipe, IsFollowedRowByRow) {
+  Send("x,y\r\n1,\r\n");
+  TableReader reader = *TableReader::Open(ReadEnd(), {.follow = true});
+  EXPECT_FALSE(reader.row_count().has_value());
+  Row row;
+  ASSERT_TRUE(reader.RowIsReady() && reader.Next(row).value());
+  EXPECT_EQ(Show(row), "1 _ ");
+  Send("\r\n2.5,");
+  EXPECT_FALSE(reader.RowIsReady());
+  Send("\r\noops,\r\n");
+  ASSERT_TRUE(reader.RowIsReady() && reader.Next(row).value());
+  EXPECT_EQ(Show(row), "2.5 _ ");
+  EXPECT_EQ(row.line, 4);
+  EXPECT_FALSE(reader.Next(row).ok());
+}
+
+TEST_F(Pipe, WrittenTextIsNeverAFormula) {
+  {
+    const auto file = *OutputFile::Create(WriteEnd());
+    CsvWriter csv(*file);
+    ASSERT_TRUE(csv.Text("=1+1").Text(" @x").Text("-2+3").Text("\tx").Text("-1").EndRow().ok());
+    ASSERT_TRUE(csv.Text("a,\"b\"").Number(-0.1).Number(1e5).Number(1.0 / 3, 3).EndRow().ok());
+    ASSERT_TRUE(csv.Number(NAN).EndRow().ok() && file->Commit().ok());
+  }
+  EXPECT_EQ(*(*InputFile::Open(ReadEnd()))->Peek(),
+            "'=1+1,' @x,'-2+3,\"'\tx\",-1\n\"a,\"\"b\"\"\",-0.1,100000,0.333\n\"\"\n");
+}
+
+}  // namespace
+}  // namespace sdm::cli

@@ -1,0 +1,70 @@
+// Prints what the CLI's readers make of a file, for the tests that are written in Python.
+//
+//   dump_file bits IN OUT   copies bit rows
+//   dump_file table IN      one JSON array a line: the names, the types, then each row's values
+//   dump_file text IN       the same, with each cell as it was written
+
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/csv/table_reader.h"
+#include "client/cli/files/bit_file.h"
+#include "common/status_macros.h"
+
+namespace sdm::cli {
+namespace {
+
+std::string JsonString(absl::string_view text) {
+  std::string json = "\"";
+  for (const char c : text) {
+    const bool plain = static_cast<unsigned char>(c) >= ' ' && c != '"' && c != '\\';
+    json += plain ? std::string(1, c) : absl::StrFormat("\\u%04x", c);
+  }
+  return json + '"';
+}
+
+template <typename Items, typename ToJson>
+void PrintArray(const Items& items, ToJson to_json) {
+  const auto append = [&](std::string* out, const auto& item) { *out += to_json(item); };
+  std::cout << '[' << absl::StrJoin(items, ",", append) << "]\n";
+}
+
+absl::Status DumpTable(const std::string& path, bool as_text) {
+  TableOptions options;
+  if (as_text) options.other_type = CellType::kText;
+  SDM_ASSIGN_OR_RETURN(TableReader reader, TableReader::Open(path, options));
+  PrintArray(reader.columns(), [](const Column& column) { return JsonString(column.name); });
+  PrintArray(reader.columns(), [](const Column& column) {
+    return JsonString(
+        std::vector{"missing", "number", "boolean", "date", "text"}[static_cast<int>(column.type)]);
+  });
+  for (Row row;;) {
+    SDM_ASSIGN_OR_RETURN(const bool found, reader.Next(row));
+    if (!found) return absl::OkStatus();
+    PrintArray(row.cells, [&](const Cell& cell) {
+      if (as_text || cell.type == CellType::kText) return JsonString(cell.text);
+      return cell.type == CellType::kMissing ? "null" : absl::StrFormat("%.17g", cell.number);
+    });
+  }
+}
+
+absl::Status Run(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 3 && arguments[0] == "bits") {
+    SDM_ASSIGN_OR_RETURN(const client::BitRows rows, ReadBitFile(arguments[1]));
+    return WriteBitFile(arguments[2], rows);
+  }
+  if (arguments.size() == 2) return DumpTable(arguments[1], arguments[0] == "text");
+  return absl::InvalidArgumentError("usage: dump_file bits IN OUT | table IN | text IN");
+}
+
+}  // namespace
+}  // namespace sdm::cli
+
+int main(int argc, char** argv) {
+  const absl::Status status = sdm::cli::Run({argv + 1, argv + argc});
+  if (!status.ok()) std::cerr << status.message() << '\n';
+  return status.ok() ? 0 : 1;
+}
