@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sdm VERSION 0.1.0 DESCRIPTION "Sparse Distributed Memories as a service" LANGUAGES C CXX)
 
 option(SDM_BUILD_SERVICE "Build the server, the client and the CLI, not the core alone" ON)
+option(SDM_BUILD_FUZZERS "Build the libFuzzer programs; needs Clang" OFF)
 option(SDM_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/compiler.cmake)

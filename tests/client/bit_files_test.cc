@@ -74,6 +74,7 @@ TEST(TextBits, NamesTheLineAndTheCause) {
       {"0,10,1\n", "f, line 1: bit 2 is \"10\""},
       {"01101x1\n", "f, line 1: bit 6 is not 0 or 1"},
       {"O110101\n0110101\n", "f, line 1: bit 1 is \"O110101\""},
+      {"#N/A,1\n0,1\n", "f, line 1: bit 1 is \"#N/A\""},
       {"0,,1\n", "f, line 1: bit 2 is empty"},
       {"1,0;0,0\n", "f, line 1: commas stand beside another separator"},
       {"0 1\n-1 1\n", "f, line 2: both 0 and -1"},

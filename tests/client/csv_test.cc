@@ -76,6 +76,7 @@ TEST(TableLayout, FindsOddShapes) {
       {"x\n1\n2\n", "x / 1 / 2"},
       {"x\n1,5\n2,25\n", "x / 1.5 / 2.25"},
       {"Laser\n\nx\n1\n2\n3\n", "x / 1 / 2 / 3"},
+      {"# Made today\n# by us\nx\n-\n1\n2\n3\n4\n5\n", "x / 1 / 2 / 3 / 4 / 5"},
       {"city\nNew York\nLos Angeles\n", "city / 'New York' / 'Los Angeles'"},
       {"x,y\n1,5\n2,25\n", "x y / 1 5 / 2 25"},
       {"a,b\nu,v\nw,z\n", "a b / 'u' 'v' / 'w' 'z'"},
@@ -175,6 +176,7 @@ TEST(TableCells, ReadsDatesByTheirColumn) {
       {"d,e\n02/01/1970,13/01/1970\n", "d e / @86400 @1036800"},
       {"d\n02.01.1970\n", "d / @86400"},
       {"d\n1970-02\nFeb 1970\n1:30 pm\n", "d / @2678400 / @2678400 / @48600"},
+      {"Date,end_date,n\n19700102,25570,19700102\n", "Date end_date n / @86400 @86400 19700102"},
       {"v\n1.2.10\n", "v / '1.2.10'"},
   });
   ExpectErrors({

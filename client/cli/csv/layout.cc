@@ -39,8 +39,9 @@ class HeaderFinder {
         data = &record;
         break;
       }
-      // Of equal rows the first is the header, unless an empty row sets it apart as a title.
-      const bool apart = header != nullptr && record.line > (&record - 1)->line + 1;
+      // Of equal rows the first is the header, unless it is a comment or an empty row follows it.
+      const bool apart = header != nullptr && (record.line > (&record - 1)->line + 1 ||
+                                               absl::StartsWith(header->cells[0], "#"));
       if (header == nullptr || Names(record) + (apart ? 1 : 0) > Names(*header)) header = &record;
     }
     if (data == nullptr || (header != nullptr && !IsTitle(*header))) return header;

@@ -8,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "common/status_macros.h"
@@ -21,7 +22,7 @@ constexpr absl::string_view kOpenQuote =
 
 bool IsLineEnd(char c) { return c == '\n' || c == '\r'; }
 // Fixed-width exports pad with NUL, and old ones end with Ctrl-Z.
-bool IsPadding(char c) { return static_cast<unsigned char>(c) <= ' '; }
+bool IsPadding(char c) { return absl::ascii_isspace(c) || c == '\0' || c == '\x1a'; }
 
 absl::string_view Trimmed(absl::string_view text) {
   for (size_t size = 0; size != text.size() && !text.empty();) {

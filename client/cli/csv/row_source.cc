@@ -57,6 +57,13 @@ absl::StatusOr<bool> RowSource::Next(Record& record) {
 
 bool RowSource::IsData(const Record& record) const {
   if (record.line < layout_.first_data_line || IsSkipped(record, options_)) return false;
+  // Dashes right below the header are a rule, or say that the columns have no units.
+  const auto is_dashes = [](const std::string& text) {
+    return text.find_first_not_of('-') == std::string::npos;
+  };
+  if (record.line == layout_.first_data_line && std::ranges::all_of(record.cells, is_dashes)) {
+    return false;
+  }
   const std::vector<std::string>& names = layout_.names;
   if (record.cells.size() < names.size()) return !absl::StartsWith(record.cells[0], "#");
   // Files that were joined with cat repeat the header.

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "client/cli/csv/cells.h"
 
 namespace sdm::cli {
@@ -21,6 +22,11 @@ constexpr uint64_t kLeastWordsOfCategories = 5;
 void Remember(absl::string_view text, size_t few, std::set<size_t>& hashes) {
   if (hashes.size() > few) return;
   hashes.insert(std::hash<std::string_view>()({text.data(), text.size()}));
+}
+
+bool NamesADate(absl::string_view name) {
+  const std::vector<absl::string_view> words = absl::StrSplit(name, absl::ByAnyChar(" _-."));
+  return std::ranges::any_of(words, [](auto word) { return absl::EqualsIgnoreCase(word, "date"); });
 }
 
 template <typename Spelling>
@@ -46,6 +52,7 @@ void ColumnSurvey::Add(absl::string_view text) {
 void ColumnSurvey::AddNumber(absl::string_view text, const NumberReadings& number) {
   if (numbers_++ == 0) unit_ = std::string(number.unit);
   units_differ_ = units_differ_ || number.unit != unit_;
+  numbers_may_be_dates_ = numbers_may_be_dates_ && ReadDateNumber(text);
   need_point_ += !number.with_comma;
   need_comma_ += !number.with_point;
   ambiguous_comma_ = ambiguous_comma_ || (number.ambiguous() && absl::StrContains(text, ','));
@@ -67,7 +74,7 @@ void ColumnSurvey::AddDate(absl::string_view text, const DateReadings& readings)
   }
 }
 
-CellType ColumnSurvey::Type() const {
+CellType ColumnSurvey::Type(absl::string_view name) const {
   // "3A" and "4B" are words; "3 kg" and "4 kg" are numbers.
   const uint64_t unit_words = units_differ_ ? word_units_ : 0;
   const uint64_t words = words_ + unit_words;
@@ -81,7 +88,8 @@ CellType ColumnSurvey::Type() const {
           ? words >= values && different_words_.size() > kFewWords
           : words >= values || (words >= kLeastWordsOfCategories && 10 * words >= words + values);
   if (is_text) return CellType::kText;
-  return 2 * dates_ >= values ? CellType::kDate : CellType::kNumber;
+  const bool is_date = 2 * dates_ >= values || (numbers_may_be_dates_ && NamesADate(name));
+  return is_date ? CellType::kDate : CellType::kNumber;
 }
 
 std::optional<DecimalMark> ColumnSurvey::NeededDecimalMark() const {

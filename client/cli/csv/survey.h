@@ -20,8 +20,9 @@ class ColumnSurvey {
   // Counts a cell that is not missing.
   void Add(absl::string_view text);
 
-  // The type that most cells have. Parsing then reports the others as errors.
-  CellType Type() const;
+  // The type that most cells have. Parsing then reports the others as errors. Only the column's
+  // name tells the date 20240131 from a number.
+  CellType Type(absl::string_view name) const;
   // Whether some cells are numbers or dates.
   bool has_values() const { return numbers_ + dates_ > 0; }
 
@@ -54,7 +55,8 @@ class ColumnSurvey {
   uint64_t word_units_ = 0;  // Among the numbers.
 
   std::array<uint64_t, 3> misfits_{};  // Dates that each DateOrder cannot read.
-  char date_separator_ = 0;            // Of the ambiguous dates.
+  bool numbers_may_be_dates_ = true;
+  char date_separator_ = 0;  // Of the ambiguous dates.
 };
 
 // Sets the unit, decimal mark and date order of columns that have their types. A column that does

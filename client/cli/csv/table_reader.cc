@@ -121,7 +121,7 @@ absl::StatusOr<uint64_t> TableReader::Survey() {
   }
 
   for (size_t i = 0; i < columns_.size(); ++i) {
-    columns_[i].type = forced_types_[i].value_or(surveys[i].Type());
+    columns_[i].type = forced_types_[i].value_or(surveys[i].Type(columns_[i].name));
     if (!forced_types_[i] && columns_[i].type == CellType::kText && surveys[i].has_values()) {
       notes_.push_back(absl::StrCat("column ", Quoted(columns_[i].name), " of ", name(),
                                     " mixes words with numbers or dates, and is read as text"));

@@ -30,6 +30,16 @@ BitValue ParseWord(absl::string_view word) {
   return absl::EqualsIgnoreCase(word, "false") ? kZero : kNotABit;
 }
 
+absl::string_view WithoutComment(absl::string_view line) {
+  const size_t mark = line.find('#');
+  if (mark == absl::string_view::npos) return line;
+  // A spreadsheet's error is a bad bit, and must not hide the rest of its row.
+  for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}) {
+    if (absl::StartsWith(line.substr(mark), error)) return line;
+  }
+  return line.substr(0, mark);
+}
+
 // A title or column names, as opposed to a row with a typing error: words, and mostly not bits.
 bool IsHeading(absl::string_view line) {
   const auto* first = std::ranges::find_if_not(line, IsSeparator);
@@ -85,7 +95,7 @@ absl::Status ParseRow(absl::string_view line, std::vector<BitValue>& row) {
 class RowCollector {
  public:
   absl::Status AddLine(absl::string_view line, uint64_t number) {
-    line = line.substr(0, line.find('#'));
+    line = WithoutComment(line);
     if (absl::StartsWith(line, "```") || (width_ == 0 && IsHeading(line))) return absl::OkStatus();
     SDM_RETURN_IF_ERROR(ParseRow(line, row_));
     if (row_.empty()) return absl::OkStatus();
