@@ -97,18 +97,18 @@ void StoredAddresses::GetAddress(uint32_t location, std::span<uint8_t> row) cons
 }
 
 std::unique_ptr<Probe> StoredAddresses::MakeProbe(const Cue& cue) const {
-  SlicedQuery query;
+  std::vector<uint32_t> known;
   std::vector<uint32_t> by_value[2];
   for (uint32_t bit = 0; bit < bits_; ++bit) {
     if (!cue.Knows(bit)) continue;
+    known.push_back(bit);
     by_value[GetBit(cue.bits, bit) ? 1 : 0].push_back(bit);
-    if (!cue.known.empty()) query.known.push_back(bit);
   }
-  query.cue_ones = static_cast<int>(by_value[1].size());
-  query.counts_zeros = by_value[0].size() < by_value[1].size();
-  query.counted = std::move(by_value[query.counts_zeros ? 0 : 1]);
-  PadSliceList(layout_, query.counted);
-  PadSliceList(layout_, query.known);
+  const bool fewer_zeros = by_value[0].size() < by_value[1].size();
+  SlicedQuery query{.counted = ListSlices(layout_, by_value[fewer_zeros ? 0 : 1]),
+                    .counts_zeros = fewer_zeros,
+                    .known = cue.known.empty() ? SliceList() : ListSlices(layout_, known),
+                    .cue_ones = static_cast<int>(by_value[1].size())};
   return std::make_unique<SlicedProbe>(layout_, std::move(query), slices_);
 }
 

@@ -86,6 +86,7 @@ HWY_INLINE void MaskInput(const HadamardQuery& query, size_t layer, const Hadama
   const hn::CappedTag<uint8_t, kRun> d;
   const uint8_t* known = query.known[layer].data();
   const uint8_t* bits = query.bits[layer].data();
+#pragma GCC unroll 4
   for (size_t i = 0; i < input.size(); i += hn::Lanes(d)) {
     const auto kept = hn::And(hn::LoadU(d, &mask[i]), hn::LoadU(d, known + i));
     hn::StoreU(hn::Xor(kept, hn::LoadU(d, bits + i)), d, &input[i]);
@@ -100,17 +101,20 @@ HWY_INLINE ByteVector LookUpRun(const ByteTables& tables, const uint8_t* bytes, 
                          hn::Load(d, tables.terms[3][bytes[3]] + lane)));
 }
 
+// Sums of up to 128 inputs always fit 8 bits, and plain additions are the cheaper ones.
+template <bool kMayOverflow>
 HWY_INLINE void Butterfly(ByteVector& a, ByteVector& b) {
-  const ByteVector sum = hn::SaturatedAdd(a, b);
-  b = hn::SaturatedSub(a, b);
+  const ByteVector sum = kMayOverflow ? hn::SaturatedAdd(a, b) : hn::Add(a, b);
+  b = kMayOverflow ? hn::SaturatedSub(a, b) : hn::Sub(a, b);
   a = sum;
 }
 
+template <bool kMayOverflow>
 HWY_INLINE void Butterflies(ByteVector& a, ByteVector& b, ByteVector& c, ByteVector& d) {
-  Butterfly(a, b);
-  Butterfly(c, d);
-  Butterfly(a, c);
-  Butterfly(b, d);
+  Butterfly<kMayOverflow>(a, b);
+  Butterfly<kMayOverflow>(c, d);
+  Butterfly<kMayOverflow>(a, c);
+  Butterfly<kMayOverflow>(b, d);
 }
 
 // Writes the half transform of `input` to `out`, and returns whether it is exact. A butterfly never
@@ -127,12 +131,12 @@ HWY_INLINE bool HalfTransform(const ByteTables& tables, const HadamardLayer& inp
       ByteVector v1 = LookUpRun(tables, bytes + 4, lane);
       ByteVector v2 = LookUpRun(tables, bytes + 8, lane);
       ByteVector v3 = LookUpRun(tables, bytes + 12, lane);
-      Butterflies(v0, v1, v2, v3);
+      Butterflies<false>(v0, v1, v2, v3);
       ByteVector v4 = LookUpRun(tables, bytes + 16, lane);
       ByteVector v5 = LookUpRun(tables, bytes + 20, lane);
       ByteVector v6 = LookUpRun(tables, bytes + 24, lane);
       ByteVector v7 = LookUpRun(tables, bytes + 28, lane);
-      Butterflies(v4, v5, v6, v7);
+      Butterflies<false>(v4, v5, v6, v7);
       int8_t* to = out + run * kRun + lane;
       const auto finish = [&](ByteVector a, ByteVector b, size_t index) HWY_ATTR {
         hn::Store(hn::SaturatedAdd(a, b), d, to + index * kRun);
@@ -149,7 +153,7 @@ HWY_INLINE bool HalfTransform(const ByteTables& tables, const HadamardLayer& inp
       ByteVector v1 = hn::Load(d, at + kQuarter);
       ByteVector v2 = hn::Load(d, at + 2 * kQuarter);
       ByteVector v3 = hn::Load(d, at + 3 * kQuarter);
-      Butterflies(v0, v1, v2, v3);
+      Butterflies<true>(v0, v1, v2, v3);
       hn::Store(v0, d, at);
       hn::Store(v1, d, at + kQuarter);
       hn::Store(v2, d, at + 2 * kQuarter);
@@ -183,11 +187,12 @@ HWY_INLINE void CollectHits(const T* values, const T* limits, const Values& offs
                             uint32_t first_location, std::vector<Hit>& hits) {
   uint64_t below[kRuns / 2];
   uint32_t occupied = 0;
-  for (size_t word = kRuns / 2; word-- > 0;) {
+#pragma GCC unroll 16
+  for (size_t word = 0; word < kRuns / 2; ++word) {
     const size_t at = 2 * kRun * word;
     below[word] = RunBelow(values + at, limits + at) |
                   uint64_t{RunBelow(values + at + kRun, limits + at + kRun)} << kRun;
-    occupied = 2 * occupied + (below[word] != 0 ? 1 : 0);
+    occupied |= static_cast<uint32_t>(below[word] != 0) << word;
   }
   for (; occupied != 0; occupied &= occupied - 1) {
     const int word = std::countr_zero(occupied);

@@ -1,7 +1,9 @@
 #include "core/binary/kernels/sliced_scan.h"
 
+#include <algorithm>
 #include <bit>
 #include <numeric>
+#include <tuple>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/binary/kernels/sliced_scan.cc"
@@ -22,42 +24,60 @@ using WordVector = hn::Vec<Words>;
 // Adds `a` and `b` to `digit` in every bit position, and returns the carries.
 HWY_INLINE WordVector FullAdd(WordVector& digit, WordVector a, WordVector b) {
   const WordVector differ = hn::Xor(a, b);
-  const WordVector carry = hn::IfVecThenElse(differ, digit, a);
+  const WordVector carry = hn::OrAnd(hn::And(a, b), differ, digit);
   digit = hn::Xor(digit, differ);
   return carry;
 }
 
+// Adds 2^kLevel listed slices to the digits below kLevel, and returns the carries out of them.
+template <int kLevel>
+HWY_INLINE WordVector AddSlices(const char* words, const uint32_t* list, WordVector& ones,
+                                WordVector& twos, WordVector& fours, WordVector& eights,
+                                WordVector& sixteens) {
+  if constexpr (kLevel == 0) {
+    return hn::Load(Words(), reinterpret_cast<const uint64_t*>(words + list[0]));
+  } else {
+    const WordVector first =
+        AddSlices<kLevel - 1>(words, list, ones, twos, fours, eights, sixteens);
+    const WordVector second = AddSlices<kLevel - 1>(words, list + (1 << (kLevel - 1)), ones, twos,
+                                                    fours, eights, sixteens);
+    return FullAdd(std::get<kLevel - 1>(std::tie(ones, twos, fours, eights, sixteens)), first,
+                   second);
+  }
+}
+
 // Writes to `digits` how many of the listed slices have a one, for each location (Harley-Seal).
-HWY_INLINE void CountSlices(const Slice* tile, std::span<const uint32_t> list, size_t digit_count,
+HWY_INLINE void CountSlices(const Slice* tile, const SliceList& list, size_t digit_count,
                             Slice* HWY_RESTRICT digits) {
   const Words d;
-  for (size_t word = 0; word < kWords; word += hn::Lanes(d)) {
-    WordVector ones = hn::Zero(d);
-    WordVector twos = ones;
-    WordVector fours = ones;
-    WordVector eights = ones;
-    for (size_t i = 4; i < digit_count; ++i) hn::Store(ones, d, digits[i].words + word);
-
-    const auto add_four = [&](const uint32_t* at) HWY_ATTR {
-      const auto slice = [&](size_t i) HWY_ATTR { return hn::Load(d, tile[at[i]].words + word); };
-      const WordVector first = FullAdd(ones, slice(0), slice(1));
-      return FullAdd(twos, first, FullAdd(ones, slice(2), slice(3)));
-    };
-    for (const uint32_t* at = list.data(); at < list.data() + list.size(); at += kSliceGroup) {
-      const WordVector a = add_four(at);
-      const WordVector low = FullAdd(fours, a, add_four(at + 4));
-      const WordVector b = add_four(at + 8);
-      WordVector carry = FullAdd(eights, low, FullAdd(fours, b, add_four(at + 12)));
-      for (size_t i = 4; i < digit_count; ++i) {
-        const WordVector digit = hn::Load(d, digits[i].words + word);
-        hn::Store(hn::Xor(digit, carry), d, digits[i].words + word);
-        carry = hn::And(digit, carry);
+  std::fill_n(digits, digit_count, Slice{});
+  for (size_t group = 0; group + kSliceGroup < list.size(); group += kSliceGroup) {
+    {
+      const uint32_t* next = &list[group + kSliceGroup];
+      for (size_t i = 0; i < kSliceGroup; ++i) {
+        __builtin_prefetch(reinterpret_cast<const char*>(tile) + next[i]);
       }
     }
-    hn::Store(ones, d, digits[0].words + word);
-    hn::Store(twos, d, digits[1].words + word);
-    hn::Store(fours, d, digits[2].words + word);
-    hn::Store(eights, d, digits[3].words + word);
+    for (size_t word = 0; word < kWords; word += hn::Lanes(d)) {
+      const auto digit = [&](size_t i) { return digits[i].words + word; };
+      WordVector ones = hn::Load(d, digit(0));
+      WordVector twos = hn::Load(d, digit(1));
+      WordVector fours = hn::Load(d, digit(2));
+      WordVector eights = hn::Load(d, digit(3));
+      WordVector sixteens = hn::Load(d, digit(4));
+      WordVector carry = AddSlices<5>(reinterpret_cast<const char*>(tile->words + word),
+                                      &list[group], ones, twos, fours, eights, sixteens);
+      hn::Store(ones, d, digit(0));
+      hn::Store(twos, d, digit(1));
+      hn::Store(fours, d, digit(2));
+      hn::Store(eights, d, digit(3));
+      hn::Store(sixteens, d, digit(4));
+      for (size_t i = 5; i < digit_count; ++i) {
+        const WordVector high = hn::Load(d, digit(i));
+        hn::Store(hn::Xor(high, carry), d, digit(i));
+        carry = hn::And(high, carry);
+      }
+    }
   }
 }
 
@@ -89,9 +109,9 @@ HWY_INLINE void Combine(const Slice* weight, const Slice* overlap, size_t digit_
 void CountTileOnesKernel(const TileLayout& layout, std::span<Slice> tiles) {
   std::vector<uint32_t> every_bit(layout.zeros);
   std::iota(every_bit.begin(), every_bit.end(), 0);
-  PadSliceList(layout, every_bit);
+  const SliceList list = ListSlices(layout, every_bit);
   for (size_t at = 0; at < tiles.size(); at += layout.slices) {
-    CountSlices(&tiles[at], every_bit, layout.count_digits, &tiles[at + layout.zeros + 1]);
+    CountSlices(&tiles[at], list, layout.count_digits, &tiles[at + layout.zeros + 1]);
   }
 }
 
@@ -138,8 +158,13 @@ TileLayout::TileLayout(size_t address_bits)
       count_digits(std::bit_width(address_bits | (kSliceGroup - 1))),
       slices(zeros + 1 + count_digits) {}
 
-void PadSliceList(const TileLayout& layout, std::vector<uint32_t>& list) {
-  list.resize((list.size() + kSliceGroup - 1) / kSliceGroup * kSliceGroup, layout.zeros);
+SliceList ListSlices(const TileLayout& layout, std::span<const uint32_t> address_bits) {
+  const size_t padded = (address_bits.size() + kSliceGroup - 1) / kSliceGroup * kSliceGroup;
+  SliceList list(padded + kSliceGroup, layout.zeros * sizeof(Slice));
+  for (size_t i = 0; i < address_bits.size(); ++i) list[i] = address_bits[i] * sizeof(Slice);
+  for (size_t i = 0; i < kSliceGroup; ++i)
+    list[padded + i] = list[i] + layout.slices * sizeof(Slice);
+  return list;
 }
 
 void CountTileOnes(const TileLayout& layout, std::span<Slice> tiles) {

@@ -30,18 +30,21 @@ struct TileLayout {
   size_t slices;
 };
 
+// The byte offsets of some slices within a tile, padded with the slice of zeros to whole groups.
+// One more group, which points into the next tile, is there to be prefetched.
+using SliceList = std::vector<uint32_t>;
+inline constexpr size_t kSliceGroup = 32;
+
+SliceList ListSlices(const TileLayout& layout, std::span<const uint32_t> address_bits);
+
 struct SlicedQuery {
-  // The address bits to add up: where the cue has a one or, if `counts_zeros`, a zero.
-  std::vector<uint32_t> counted;
+  // The slices to add up: where the cue has a one or, if `counts_zeros`, a zero.
+  SliceList counted;
   bool counts_zeros = false;
-  // The known address bits, or empty if all are known.
-  std::vector<uint32_t> known;
+  // The slices of the known bits, or empty if all are known.
+  SliceList known;
   int cue_ones = 0;
 };
-
-// Lists of address bits are padded with the slice of zeros to a multiple of this.
-inline constexpr size_t kSliceGroup = 16;
-void PadSliceList(const TileLayout& layout, std::vector<uint32_t>& list);
 
 // Fills in each tile's counts of ones from its address slices.
 void CountTileOnes(const TileLayout& layout, std::span<Slice> tiles);

@@ -1,0 +1,226 @@
+// Every kernel, on every instruction set, against the plain reference.
+
+#include "tests/core/binary/reference.h"
+
+#include "core/base/instruction_set.h"
+#include "core/binary/addresses/binomial.h"
+#include "gtest/gtest.h"
+
+namespace sdm::test {
+namespace {
+
+std::vector<uint32_t> Widths() {
+  std::vector<uint32_t> widths(1100);
+  std::iota(widths.begin(), widths.end(), 1);
+  widths.insert(widths.end(), {2047, 2048, 2049, 4096, 5001, 16'383, 16'384});
+  return widths;
+}
+
+template <typename Body>
+void ForEachInstructionSet(const Body& body) {
+  const std::vector<std::string> sets = AvailableInstructionSets();
+  for (const std::string& set : sets) {
+    SCOPED_TRACE(set);
+    ASSERT_TRUE(UseInstructionSet(set).ok());
+    ASSERT_EQ(CurrentInstructionSet(), set);
+    body();
+  }
+  ASSERT_TRUE(UseInstructionSet(sets.front()).ok());
+}
+
+void ExpectScansMatch(AddressKind kind) {
+  Random random(1, 0);
+  for (const uint32_t width : Widths()) {
+    SCOPED_TRACE(width);
+    const auto locations = static_cast<uint32_t>(1 + random.Below(width % 16 == 0 ? 3000 : 600));
+    // Built without Resolve, which would keep narrow addresses away from the Hadamard kernel.
+    const BinaryConfig config{.address_bits = width,
+                              .data_bits = 1,
+                              .locations = locations,
+                              .seed = width,
+                              .addresses = kind};
+    const auto memory = BinaryMemory::Create(config, SharedPool()).value();
+    const Reference reference(*memory);
+
+    // A cue at or opposite a location's own address takes the transform out of 8 bits.
+    const Bits own = AddressOf(*memory, random.Below(locations));
+    const Rows cues = {RandomRows(1, width, random, random.Unit())[0], own,
+                       Damaged({own}, width, random)[0], Damaged({own}, width * 3 / 8, random)[0]};
+    for (size_t i = 0; i < cues.size(); ++i) {
+      const bool masked = (width + i) % 3 == 0;
+      const Bits known = masked ? RandomRows(1, width, random, 0.7)[0] : Bits(width, 1);
+      const int count = std::accumulate(known.begin(), known.end(), 0);
+      const int radius = i == 2 && width % 8 == 0
+                             ? count
+                             : static_cast<int>(Binomial(count).RadiusFor(0.2 * random.Unit()));
+      const std::vector<Hit> expected = reference.Within(cues[i], known, radius);
+      const Packed packed({cues[i], known});
+      const Cue cue{packed.view()[0], masked ? packed.view()[1] : PackedRow()};
+      ForEachInstructionSet([&] {
+        std::vector<Hit> hits;
+        memory->addresses().MakeProbe(cue)->Scan(0, BlocksFor(locations), radius, hits);
+        std::erase_if(hits, [&](const Hit& hit) { return hit.location >= locations; });
+        ASSERT_TRUE(hits == expected) << "cue " << i;
+      });
+    }
+    if (testing::Test::HasFailure()) return;
+  }
+}
+
+TEST(Scan, OfGeneratedAddressesEqualsBruteForce) { ExpectScansMatch(AddressKind::kGenerated); }
+TEST(Scan, OfStoredAddressesEqualsBruteForce) { ExpectScansMatch(AddressKind::kIndependent); }
+
+void ExpectSameCounters(const BinaryMemory& memory, const Reference& reference) {
+  for (uint32_t location = 0; location < memory.config().locations; ++location) {
+    const CounterRow row = memory.counters().row(location);
+    for (size_t bit = 0; bit < memory.config().data_bits; ++bit) {
+      if (row[bit] != reference.counters(location)[bit]) FAIL() << location << ", bit " << bit;
+    }
+  }
+}
+
+void ExpectClose(const std::vector<double>& actual, const std::vector<double>& expected,
+                 double tolerance) {
+  ASSERT_EQ(actual.size(), expected.size());
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (!(std::abs(actual[i] - expected[i]) <= tolerance)) {
+      FAIL() << "bit " << i << ": " << actual[i] << " against " << expected[i];
+    }
+  }
+}
+
+void ExpectSameReads(const BinaryMemory& memory, const Reference& reference, const Bits& cue) {
+  const std::pair<ReadRule, double> tolerances[] = {
+      {ReadRule::kSum, 0}, {ReadRule::kRogers, 1e-4}, {ReadRule::kLogOdds, 1e-4}};
+  const std::vector<double> probabilities = reference.Probabilities(cue);
+  const std::vector<uint32_t> selected = reference.Select(cue);
+  for (const auto& rule_and_tolerance : tolerances) {
+    const ReadRule rule = rule_and_tolerance.first;
+    const std::vector<double> sums = reference.Sums(cue, rule);
+    std::vector<double> first_sums;
+    ForEachInstructionSet([&] {
+      const Recollection result = Read(
+          memory, {cue},
+          {.rule = rule, .with_sums = true, .with_probabilities = true, .with_selected = true})[0];
+      EXPECT_TRUE(result.selected == selected);
+      ExpectClose(result.sums, sums, rule_and_tolerance.second);
+      ExpectClose(result.probabilities, probabilities, 1e-12);
+      if (first_sums.empty()) first_sums = result.sums;
+      EXPECT_TRUE(result.sums == first_sums) << "the sums differ between instruction sets";
+    });
+  }
+}
+
+TEST(Counters, AndEveryReadRuleEqualTheReferenceAtEveryDataWidth) {
+  Random random(2, 0);
+  for (const uint32_t width : Widths()) {
+    SCOPED_TRACE(width);
+    const BinaryOptions options{.address_bits = 64,
+                                .data_bits = width,
+                                .locations = 24,
+                                .nearest = 1 + random.Below(19),
+                                .seed = width};
+    const Rows addresses = RandomRows(6, 64, random);
+    const Rows data = RandomRows(6, width, random, random.Unit());
+    const size_t repeats = width % 8 == 1 ? 130 : 1;  // Enough to widen some rows.
+    std::unique_ptr<BinaryMemory> memory = MakeMemory(options);
+    Reference reference(*memory);
+    for (size_t i = 0; i < data.size(); ++i) reference.Write(addresses[i], data[i]);
+    reference.Write(addresses[0], data[0], static_cast<int64_t>(repeats));
+    ForEachInstructionSet([&] {
+      memory = MakeMemory(options);
+      Write(*memory, addresses, data);
+      Write(*memory, Rows(repeats, addresses[0]), Rows(repeats, data[0]));
+      ExpectSameCounters(*memory, reference);
+    });
+    ExpectSameReads(*memory, reference, addresses[1]);
+    if (HasFailure()) return;
+  }
+}
+
+TEST(Counters, SumHundredsOfFullRowsWithoutOverflow) {
+  Random random(3, 0);
+  const auto memory = MakeMemory({.address_bits = 64, .locations = 700, .nearest = 600});
+  Reference reference(*memory);
+  const Rows item = RandomRows(1, 64, random);
+  Write(*memory, Rows(127, item[0]), Rows(127, item[0]));
+  reference.Write(item[0], item[0], 127);
+  EXPECT_EQ(memory->counters().wide_bytes(), 0);
+  ExpectSameReads(*memory, reference, item[0]);
+}
+
+TEST(Memory, DoesNotDependOnThreadsOrBatches) {
+  Random random(4, 0);
+  const Rows items = RandomRows(90, 130, random);
+  for (const AddressKind kind : {AddressKind::kGenerated, AddressKind::kIndependent}) {
+    for (const bool by_radius : {true, false}) {
+      BinaryOptions options{.address_bits = 130, .locations = 33'333, .addresses = kind};
+      (by_radius ? options.radius : options.nearest) = by_radius ? 52 : 500;
+      Reference reference(*MakeMemory(options));
+      for (const Bits& item : items) reference.Write(item, item);
+      std::vector<double> first_sums;
+      for (const auto& [threads, batch] : {std::pair(1, 1), {2, 90}, {5, 37}}) {
+        ThreadPool pool(threads);
+        const auto memory = MakeMemory(options, pool);
+        Write(*memory, items, items, batch);
+        ExpectSameCounters(*memory, reference);
+        const Rows cues(items.begin(), items.begin() + batch);
+        const std::vector<double> sums = Read(*memory, cues, {.with_sums = true})[0].sums;
+        if (first_sums.empty()) first_sums = sums;
+        EXPECT_TRUE(sums == first_sums);
+      }
+    }
+  }
+}
+
+TEST(Memory, SelectsTheNearestOfSeededAddresses) {
+  Random random(5, 0);
+  const Rows patterns = RandomRows(300, 777, random, 0.2);
+  const auto memory = MakeSeededMemory({.address_bits = 777, .nearest = 50}, patterns);
+  const Reference reference(*memory);
+  const Rows cues = Damaged({patterns.begin(), patterns.begin() + 30}, 100, random);
+  const std::vector<Recollection> results = Read(*memory, cues, {.with_selected = true});
+  for (size_t i = 0; i < cues.size(); ++i)
+    EXPECT_EQ(results[i].selected, reference.Select(cues[i]));
+}
+
+TEST(Memory, CorrectingWritesEqualTheReference) {
+  Random random(6, 0);
+  const auto memory = MakeMemory(
+      {.address_bits = 100, .locations = 300, .radius = 42, .writes = WriteMode::kCorrect});
+  Reference reference(*memory);
+  const Rows items = RandomRows(200, 100, random);
+  for (int pass = 0; pass < 3; ++pass) {
+    Write(*memory, items, items);
+    for (const Bits& item : items) reference.Write(item, item);
+  }
+  ExpectSameCounters(*memory, reference);
+}
+
+TEST(Memory, RemembersTheBalanceOfAHundredThousandWritesAndTheirComplements) {
+  Random random(7, 0);
+  const auto memory = MakeMemory({.address_bits = 256, .locations = 10'000, .expected_items = 100});
+  Reference reference(*memory);
+  const Rows others = RandomRows(100, 256, random);
+  Write(*memory, others, others);
+  for (const Bits& other : others) reference.Write(other, other);
+
+  const Rows item = RandomRows(1, 256, random);
+  const Rows complement = Damaged(item, 256, random);
+  const auto write = [&](const Rows& data, int64_t times) {
+    Write(*memory, Rows(times, item[0]), Rows(times, data[0]), 4096);
+    reference.Write(item[0], data[0], times);
+    ExpectSameCounters(*memory, reference);
+  };
+  write(item, 100'000);
+  ExpectSameReads(*memory, reference, item[0]);
+  write(complement, 99'999);
+  EXPECT_EQ(MeanWrongBits(*memory, item, item, {.rule = ReadRule::kSum}), 0);
+  EXPECT_EQ(MeanWrongBits(*memory, item, item), 0);
+  write(complement, 2);
+  EXPECT_EQ(MeanWrongBits(*memory, item, complement, {.rule = ReadRule::kSum}), 0);
+  EXPECT_EQ(MeanWrongBits(*memory, item, complement), 0);
+}
+
+}  // namespace
+}  // namespace sdm::test
