@@ -10,7 +10,9 @@ target_sources(sdm_core PRIVATE
   counters/counter_saver.cc
   counters/votes.cc
   evolution.cc
+  gene_pool.cc
   inspection.cc
+  merit.cc
   kernels/counter_kernels.cc
   kernels/hadamard_scan.cc
   kernels/sliced_scan.cc

@@ -3,16 +3,19 @@
 #include <span>
 #include <vector>
 
+#include "core/base/random.h"
 #include "core/base/state_io.h"
 #include "core/binary/addresses/address_space.h"
 #include "core/binary/config.h"
 #include "core/binary/counters/counter_store.h"
 #include "core/binary/counters/write_totals.h"
+#include "core/binary/gene_pool.h"
 
 namespace sdm {
 
-// Rogers' genetic rule: now and then, a location that predicts badly gives way to a cross of two
-// that predict well. It uses integer arithmetic alone, so a replay gives the same addresses.
+// Rogers' genetic rule: now and then, a location that predicts badly gives way to a cross of those
+// that just predicted well. It uses integer arithmetic alone, so a replay gives the same addresses.
+// docs/prediction.md describes the rule.
 class Evolution {
  public:
   struct Write {
@@ -26,7 +29,7 @@ class Evolution {
   };
 
   // `config` must outlive this.
-  explicit Evolution(const BinaryConfig& config) : config_(config) {}
+  explicit Evolution(const BinaryConfig& config);
   static size_t Bytes(const BinaryConfig& config);
 
   // Called once `write` is in the counters and totals. Returns the locations to clear and move.
@@ -37,7 +40,30 @@ class Evolution {
   void Load(StateReader& in);
 
  private:
+  // The merits of the selected locations for this write, scaled to the steps that genes take.
+  std::vector<int> ScaledMerits(const Write& write, const CounterStore& counters,
+                                const WriteTotals& totals);
+  void Learn(const Write& write, std::span<const int> merits, const CounterStore& counters,
+             const WriteTotals& totals);
+  size_t BirthsDue(const Write& write, const WriteTotals& totals);
+  // Up to `count` different locations that are unfit, and old enough to judge.
+  std::vector<uint32_t> DrawVictims(size_t count, const Write& write, std::span<const int> merits,
+                                    const CounterStore& counters, const WriteTotals& totals,
+                                    Random& random) const;
+
   const BinaryConfig& config_;
+  GenePool gene_pool_;
+  // The address bits that all children share where their genes say nothing.
+  std::vector<uint8_t> consensus_;
+
+  // For each location, since its birth.
+  std::vector<int32_t> merit_;
+  std::vector<uint64_t> last_active_;  // In the memory's count of selections.
+
+  // The sum and number of recent merits' magnitudes.
+  uint64_t magnitude_sum_ = 0;
+  uint64_t magnitude_count_ = 0;
+  uint64_t selections_since_birth_ = 0;
 };
 
 }  // namespace sdm

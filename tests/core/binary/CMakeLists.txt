@@ -2,6 +2,7 @@ sdm_add_test(core_binary_test
   SOURCES
     behaviour_test.cc
     reference_test.cc
+    rogers_test.cc
     state_test.cc
   LIBRARIES sdm_core)
 # The reference compares billions of bits.
