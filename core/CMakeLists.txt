@@ -8,3 +8,4 @@ target_link_libraries(sdm_core
 
 add_subdirectory(base)
 add_subdirectory(binary)
+add_subdirectory(continuous)

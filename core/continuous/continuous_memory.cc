@@ -1,0 +1,164 @@
+#include "core/continuous/continuous_memory.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "absl/strings/str_format.h"
+#include "common/status_macros.h"
+#include "core/continuous/linear/linear_model.h"
+#include "core/continuous/paper_model.h"
+#include "core/continuous/real_rows.h"
+
+namespace sdm {
+namespace {
+
+constexpr size_t kMaxBatchNanoseconds = 2'000'000'000;
+constexpr size_t kMaxAnswerValues = 3 << 17;  // 3 MiB.
+constexpr size_t kRowsPerTask = 8;
+
+bool IsPaper(const ContinuousConfig& config) { return config.model == ContinuousModelType::kPaper; }
+
+size_t MaxBatchRows(const ContinuousConfig& config) {
+  const size_t cost = IsPaper(config) ? PaperModel::RowCost(config) : LinearModel::RowCost(config);
+  return std::clamp<size_t>(kMaxBatchNanoseconds / cost, 1,
+                            kMaxAnswerValues / (config.data_width + 1));
+}
+
+}  // namespace
+
+ContinuousMemory::ContinuousMemory(const ContinuousConfig& config, ThreadPool& pool)
+    : config_(config), pool_(&pool), max_batch_rows_(MaxBatchRows(config)) {
+  if (IsPaper(config)) {
+    auto paper = std::make_unique<PaperModel>(config, pool);
+    paper_ = paper.get();
+    model_ = std::move(paper);
+  } else {
+    model_ = std::make_unique<LinearModel>(config, pool);
+  }
+}
+
+absl::StatusOr<ContinuousMemory> ContinuousMemory::Create(ContinuousConfig config,
+                                                          ThreadPool& pool) {
+  SDM_RETURN_IF_ERROR(config.Resolve());
+  return ContinuousMemory(config, pool);
+}
+
+absl::StatusOr<ContinuousMemory> ContinuousMemory::Load(StateReader& in, ThreadPool& pool) {
+  const ContinuousConfig config = ContinuousConfig::Load(in);
+  if (!in.ok() || !in.Allow(Bytes(config))) return in.status();
+  ContinuousMemory memory(config, pool);
+  memory.rows_written_ = in.Get<uint64_t>();
+  memory.model_->Load(in);
+  if (!in.Require(memory.rows_written_ == 0 || memory.locations_used() > 0, "no locations")) {
+    return in.status();
+  }
+  return memory;
+}
+
+void ContinuousMemory::Save(StateWriter& out) const {
+  config_.Save(out);
+  out.Put<uint64_t>(rows_written_);
+  model_->Save(out);
+}
+
+size_t ContinuousMemory::Bytes(const ContinuousConfig& config) {
+  return IsPaper(config) ? PaperModel::Bytes(config) : LinearModel::Bytes(config);
+}
+
+std::optional<double> ContinuousMemory::temperature() const {
+  return paper_ != nullptr ? std::optional(paper_->temperature()) : std::nullopt;
+}
+
+absl::Status ContinuousMemory::CheckRowCount(absl::string_view field, size_t rows) const {
+  if (rows <= max_batch_rows_) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat(
+      "%s has %d rows; this memory takes at most %d in one call, so send them in parts", field,
+      rows, max_batch_rows_));
+}
+
+absl::Status ContinuousMemory::CheckTemperature(
+    const std::optional<TemperatureSchedule>& temperature) const {
+  if (!temperature) return absl::OkStatus();
+  if (paper_ != nullptr) return temperature->Check();
+  return absl::InvalidArgumentError(
+      "temperature is set, but the linear model has none; leave it out, or use the paper model");
+}
+
+absl::Status ContinuousMemory::CheckNotEmpty() const {
+  if (rows_written_ > 0) return absl::OkStatus();
+  return absl::FailedPreconditionError("the memory has learned nothing yet, so it has no answer");
+}
+
+absl::StatusOr<size_t> ContinuousMemory::Check(const ContinuousBatch& batch) const {
+  SDM_RETURN_IF_ERROR(CheckTemperature(batch.temperature));
+  SDM_ASSIGN_OR_RETURN(const size_t rows,
+                       CountRealRows("addresses", batch.addresses, config_.address_width));
+  SDM_ASSIGN_OR_RETURN(const size_t data_rows,
+                       CountRealRows("data", batch.data, config_.data_width));
+  if (rows != data_rows) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "addresses has %d rows and data has %d; send one row of data for each address", rows,
+        data_rows));
+  }
+  SDM_RETURN_IF_ERROR(CheckRowCount("addresses", rows));
+  return rows;
+}
+
+absl::Status ContinuousMemory::Write(const ContinuousBatch& batch) {
+  SDM_ASSIGN_OR_RETURN(const size_t rows, Check(batch));
+  if (batch.temperature) paper_->SetTemperature(*batch.temperature);
+  for (size_t row = 0; row < rows; ++row) {
+    WriteRow(RowOf(batch.addresses, config_.address_width, row),
+             RowOf(batch.data, config_.data_width, row));
+  }
+  return absl::OkStatus();
+}
+
+void ContinuousMemory::WriteRow(std::span<const double> address, std::span<const double> data) {
+  model_->Write(address, data);
+  ++rows_written_;
+}
+
+absl::Status ContinuousMemory::ForEachRow(size_t count, const IsCancelled& cancelled,
+                                          absl::FunctionRef<void(size_t)> task) const {
+  std::atomic<bool> stopped = false;
+  pool_->ParallelFor((count + kRowsPerTask - 1) / kRowsPerTask, [&](size_t part) {
+    if (stopped || cancelled()) {
+      stopped = true;
+      return;
+    }
+    const size_t end = std::min(count, (part + 1) * kRowsPerTask);
+    for (size_t row = part * kRowsPerTask; row < end; ++row) task(row);
+  });
+  return stopped ? absl::CancelledError("the read was cancelled") : absl::OkStatus();
+}
+
+absl::StatusOr<ContinuousRecall> ContinuousMemory::Read(std::span<const double> addresses,
+                                                        const IsCancelled& cancelled) const {
+  SDM_ASSIGN_OR_RETURN(const size_t rows,
+                       CountRealRows("addresses", addresses, config_.address_width));
+  SDM_RETURN_IF_ERROR(CheckRowCount("addresses", rows));
+  SDM_RETURN_IF_ERROR(CheckNotEmpty());
+  ContinuousRecall recall{.data = std::vector<double>(rows * config_.data_width),
+                          .distances = std::vector<double>(rows)};
+  SDM_RETURN_IF_ERROR(ForEachRow(rows, cancelled, [&](size_t row) {
+    recall.distances[row] = model_->Read(RowOf(addresses, config_.address_width, row),
+                                         RowOf<double>(recall.data, config_.data_width, row));
+  }));
+  return recall;
+}
+
+LocationRows ContinuousMemory::Locations(size_t first, size_t count) const {
+  count = std::min(count, locations_used() - std::min(first, locations_used()));
+  LocationRows rows{.addresses = std::vector<double>(count * config_.address_width),
+                    .data = std::vector<double>(count * config_.data_width),
+                    .counts = std::vector<double>(count)};
+  for (size_t i = 0; i < count; ++i) {
+    rows.counts[i] =
+        model_->GetLocation(first + i, RowOf<double>(rows.addresses, config_.address_width, i),
+                            RowOf<double>(rows.data, config_.data_width, i));
+  }
+  return rows;
+}
+
+}  // namespace sdm

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+// The inner loops of the continuous models, on the best instruction set that the processor has.
+// Matrices are row-major. No pointer needs alignment, and no result depends on it.
+namespace sdm::real {
+
+using Span = std::span<double>;
+using ConstSpan = std::span<const double>;
+
+// A tile holds this many addresses, as `width` runs of one coordinate each.
+inline constexpr size_t kTileSize = 64;
+
+// Sets `distances` to the squared distances from `query` to the addresses in `tiles`, and lowers
+// minima[i] to the least of those whose place in their tile is i.
+void ScanTiles(const float* tiles, std::span<const float> query, std::span<float> distances,
+               float* minima);
+
+// Writes the indices of the values up to `bound` to `indices`, in order, and returns their number.
+// `values` is a whole number of tiles, and `indices` has room for as many.
+size_t FindAtMost(std::span<const float> values, float bound, uint32_t* indices);
+
+// out[r] = the dot product of row r and `vector`.
+void MultiplyRows(const double* matrix, ConstSpan vector, Span out);
+
+// sum += weights[r] * row r, for every r.
+void AddWeightedRows(const double* matrix, ConstSpan weights, Span sum);
+
+// row r += left[r] * right, for every r.
+void AddOuterProduct(ConstSpan left, ConstSpan right, double* matrix);
+
+// out = (values - origin) * scales, kept within ±limit. Returns its squared length.
+double ScaleDifference(ConstSpan values, const double* origin, const double* scales, double limit,
+                       double* out);
+
+// out[c] = the squared distance from `point` to column c. Returns the least.
+double ColumnDistances(const double* matrix, ConstSpan point, Span out);
+
+// Replaces each value v, none of them under `least`, by exp((least - v) / temperature). Returns
+// their sum.
+double Boltzmann(Span values, double least, double temperature);
+
+// column c += rates[c] * (point - column c), for every c.
+void MoveColumns(ConstSpan point, ConstSpan rates, double* matrix);
+
+}  // namespace sdm::real

@@ -1,0 +1,200 @@
+#include "core/continuous/linear/linear_model.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace sdm {
+namespace {
+
+constexpr size_t kSelected = 32;
+
+// The rivals are a local map for each ridge, a local constant, and the global map alone.
+constexpr std::array kRidges = {1.0, 1e-1, 1e-2, 1e-3, 1e-5, 1e-8};
+constexpr size_t kLocalConstant = kRidges.size();
+constexpr size_t kGlobalOnly = kLocalConstant + 1;
+constexpr size_t kRivals = kGlobalOnly + 1;
+
+// A trial costs several reads, so after the first rows only a sample of them is tried. The stride
+// is prime, so that few periods divide into it.
+constexpr uint64_t kEagerRows = 1024;
+constexpr uint64_t kRowsPerTrial = 7;
+
+// Within this squared distance, which is rounding, an address is the one that was written.
+constexpr double kSameAddress = 1e-24;
+
+double Square(double x) { return x * x; }
+
+// A rival's part in an answer: 1 for the best, and none for one that errs 15% more.
+double Say(double error, double least_error) {
+  if (error == least_error) return 1;
+  const double say = Square(Square(Square(Square(least_error / error))));
+  return say < 0.1 ? 0 : say;
+}
+
+}  // namespace
+
+LinearModel::LinearModel(const ContinuousConfig& config, ThreadPool& pool)
+    : addresses_are_history_(config.addresses_are_history),
+      address_width_(config.address_width),
+      data_width_(config.data_width),
+      table_(config, pool),
+      global_(config),
+      free_run_(config.address_width),
+      contest_(kRivals, config.data_width) {}
+
+size_t LinearModel::Bytes(const ContinuousConfig& config) {
+  return LocationTable::Bytes(config) + GlobalMap::Bytes(config) +
+         (kRivals * config.data_width + config.address_width) * sizeof(double);
+}
+
+size_t LinearModel::RowCost(const ContinuousConfig& config) {
+  return 10'000 + 300 * (config.address_width + config.data_width) +
+         config.locations * (config.address_width + 8) / 4 + GlobalMap::Bytes(config) / 8;
+}
+
+void LinearModel::Predict(const LocalFit& fit, size_t rival, std::span<double> data) const {
+  if (rival == kGlobalOnly && global_.CanPredict()) return global_.Predict(fit.query(), data);
+  const std::vector<double> shares =
+      rival < kLocalConstant ? fit.Shares(kRidges[rival]) : fit.EvenShares();
+  // Mixing what the global map leaves over, and adding the map back, comes to this.
+  std::vector<double> remainder(address_width_);
+  std::vector<double> step(data_width_);
+  fit.MixData(shares, data);
+  fit.Remainder(shares, remainder);
+  global_.Apply(remainder, step);
+  for (size_t i = 0; i < data_width_; ++i) data[i] += step[i];
+}
+
+void LinearModel::Write(std::span<const double> address, std::span<const double> data) {
+  table_.Observe(address);
+  const bool on_trial = rows_ < kEagerRows || rows_ % kRowsPerTrial == 0;
+  const std::vector<Neighbor> nearest = table_.Nearest(address, on_trial ? kSelected : 1);
+  const bool fresh =
+      nearest.empty() || !std::ranges::equal(address, table_.address(nearest[0].index));
+  if (on_trial && fresh && !nearest.empty()) TryRivals(LocalFit(table_, address, nearest), data);
+  if (addresses_are_history_) free_run_.Compare(global_, table_.scales(), address, data);
+  table_.Add(address, data, nearest);
+  global_.Add(address, data, fresh);
+  ++rows_;
+  const bool at_milestone = rows_ >= 32 && (std::has_single_bit(rows_) || rows_ % 4096 == 0);
+  if (at_milestone && addresses_are_history_ && data_width_ > 1) EmphasizePredictableColumns();
+}
+
+void LinearModel::TryRivals(const LocalFit& fit, std::span<const double> truth) {
+  std::vector<double> predictions(kRivals * data_width_);
+  for (size_t rival = 0; rival < kRivals; ++rival) {
+    Predict(fit, rival, RowOf<double>(predictions, data_width_, rival));
+  }
+  contest_.Score(predictions, truth);
+}
+
+// On one scale with the others, a column of noise would decide which locations are nearest.
+void LinearModel::EmphasizePredictableColumns() {
+  constexpr double kErrorAtHalfWeight = 0.25;  // In standard deviations.
+  constexpr double kLeastWeight = 0.05;
+  std::vector<double> weights(address_width_);
+  for (size_t i = 0; i < address_width_; ++i) {
+    const double unit = table_.scales().InverseSpreadOf(i);
+    const double error = unit * contest_.LeastError(i % data_width_);
+    if (unit != 0) weights[i] = 1 / (1 + Square(error / kErrorAtHalfWeight));
+  }
+  const double most = std::ranges::max(weights);
+  for (double& weight : weights) weight = weight == 0 ? 1 : std::max(weight / most, kLeastWeight);
+  table_.Emphasize(weights);
+}
+
+double LinearModel::Distance(const LocalFit& fit) const {
+  const double from_constants = table_.scales().SquaredDistanceFromConstants(fit.query());
+  return std::sqrt((fit.least_squared_distance() + from_constants) / address_width_);
+}
+
+double LinearModel::Read(std::span<const double> address, std::span<double> data) const {
+  const std::vector<Neighbor> nearest = table_.Nearest(address, kSelected);
+  const LocalFit fit(table_, address, nearest);
+  std::ranges::copy(table_.data(nearest[0].index), data.begin());
+  if (fit.least_squared_distance() <= kSameAddress) return Distance(fit);
+
+  std::vector<double> predictions(kRivals * data_width_);
+  std::array<bool, kRivals> asked{};
+  for (size_t output = 0; output < data_width_; ++output) {
+    const double least_error = contest_.LeastError(output);
+    double change = 0;
+    double total_say = 0;
+    for (size_t rival = 0; rival < kRivals; ++rival) {
+      const double say = Say(contest_.errors(output)[rival], least_error);
+      if (say == 0) continue;
+      const std::span<double> prediction = RowOf<double>(predictions, data_width_, rival);
+      if (!std::exchange(asked[rival], true)) Predict(fit, rival, prediction);
+      change += say * (prediction[output] - data[output]);
+      total_say += say;
+    }
+    if (std::isfinite(change)) data[output] += change / total_say;
+    data[output] = Bounded(data[output]);
+  }
+  return Distance(fit);
+}
+
+// The history takes the shape of the nearest learned stretch, and goes on as that did. Its level is
+// pulled in at once if it is near, and slowly if not, so that a cue from elsewhere does not jump.
+double LinearModel::Follow(std::span<double> address, std::span<double> data) const {
+  constexpr double kRidge = 0.01;
+  constexpr double kNear = 0.15;  // In standard deviations.
+  constexpr double kLeastPull = 0.01;
+  // In these cases leaving the learned region is right.
+  if (free_run_.MapSuffices() || table_.scales().IsAheadOfTrend(address))
+    return Read(address, data);
+
+  const std::vector<Neighbor> nearest = table_.Nearest(address, kSelected);
+  const LocalFit fit(table_, address, nearest);
+  if (fit.least_squared_distance() <= kSameAddress) {
+    std::ranges::copy(table_.data(nearest[0].index), data.begin());
+    return Distance(fit);
+  }
+  const double distance = Distance(fit);
+  const std::vector<double> shares = fit.Shares(kRidge);
+  std::vector<double> remainder(address_width_);
+  fit.Remainder(shares, remainder);
+  fit.MixData(shares, data);
+
+  std::vector<double> levels(data_width_);
+  double mean_square = 0;
+  for (size_t i = 0; i < address_width_; ++i) {
+    levels[i % data_width_] += remainder[i] * data_width_ / address_width_;
+    mean_square += Square(remainder[i] * table_.scales().factors()[i]) / address_width_;
+  }
+  const double nearness = 1 / (1 + Square(mean_square / Square(kNear)));
+  const double kept = (1 - kLeastPull) * (1 - nearness);
+  for (size_t i = 0; i < address_width_; ++i) {
+    address[i] = Bounded(address[i] + (kept * levels[i % data_width_] - remainder[i]));
+  }
+  for (size_t i = 0; i < data_width_; ++i) data[i] = Bounded(data[i] + kept * levels[i]);
+  return distance;
+}
+
+double LinearModel::GetLocation(size_t index, std::span<double> address,
+                                std::span<double> data) const {
+  std::ranges::copy(table_.address(index), address.begin());
+  std::ranges::copy(table_.data(index), data.begin());
+  return table_.count(index);
+}
+
+void LinearModel::Save(StateWriter& out) const {
+  out.Put<uint64_t>(rows_);
+  table_.Save(out);
+  global_.Save(out);
+  free_run_.Save(out);
+  contest_.Save(out);
+}
+
+void LinearModel::Load(StateReader& in) {
+  rows_ = in.Get<uint64_t>();
+  table_.Load(in);
+  global_.Load(in);
+  free_run_.Load(in);
+  contest_.Load(in);
+}
+
+}  // namespace sdm

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/continuous/linear/contest.h"
+#include "core/continuous/linear/free_run.h"
+#include "core/continuous/linear/global_map.h"
+#include "core/continuous/linear/local_fit.h"
+#include "core/continuous/linear/location_table.h"
+#include "core/continuous/model.h"
+
+namespace sdm {
+
+// The default model. A read selects the nearest locations, and fits a small affine map to what one
+// global affine map leaves over of their data. The right ridge for that map depends on the noise,
+// so several are tried on the rows as they are written, and reads follow those that did best.
+//
+// It has no randomness, and its answers do not depend on the units of any column.
+class LinearModel final : public ContinuousModel {
+ public:
+  LinearModel(const ContinuousConfig& config, ThreadPool& pool);
+
+  static size_t Bytes(const ContinuousConfig& config);
+  // Roughly the nanoseconds that a row takes.
+  static size_t RowCost(const ContinuousConfig& config);
+
+  void Write(std::span<const double> address, std::span<const double> data) override;
+  double Read(std::span<const double> address, std::span<double> data) const override;
+  double Follow(std::span<double> address, std::span<double> data) const override;
+  size_t size() const override { return table_.size(); }
+  double GetLocation(size_t index, std::span<double> address,
+                     std::span<double> data) const override;
+  void Save(StateWriter& out) const override;
+  void Load(StateReader& in) override;
+
+ private:
+  void TryRivals(const LocalFit& fit, std::span<const double> truth);
+  double Distance(const LocalFit& fit) const;
+  void EmphasizePredictableColumns();
+  void Predict(const LocalFit& fit, size_t rival, std::span<double> data) const;
+
+  const bool addresses_are_history_;
+  const size_t address_width_;
+  const size_t data_width_;
+  uint64_t rows_ = 0;
+  LocationTable table_;
+  GlobalMap global_;
+  FreeRun free_run_;
+  Contest contest_;
+};
+
+}  // namespace sdm

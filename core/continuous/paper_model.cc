@@ -1,0 +1,186 @@
+#include "core/continuous/paper_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/base/random.h"
+#include "core/continuous/kernels.h"
+#include "core/continuous/real_rows.h"
+
+namespace sdm {
+namespace {
+
+constexpr size_t kShardLocations = 512;
+// Below this cost of a row, waking other threads takes longer than the work.
+constexpr size_t kParallelRowCost = 200'000;
+// The paper cools from 1 to 0.01 and does not say how fast.
+constexpr uint64_t kDefaultRowsPerLocation = 40;
+constexpr uint64_t kAddressStream = 0x50415045;
+
+}  // namespace
+
+PaperModel::PaperModel(const ContinuousConfig& config, ThreadPool& pool)
+    : config_(config),
+      pool_(pool),
+      schedule_{.from = 1, .to = 0.01, .rows = kDefaultRowsPerLocation * config.locations} {
+  for (size_t first = 0; first < config.locations; first += kShardLocations) {
+    const size_t count = std::min(kShardLocations, config.locations - first);
+    Shard& shard = shards_.emplace_back(Shard{
+        .first = first,
+        .addresses = std::vector<double>(count * config.address_width),
+        .data = std::vector<double>(count * config.data_width),
+        .counts = std::vector<double>(count, 1.0),
+    });
+    for (size_t j = 0; j < count; ++j) {
+      Random random(config.seed, kAddressStream, first + j);
+      for (size_t i = 0; i < config.address_width; ++i) {
+        shard.addresses[i * count + j] = 2 * random.Unit() - 1;
+      }
+    }
+  }
+}
+
+size_t PaperModel::Bytes(const ContinuousConfig& config) {
+  return config.locations * (config.address_width + config.data_width + 2) * sizeof(double);
+}
+
+size_t PaperModel::RowCost(const ContinuousConfig& config) {
+  return 500 + config.locations * (config.address_width + config.data_width + 8) * 3 / 4;
+}
+
+void PaperModel::SetTemperature(const TemperatureSchedule& schedule) {
+  schedule_ = schedule;
+  scheduled_rows_ = 0;
+}
+
+void PaperModel::ChangeUnits(size_t column, double factor, double shift) {
+  for (Shard& shard : shards_) {
+    const size_t count = shard.counts.size();
+    for (size_t j = 0; j < count; ++j) {
+      double& datum = shard.data[column * count + j];
+      datum = datum * factor + shift;
+      if (shard.counts[j] < 2) continue;
+      for (size_t i = column; i < config_.address_width; i += config_.data_width) {
+        double& coordinate = shard.addresses[i * count + j];
+        coordinate = coordinate * factor + shift;
+      }
+    }
+  }
+}
+
+void PaperModel::ForEachShard(absl::FunctionRef<void(size_t)> task) const {
+  const size_t parts = std::clamp<size_t>(RowCost(config_) * 2 / kParallelRowCost, 1,
+                                          std::min(pool_.threads(), shards_.size()));
+  pool_.ParallelFor(parts, [&](size_t part) {
+    const size_t end = shards_.size() * (part + 1) / parts;
+    for (size_t s = shards_.size() * part / parts; s < end; ++s) task(s);
+  });
+}
+
+double PaperModel::Measure(std::span<const double> address, std::span<double> squares) const {
+  std::vector<double> minima(shards_.size());
+  ForEachShard([&](size_t s) {
+    minima[s] =
+        real::ColumnDistances(shards_[s].addresses.data(), address, shards_[s].PartOf(squares));
+  });
+  return std::ranges::min(minima);
+}
+
+double PaperModel::Compete(std::span<double> squares, double least) const {
+  const double lambda = temperature();
+  std::vector<double> sums(shards_.size());
+  ForEachShard(
+      [&](size_t s) { sums[s] = real::Boltzmann(shards_[s].PartOf(squares), least, lambda); });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+// A location that still lies where it was drawn says nothing of what was learned.
+double PaperModel::LeastAmongWinners(std::span<double> squares) const {
+  const double enough = 1 + std::min(1.0, 0.5 * rows_ / config_.locations);
+  double least = config_.address_width * 4 * kMaxMagnitude * kMaxMagnitude;
+  for (const Shard& shard : shards_) {
+    for (size_t j = 0; j < shard.counts.size(); ++j) {
+      if (shard.counts[j] >= enough) least = std::min(least, squares[shard.first + j]);
+    }
+  }
+  return least;
+}
+
+void PaperModel::Write(std::span<const double> address, std::span<const double> data) {
+  std::vector<double> weights(config_.locations);
+  const double share = 1 / Compete(weights, Measure(address, weights));
+  ForEachShard([&](size_t s) {
+    Shard& shard = shards_[s];
+    const std::span<double> rates = shard.PartOf(weights);
+    double address_rates[kShardLocations];
+    for (size_t j = 0; j < rates.size(); ++j) {
+      const double p = rates[j] * share;
+      address_rates[j] = p / shard.counts[j];
+      shard.counts[j] += p;
+      rates[j] = config_.gain * p;
+    }
+    real::MoveColumns(address, {address_rates, rates.size()}, shard.addresses.data());
+    real::MoveColumns(data, rates, shard.data.data());
+  });
+  ++scheduled_rows_;
+  ++rows_;
+}
+
+double PaperModel::Read(std::span<const double> address, std::span<double> data) const {
+  std::vector<double> weights(config_.locations);
+  const double least = Measure(address, weights);
+  const double distance = std::sqrt(LeastAmongWinners(weights) / address.size());
+  const double total = Compete(weights, least);
+  std::vector<double> sums(shards_.size() * data.size());
+  ForEachShard([&](size_t s) {
+    real::MultiplyRows(shards_[s].data.data(), shards_[s].PartOf(weights),
+                       RowOf<double>(sums, data.size(), s));
+  });
+  std::ranges::fill(data, 0.0);
+  for (size_t i = 0; i < sums.size(); ++i) data[i % data.size()] += sums[i];
+  for (double& value : data) value = Bounded(value / total);
+  return distance;
+}
+
+double PaperModel::GetLocation(size_t index, std::span<double> address,
+                               std::span<double> data) const {
+  const Shard& shard = shards_[index / kShardLocations];
+  const size_t j = index - shard.first;
+  const size_t count = shard.counts.size();
+  for (size_t i = 0; i < address.size(); ++i) address[i] = shard.addresses[i * count + j];
+  for (size_t i = 0; i < data.size(); ++i) data[i] = shard.data[i * count + j];
+  return shard.counts[j] - 1;
+}
+
+void PaperModel::Save(StateWriter& out) const {
+  out.Put<double>(schedule_.from);
+  out.Put<double>(schedule_.to);
+  out.Put<uint64_t>(schedule_.rows);
+  out.Put<uint64_t>(scheduled_rows_);
+  out.Put<uint64_t>(rows_);
+  for (const Shard& shard : shards_) {
+    out.PutArray<double>(shard.addresses);
+    out.PutArray<double>(shard.data);
+    out.PutArray<double>(shard.counts);
+  }
+}
+
+void PaperModel::Load(StateReader& in) {
+  schedule_.from = in.Get<double>();
+  schedule_.to = in.Get<double>();
+  schedule_.rows = in.Get<uint64_t>();
+  in.Require(schedule_.Check().ok(), "the temperature is out of range");
+  scheduled_rows_ = in.Get<uint64_t>();
+  rows_ = in.Get<uint64_t>();
+  // Rounding can take a value just past the ones that it moved between.
+  constexpr double kLimit = 2 * kMaxMagnitude;
+  for (Shard& shard : shards_) {
+    LoadReals(in, shard.addresses, -kLimit, kLimit);
+    LoadReals(in, shard.data, -kLimit, kLimit);
+    LoadReals(in, shard.counts, 1);
+  }
+}
+
+}  // namespace sdm
