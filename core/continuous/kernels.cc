@@ -19,6 +19,9 @@ using Floats = hn::CappedTag<float, kTileSize / 4>;
 using Doubles = hn::ScalableTag<double>;
 using OneDouble = hn::CappedTag<double, 1>;
 
+// How often a scan looks whether a run of addresses is already out of reach.
+constexpr size_t kCoordinatesPerCheck = 16;
+
 // Calls step(tag, i) for each whole vector of `count` doubles, then for each value left over.
 template <typename Step>
 HWY_INLINE void ForEachVector(size_t count, const Step& step) {
@@ -38,21 +41,25 @@ HWY_INLINE Vector AddSquare(Vector a, Vector b, Vector sum) {
   return hn::MulAdd(difference, difference, sum);
 }
 
-void ScanTiles(const float* tiles, std::span<const float> query, std::span<float> distances,
-               float* minima) {
+void ScanTiles(const TileRun* tiles, std::span<const float> query, float bound,
+               std::span<float> distances, float* minima) {
   const Floats d;
   const size_t lanes = hn::Lanes(d);
   for (size_t first = 0; first < distances.size(); first += kTileSize) {
     for (size_t place = 0; place < kTileSize; place += 4 * lanes) {
-      const float* run = tiles + first * query.size() + place;
+      const float* run = tiles[first / kTileSize * query.size()].values + place;
       auto sum0 = hn::Zero(d), sum1 = sum0, sum2 = sum0, sum3 = sum0;
-      for (const float coordinate : query) {
-        const auto wanted = hn::Set(d, coordinate);
-        sum0 = AddSquare(wanted, hn::LoadU(d, run), sum0);
-        sum1 = AddSquare(wanted, hn::LoadU(d, run + lanes), sum1);
-        sum2 = AddSquare(wanted, hn::LoadU(d, run + 2 * lanes), sum2);
-        sum3 = AddSquare(wanted, hn::LoadU(d, run + 3 * lanes), sum3);
-        run += kTileSize;
+      for (size_t i = 0; i < query.size();) {
+        for (const size_t end = std::min(query.size(), i + kCoordinatesPerCheck); i < end; ++i) {
+          const auto wanted = hn::Set(d, query[i]);
+          sum0 = AddSquare(wanted, hn::Load(d, run), sum0);
+          sum1 = AddSquare(wanted, hn::Load(d, run + lanes), sum1);
+          sum2 = AddSquare(wanted, hn::Load(d, run + 2 * lanes), sum2);
+          sum3 = AddSquare(wanted, hn::Load(d, run + 3 * lanes), sum3);
+          run += kTileSize;
+        }
+        const auto least = hn::Min(hn::Min(sum0, sum1), hn::Min(sum2, sum3));
+        if (hn::AllTrue(d, hn::Gt(least, hn::Set(d, bound)))) break;
       }
       const auto keep = [&](hn::Vec<Floats> sum, size_t at) HWY_ATTR {
         hn::StoreU(sum, d, &distances[first + at]);
@@ -64,6 +71,41 @@ void ScanTiles(const float* tiles, std::span<const float> query, std::span<float
       keep(sum3, place + 3 * lanes);
     }
   }
+}
+
+size_t IndexOfLeast(std::span<const float> values) {
+  const Floats d;
+  const size_t lanes = hn::Lanes(d);
+  const size_t whole = values.size() / lanes * lanes;
+  auto minima = hn::Set(d, values[0]);
+  for (size_t i = 0; i < whole; i += lanes) minima = hn::Min(minima, hn::LoadU(d, &values[i]));
+  float least = hn::GetLane(hn::MinOfLanes(d, minima));
+  for (size_t i = whole; i < values.size(); ++i) least = std::min(least, values[i]);
+  size_t index = 0;
+  while (index < whole && hn::AllTrue(d, hn::Gt(hn::LoadU(d, &values[index]), hn::Set(d, least)))) {
+    index += lanes;
+  }
+  while (values[index] > least) ++index;
+  return index;
+}
+
+// Counting has no branch to mispredict, so it beats a selection at this size.
+float ValueOfRank(const float* values, size_t rank) {
+  if (rank == 0) return values[IndexOfLeast({values, kTileSize})];
+  const Floats d;
+  const hn::RebindToSigned<Floats> counts;
+  auto best = hn::Zero(d);
+  for (size_t first = 0; first < kTileSize; first += hn::Lanes(d)) {
+    const auto candidates = hn::LoadU(d, values + first);
+    auto room = hn::Set(counts, rank + 1);
+    for (size_t i = 0; i < kTileSize; ++i) {
+      const auto is_below = hn::VecFromMask(d, hn::Lt(hn::Set(d, values[i]), candidates));
+      room = hn::Add(room, hn::BitCast(counts, is_below));  // True is -1.
+    }
+    const auto fits = hn::RebindMask(d, hn::Gt(room, hn::Zero(counts)));
+    best = hn::Max(best, hn::IfThenElseZero(fits, candidates));
+  }
+  return hn::GetLane(hn::MaxOfLanes(d, best));
 }
 
 size_t FindAtMost(std::span<const float> values, float bound, uint32_t* indices) {
@@ -109,6 +151,13 @@ void AddWeightedRows(const double* matrix, ConstSpan weights, Span sum) {
     AddMultiple(weight, matrix, sum.size(), sum.data());
     matrix += sum.size();
   }
+}
+
+void AddWeightedDifference(double weight, const double* a, const double* b, Span sum) {
+  ForEachVector(sum.size(), [&](auto d, size_t i) HWY_ATTR {
+    const auto difference = hn::Sub(hn::LoadU(d, a + i), hn::LoadU(d, b + i));
+    hn::StoreU(hn::MulAdd(hn::Set(d, weight), difference, hn::LoadU(d, &sum[i])), d, &sum[i]);
+  });
 }
 
 void AddOuterProduct(ConstSpan left, ConstSpan right, double* matrix) {
@@ -184,7 +233,10 @@ HWY_AFTER_NAMESPACE();
 namespace sdm::real {
 
 HWY_EXPORT(ScanTiles);
+HWY_EXPORT(ValueOfRank);
+HWY_EXPORT(IndexOfLeast);
 HWY_EXPORT(FindAtMost);
+HWY_EXPORT(AddWeightedDifference);
 HWY_EXPORT(MultiplyRows);
 HWY_EXPORT(AddWeightedRows);
 HWY_EXPORT(AddOuterProduct);
@@ -193,9 +245,9 @@ HWY_EXPORT(ColumnDistances);
 HWY_EXPORT(Boltzmann);
 HWY_EXPORT(MoveColumns);
 
-void ScanTiles(const float* tiles, std::span<const float> query, std::span<float> distances,
-               float* minima) {
-  HWY_DYNAMIC_DISPATCH(ScanTiles)(tiles, query, distances, minima);
+void ScanTiles(const TileRun* tiles, std::span<const float> query, float bound,
+               std::span<float> distances, float* minima) {
+  HWY_DYNAMIC_DISPATCH(ScanTiles)(tiles, query, bound, distances, minima);
 }
 
 size_t FindAtMost(std::span<const float> values, float bound, uint32_t* indices) {
@@ -221,6 +273,18 @@ double ScaleDifference(ConstSpan values, const double* origin, const double* sca
 
 double ColumnDistances(const double* matrix, ConstSpan point, Span out) {
   return HWY_DYNAMIC_DISPATCH(ColumnDistances)(matrix, point, out);
+}
+
+float ValueOfRank(const float* values, size_t rank) {
+  return HWY_DYNAMIC_DISPATCH(ValueOfRank)(values, rank);
+}
+
+size_t IndexOfLeast(std::span<const float> values) {
+  return HWY_DYNAMIC_DISPATCH(IndexOfLeast)(values);
+}
+
+void AddWeightedDifference(double weight, const double* a, const double* b, Span sum) {
+  HWY_DYNAMIC_DISPATCH(AddWeightedDifference)(weight, a, b, sum);
 }
 
 double Boltzmann(Span values, double least, double temperature) {

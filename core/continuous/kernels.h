@@ -5,7 +5,7 @@
 #include <span>
 
 // The inner loops of the continuous models, on the best instruction set that the processor has.
-// Matrices are row-major. No pointer needs alignment, and no result depends on it.
+// Matrices are row-major. No result depends on the alignment of a pointer.
 namespace sdm::real {
 
 using Span = std::span<double>;
@@ -13,11 +13,21 @@ using ConstSpan = std::span<const double>;
 
 // A tile holds this many addresses, as `width` runs of one coordinate each.
 inline constexpr size_t kTileSize = 64;
+struct alignas(64) TileRun {
+  float values[kTileSize];
+};
 
 // Sets `distances` to the squared distances from `query` to the addresses in `tiles`, and lowers
-// minima[i] to the least of those whose place in their tile is i.
-void ScanTiles(const float* tiles, std::span<const float> query, std::span<float> distances,
-               float* minima);
+// minima[i] to the least of those whose place in their tile is i. A distance above `bound` may be
+// given as any value above it.
+void ScanTiles(const TileRun* tiles, std::span<const float> query, float bound,
+               std::span<float> distances, float* minima);
+
+// The value at `rank`, counted from 0, if the kTileSize `values` were sorted. None is negative.
+float ValueOfRank(const float* values, size_t rank);
+
+// The index of the first of the least values.
+size_t IndexOfLeast(std::span<const float> values);
 
 // Writes the indices of the values up to `bound` to `indices`, in order, and returns their number.
 // `values` is a whole number of tiles, and `indices` has room for as many.
@@ -28,6 +38,9 @@ void MultiplyRows(const double* matrix, ConstSpan vector, Span out);
 
 // sum += weights[r] * row r, for every r.
 void AddWeightedRows(const double* matrix, ConstSpan weights, Span sum);
+
+// sum += weight * (a - b).
+void AddWeightedDifference(double weight, const double* a, const double* b, Span sum);
 
 // row r += left[r] * right, for every r.
 void AddOuterProduct(ConstSpan left, ConstSpan right, double* matrix);

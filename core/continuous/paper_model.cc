@@ -47,7 +47,7 @@ size_t PaperModel::Bytes(const ContinuousConfig& config) {
 }
 
 size_t PaperModel::RowCost(const ContinuousConfig& config) {
-  return 500 + config.locations * (config.address_width + config.data_width + 8) * 3 / 4;
+  return 500 + config.locations * (config.address_width + config.data_width + 8);
 }
 
 void PaperModel::SetTemperature(const TemperatureSchedule& schedule) {

@@ -4,8 +4,6 @@
 #include <limits>
 #include <memory>
 
-#include "core/continuous/kernels.h"
-
 namespace sdm {
 namespace {
 
@@ -15,41 +13,56 @@ using real::kTileSize;
 constexpr float kNowhere = 1e16;
 // A smaller shard is scanned sooner than another thread wakes.
 constexpr size_t kLeastShardValues = 1 << 19;
+// How much is scanned before the bound that cuts distances short is tightened.
+constexpr size_t kValuesPerBound = 1 << 16;
 
 }  // namespace
 
 AddressIndex::AddressIndex(size_t width, size_t capacity, ThreadPool& pool)
     : width_(width), pool_(pool) {
-  tiles_.reserve((capacity + kTileSize) * width);
+  tiles_.reserve((capacity / kTileSize + 1) * width);
 }
 
 void AddressIndex::Set(size_t index, std::span<const float> point) {
   if (index == size_ && size_++ % kTileSize == 0) {
-    tiles_.resize(tiles_.size() + kTileSize * width_, kNowhere);
+    real::TileRun unused;
+    std::ranges::fill(unused.values, kNowhere);
+    tiles_.resize(tiles_.size() + width_, unused);
   }
-  float* place = &tiles_[index / kTileSize * kTileSize * width_ + index % kTileSize];
-  for (size_t i = 0; i < width_; ++i) place[i * kTileSize] = point[i];
+  real::TileRun* tile = &tiles_[index / kTileSize * width_];
+  for (size_t i = 0; i < width_; ++i) tile[i].values[index % kTileSize] = point[i];
+}
+
+// Each minimum belongs to another point, so `count` points lie within the one of that rank.
+void AddressIndex::Scan(std::span<const float> query, size_t count, size_t first, size_t end,
+                        float* distances, float* minima) const {
+  const size_t stride = (1 + kValuesPerBound / width_ / kTileSize) * kTileSize;
+  float bound = std::numeric_limits<float>::max();
+  for (size_t at = first; at < end; at += stride) {
+    if (at > first) bound = real::ValueOfRank(minima, count - 1);
+    real::ScanTiles(&tiles_[at / kTileSize * width_], query, bound,
+                    {distances + at, std::min(stride, end - at)}, minima);
+  }
 }
 
 std::vector<Neighbor> AddressIndex::Nearest(std::span<const float> query, size_t count) const {
   count = std::min(count, size_);
   if (count == 0) return {};
-  const size_t places = tiles_.size() / width_;
+  const size_t places = tiles_.size() / width_ * kTileSize;
   const auto distances = std::make_unique_for_overwrite<float[]>(places);
-  const size_t shards = std::clamp<size_t>(tiles_.size() / kLeastShardValues, 1, pool_.threads());
+  const size_t shards = std::clamp<size_t>(places * width_ / kLeastShardValues, 1, pool_.threads());
   std::vector<float> minima(shards * kTileSize, std::numeric_limits<float>::max());
+  const auto start = [&](size_t shard) { return places / kTileSize * shard / shards * kTileSize; };
   pool_.ParallelFor(shards, [&](size_t shard) {
-    const size_t first = places / kTileSize * shard / shards * kTileSize;
-    const size_t end = places / kTileSize * (shard + 1) / shards * kTileSize;
-    real::ScanTiles(tiles_.data() + first * width_, query, {distances.get() + first, end - first},
-                    &minima[shard * kTileSize]);
+    Scan(query, count, start(shard), start(shard + 1), distances.get(), &minima[shard * kTileSize]);
   });
+  for (size_t i = kTileSize; i < minima.size(); ++i) {
+    minima[i % kTileSize] = std::min(minima[i % kTileSize], minima[i]);
+  }
 
-  // Each minimum belongs to another point, so `count` points lie within this bound, and few more.
-  std::ranges::nth_element(minima, minima.begin() + count - 1);
+  const float bound = real::ValueOfRank(minima.data(), count - 1);
   const auto indices = std::make_unique_for_overwrite<uint32_t[]>(places);
-  std::vector<Neighbor> nearest(
-      real::FindAtMost({distances.get(), places}, minima[count - 1], indices.get()));
+  std::vector<Neighbor> nearest(real::FindAtMost({distances.get(), places}, bound, indices.get()));
   for (size_t i = 0; i < nearest.size(); ++i) nearest[i] = {distances[indices[i]], indices[i]};
   if (nearest.size() > 2 * kTileSize) {
     std::ranges::nth_element(nearest, nearest.begin() + count);

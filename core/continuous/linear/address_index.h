@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/thread_pool.h"
+#include "core/continuous/kernels.h"
 
 namespace sdm {
 
@@ -28,10 +29,14 @@ class AddressIndex {
   std::vector<Neighbor> Nearest(std::span<const float> query, size_t count) const;
 
  private:
+  // Measures the places from `first` to `end`, well enough to find the `count` nearest.
+  void Scan(std::span<const float> query, size_t count, size_t first, size_t end, float* distances,
+            float* minima) const;
+
   const size_t width_;
   ThreadPool& pool_;
   size_t size_ = 0;
-  std::vector<float> tiles_;
+  std::vector<real::TileRun> tiles_;
 };
 
 }  // namespace sdm

@@ -39,7 +39,7 @@ void FreeRun::Compare(const GlobalMap& map, const ColumnScales& scales,
 }
 
 bool FreeRun::MapSuffices() const {
-  const bool run_counts = run_length_ >= kLongPath || run_rows_ > rows_ / 2;
+  const bool run_counts = run_length_ >= kLongPath || (run_length_ >= 1 && run_rows_ > rows_ / 2);
   return rows_in_long_runs_ + (run_counts ? run_rows_ : 0) > rows_ / 2;
 }
 

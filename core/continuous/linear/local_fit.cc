@@ -114,8 +114,8 @@ void LocalFit::MixData(std::span<const double> shares, std::span<double> data) c
   const std::span<const double> origin = table_.data(nearest_[0].index);
   std::ranges::fill(data, 0.0);
   for (size_t k = 1; k < count_; ++k) {
-    const std::span<const double> row = table_.data(nearest_[k].index);
-    for (size_t i = 0; i < data.size(); ++i) data[i] += shares[k] * (row[i] - origin[i]);
+    real::AddWeightedDifference(shares[k], table_.data(nearest_[k].index).data(), origin.data(),
+                                data);
   }
   for (size_t i = 0; i < data.size(); ++i) data[i] += origin[i];
 }
@@ -123,8 +123,8 @@ void LocalFit::MixData(std::span<const double> shares, std::span<double> data) c
 void LocalFit::Remainder(std::span<const double> shares, std::span<double> remainder) const {
   std::ranges::fill(remainder, 0.0);
   for (size_t k = 0; k < count_; ++k) {
-    const std::span<const double> row = table_.address(nearest_[k].index);
-    for (size_t i = 0; i < width_; ++i) remainder[i] += shares[k] * (query_[i] - row[i]);
+    real::AddWeightedDifference(shares[k], query_.data(), table_.address(nearest_[k].index).data(),
+                                remainder);
   }
 }
 

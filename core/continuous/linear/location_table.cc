@@ -64,7 +64,7 @@ void LocationTable::Add(std::span<const double> address, std::span<const double>
   if (size() < capacity_) return Place(size(), new_row, gap);
 
   if (++rows_when_full_ % kRowsPerGap == 0) MeasureGap(rows_when_full_ / kRowsPerGap % size());
-  const size_t crowded = std::ranges::min_element(gaps_) - gaps_.begin();
+  const size_t crowded = real::IndexOfLeast(gaps_);
   if (gaps_[crowded] < gap) {
     const size_t neighbor = MeasureGap(crowded);
     if (gaps_[crowded] < gap) {
