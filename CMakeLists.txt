@@ -13,6 +13,8 @@ find_package(absl REQUIRED)
 add_subdirectory(common)
 add_subdirectory(core)
 if(SDM_BUILD_SERVICE)
+  add_subdirectory(proto)
+  add_subdirectory(server)
   add_subdirectory(client)
 endif()
 

@@ -1,4 +1,4 @@
-# The one header that the core, the server and the client all use.
+# The few headers that the core, the server and the client share.
 add_library(sdm_common INTERFACE)
 target_include_directories(sdm_common INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(sdm_common INTERFACE cxx_std_20)

@@ -46,6 +46,14 @@ BinaryStats MeasureStats(const BinaryMemory& memory) {
   return stats;
 }
 
+size_t WidestCounterBytes(const BinaryMemory& memory) {
+  size_t widest = 1;
+  for (uint32_t location = 0; location < memory.config().locations; ++location) {
+    widest = std::max(widest, memory.counters().row(location).counter_bytes);
+  }
+  return widest;
+}
+
 absl::StatusOr<std::vector<InformativeLocation>> MostInformativeLocations(
     const BinaryMemory& memory, uint32_t data_bit, size_t count,
     std::optional<uint64_t> min_writes) {

@@ -22,6 +22,9 @@ struct BinaryStats {
 
 BinaryStats MeasureStats(const BinaryMemory& memory);
 
+// The size of the widest counters: 1, 2, 4 or 8.
+size_t WidestCounterBytes(const BinaryMemory& memory);
+
 struct InformativeLocation {
   uint32_t location;
   uint64_t writes;

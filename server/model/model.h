@@ -32,7 +32,8 @@ class Model {
   virtual ~Model() = default;
 
   // Parses and checks `change`. `rows_ahead` rows are prepared but not applied yet. A change that
-  // is refused here with rows ahead of it is prepared again once they have been applied.
+  // is refused here with rows ahead of it is prepared again once they have been applied. `change`
+  // stays valid until `apply` has run.
   virtual absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) = 0;
 
   // The RAM that the model takes when all of it is in use.

@@ -1,0 +1,24 @@
+find_package(CLI11 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(spdlog REQUIRED)
+find_package(SQLite3 REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
+
+# Everything but the network, so that tests and fuzzers can link it without gRPC.
+add_library(sdm_server STATIC)
+target_link_libraries(sdm_server
+  PUBLIC sdm_core sdm_proto absl::cleanup
+  PRIVATE OpenSSL::Crypto PkgConfig::XXHASH spdlog::spdlog SQLite::SQLite3)
+target_compile_definitions(sdm_server PUBLIC SDM_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(access)
+add_subdirectory(admin)
+add_subdirectory(binary)
+add_subdirectory(memory)
+add_subdirectory(process)
+add_subdirectory(rpc)
+add_subdirectory(storage)
+
+add_executable(sdm-server kinds.cc main.cc process/options.cc rpc/grpc_server.cc)
+target_link_libraries(sdm-server PRIVATE sdm_server CLI11::CLI11 ${GRPC_REFLECTION} PkgConfig::GRPC)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "core/binary/binary_memory.h"
+#include "server/model/model.h"
+
+namespace sdm::server {
+
+// A change is a WriteRequest with only its rows, and its outcome is the WriteResponse.
+class BinaryModel final : public Model {
+ public:
+  explicit BinaryModel(std::unique_ptr<BinaryMemory> memory) : memory_(std::move(memory)) {}
+
+  const BinaryMemory& memory() const { return *memory_; }
+
+  absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
+  size_t Bytes() const override { return memory_->Bytes(); }
+  std::function<void()> BeginSave(StateWriter& out) override { return memory_->BeginSave(out); }
+
+ private:
+  std::unique_ptr<BinaryMemory> memory_;
+};
+
+}  // namespace sdm::server

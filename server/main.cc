@@ -1,0 +1,77 @@
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "absl/strings/str_cat.h"
+#include "common/byte_size.h"
+#include "common/defaults.h"
+#include "core/base/instruction_set.h"
+#include "server/kinds.h"
+#include "server/process/logging.h"
+#include "server/process/options.h"
+#include "server/process/resources.h"
+#include "server/rpc/grpc_server.h"
+#include "server/rpc/routes.h"
+
+namespace sdm::server {
+namespace {
+
+// Call before any thread starts, so that all inherit the mask and only sigwait sees these.
+sigset_t BlockStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+absl::Status Serve(const Options& options) {
+  const sigset_t stop_signals = BlockStopSignals();
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then fails the write, and not the process.
+  umask(077);
+  RaiseOpenFileLimit();
+  if (!options.instruction_set.empty()) {
+    SDM_RETURN_IF_ERROR(UseInstructionSet(options.instruction_set));
+  }
+
+  SDM_ASSIGN_OR_RETURN(DataDirectory directory, DataDirectory::Lock(options.data_dir));
+  LogInfo(absl::StrCat("data in ", directory.root().string(), "; ", options.threads, " threads, ",
+                       CurrentInstructionSet(), ", memory budget ",
+                       ByteSize(options.memory_budget)));
+  SDM_ASSIGN_OR_RETURN(const Tokens tokens,
+                       Tokens::Load(options.token_file, !IsLoopback(options.listen),
+                                    directory.root() / kTokenFileName));
+  ThreadPool pool(options.threads);
+  Budget budget(options.memory_budget);
+  SDM_ASSIGN_OR_RETURN(const auto registry,
+                       Registry::Open(std::move(directory), {AllKinds(), pool, budget},
+                                      {options.max_memories, options.snapshot_log_bytes}));
+  Routes routes;
+  AddAllRoutes(routes);
+  SDM_ASSIGN_OR_RETURN(const auto server, GrpcServer::Start(options, routes, tokens, *registry));
+  LogInfo(absl::StrCat("listening on ", server->address()));
+
+  int signal = 0;
+  sigwait(&stop_signals, &signal);
+  LogInfo("stopping");
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace sdm::server
+
+int main(int argc, char** argv) {
+  namespace server = sdm::server;
+  const std::variant<server::Options, int> parsed = server::ParseOptions(argc, argv);
+  if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
+  const auto& options = std::get<server::Options>(parsed);
+  server::StartLogging(options.log_level);
+  if (const absl::Status status = server::Serve(options); !status.ok()) {
+    server::LogError(status.message());
+    return 1;
+  }
+  server::LogInfo("stopped");
+  return 0;
+}

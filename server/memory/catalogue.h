@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "server/memory/hosted_memory.h"
+#include "server/storage/data_directory.h"
+
+namespace sdm::server {
+
+// Which memories exist. It is a model like any other, so creates and deletes are logged, replayed
+// and recognised as repeats by the same code as writes. The outcome of each is the saved Identity.
+class Catalogue final : public Model {
+ public:
+  // Opens the directory's catalogue. If there is none, makes one that lists the memories found.
+  static absl::StatusOr<std::shared_ptr<HostedMemory>> Open(const DataDirectory& directory,
+                                                            const Host& host);
+
+  static std::string Addition(const Identity& identity);
+  static std::string Removal(const Identity& identity);
+  static Identity ParseOutcome(absl::string_view outcome);
+
+  const std::map<std::string, Identity>& by_name() const { return by_name_; }
+
+  absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
+  size_t Bytes() const override;
+  std::function<void()> BeginSave(StateWriter& out) override;
+  static absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, ThreadPool& pool);
+
+ private:
+  std::map<std::string, Identity> by_name_;
+};
+
+absl::Status NameTakenError(absl::string_view name);
+absl::Status NoSuchMemoryError(absl::string_view name);
+
+}  // namespace sdm::server

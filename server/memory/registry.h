@@ -1,0 +1,82 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "server/memory/hosted_memory.h"
+#include "server/memory/snapshotter.h"
+#include "server/storage/data_directory.h"
+
+namespace sdm::server {
+
+// A memory that the catalogue lists.
+struct Listing {
+  Identity identity;
+  absl::StatusOr<std::shared_ptr<HostedMemory>> memory;  // An error if it is set aside or gone.
+};
+
+// The named memories of one server. Thread-safe: creates, deletes and all else may race.
+class Registry {
+ public:
+  struct Limits {
+    size_t max_memories;
+    size_t snapshot_log_bytes;
+  };
+  // Makes the content of a new memory, reserving its RAM before it allocates.
+  using Builder = absl::FunctionRef<absl::StatusOr<MemoryState>()>;
+
+  // Recovers every memory, and sets aside those that cannot be loaded.
+  static absl::StatusOr<std::unique_ptr<Registry>> Open(DataDirectory directory, const Host& host,
+                                                        const Limits& limits);
+  // Takes a last snapshot of whatever has changed. No call may be in flight.
+  ~Registry();
+
+  const Host& host() const { return host_; }
+
+  // `id`, unless empty, must be the memory's.
+  absl::StatusOr<Listing> Find(absl::string_view name, absl::string_view id = "") const;
+  // At most `count`, in order of name.
+  std::vector<Listing> List(absl::string_view after_name, size_t count) const;
+
+  // Checks all that Create would, and changes nothing.
+  absl::Status CheckCreate(absl::string_view name, size_t bytes) const;
+  // A repeat returns the first call's memory, without building.
+  absl::StatusOr<Listing> Create(absl::string_view name, const RequestKey& key, Builder build);
+  absl::Status Delete(absl::string_view name, absl::string_view id, absl::string_view request_id);
+
+  // HostedMemory::Change, and then a snapshot in the background if one is due.
+  absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,
+                                     absl::string_view change);
+
+ private:
+  class NameClaim;
+
+  Registry(DataDirectory directory, const Host& host, const Limits& limits);
+
+  absl::Status Recover();
+  absl::Status CheckRoomFor(absl::string_view name) const;
+  absl::Status LogRemoval(const Identity& identity, const RequestKey& key);
+  Snapshotter::Memories Hosted() const;
+
+  const DataDirectory directory_;
+  const Host host_;
+  const Limits limits_;
+  // Outside the host's budget, so that a full one cannot prevent a delete.
+  Budget catalogue_budget_{SIZE_MAX};
+  std::shared_ptr<HostedMemory> catalogue_;
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Listing> listings_;  // By name. Guarded by mutex_.
+  std::set<std::string> claimed_names_;      // Being created or deleted. Guarded by mutex_.
+  std::condition_variable claim_released_;
+
+  std::optional<Snapshotter> snapshotter_;
+};
+
+}  // namespace sdm::server

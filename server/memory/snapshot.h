@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "server/memory/budget.h"
+#include "server/memory/identity.h"
+#include "server/memory/request_window.h"
+#include "server/model/model.h"
+#include "server/storage/frames.h"
+
+// The content of a snapshot, which is also that of a backup. See docs/storage.md.
+namespace sdm::server {
+
+// All of a memory, as of one position in its log.
+struct MemoryState {
+  Identity identity;
+  const Kind* kind = nullptr;
+  uint64_t position = 0;
+  RequestWindow requests;
+  std::unique_ptr<Model> model;
+  Reservation reservation;
+
+  static constexpr size_t kOverheadBytes = 256 << 10;  // What the log's connection keeps.
+  size_t Bytes() const { return model->Bytes() + requests.Bytes() + kOverheadBytes; }
+};
+
+// What memories need from the server around them. All of it outlives them.
+struct Host {
+  std::span<const Kind* const> kinds;
+  ThreadPool& pool;
+  Budget& budget;
+};
+
+// Starts to write `state` to `out`, as Model::BeginSave does.
+std::function<void()> BeginSnapshot(MemoryState& state, absl::Time time, StateWriter& out);
+
+struct SnapshotHeader {
+  Identity identity;
+  uint32_t kind_version;
+  uint64_t position;
+  absl::Time time;
+};
+
+// Reads a snapshot from `source`, which may hold any bytes at all.
+class SnapshotReader {
+ public:
+  explicit SnapshotReader(ByteSource& source) : frames_(source) {}
+
+  absl::StatusOr<SnapshotHeader> ReadHeader();
+  // The rest, reserved from the host's budget as it is allocated.
+  absl::StatusOr<MemoryState> ReadState(const SnapshotHeader& header, const Host& host);
+
+ private:
+  FrameReader frames_;
+};
+
+}  // namespace sdm::server

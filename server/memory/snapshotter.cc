@@ -1,0 +1,64 @@
+#include "server/memory/snapshotter.h"
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "server/process/logging.h"
+
+namespace sdm::server {
+
+absl::Status SnapshotAndLog(HostedMemory& memory) {
+  const absl::Time start = absl::Now();
+  absl::Status status = memory.Snapshot();
+  const std::string subject = absl::StrCat("snapshot of ", Quoted(memory.identity().name));
+  if (status.ok()) {
+    const absl::Duration taken = absl::Trunc(absl::Now() - start, absl::Milliseconds(1));
+    LogInfo(absl::StrCat(subject, " took ", absl::FormatDuration(taken)));
+  } else if (!absl::IsNotFound(status)) {
+    LogError(absl::StrCat(subject, " failed: ", status.message()));
+  }
+  return status;
+}
+
+Snapshotter::Snapshotter(std::function<Memories()> list, size_t max_log_bytes)
+    : list_(std::move(list)),
+      max_log_bytes_(max_log_bytes),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+// A larger memory costs more to save, so it may run up a longer replay in between.
+bool Snapshotter::IsDue(const Vitals& vitals) const {
+  const double gigabytes = static_cast<double>(vitals.ram_bytes) / 1e9;
+  return vitals.log_bytes > max_log_bytes_ || vitals.replay_time > absl::Seconds(1 + 4 * gigabytes);
+}
+
+void Snapshotter::Notice(const HostedMemory& memory) {
+  if (!IsDue(memory.vitals())) return;
+  const std::lock_guard lock(mutex_);
+  noticed_ = true;
+  wake_.notify_one();
+}
+
+void Snapshotter::Run(const std::stop_token& stop) {
+  constexpr absl::Duration kPauseAfterFailure = absl::Seconds(10);
+  absl::flat_hash_map<std::string, absl::Time> failures;  // By memory id.
+  while (!stop.stop_requested()) {
+    {
+      std::unique_lock lock(mutex_);
+      wake_.wait_for(lock, stop, absl::ToChronoSeconds(kPauseAfterFailure),
+                     [this] { return noticed_; });
+      noticed_ = false;
+    }
+    absl::erase_if(failures, [&](const auto& failure) {
+      return absl::Now() - failure.second >= kPauseAfterFailure;
+    });
+    for (const std::weak_ptr<HostedMemory>& listed : list_()) {
+      const std::shared_ptr<HostedMemory> memory = listed.lock();
+      if (memory == nullptr || stop.stop_requested()) continue;
+      const std::string& id = memory->identity().id;
+      if (!IsDue(memory->vitals()) || failures.contains(id)) continue;
+      if (!SnapshotAndLog(*memory).ok()) failures[id] = absl::Now();
+    }
+  }
+}
+
+}  // namespace sdm::server

@@ -1,0 +1,38 @@
+#include "server/process/logging.h"
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "spdlog/sinks/stdout_color_sinks.h"
+#include "spdlog/spdlog.h"
+
+namespace sdm::server {
+namespace {
+
+void Log(spdlog::level::level_enum level, absl::string_view message) {
+  if (!spdlog::should_log(level)) return;
+  const std::string line =
+      absl::StrReplaceAll(message, {{"\n", "\\n"}, {"\r", "\\r"}, {"\x1b", "\\x1b"}});
+  spdlog::default_logger_raw()->log(level, spdlog::string_view_t(line));
+}
+
+}  // namespace
+
+void StartLogging(const std::string& level) {
+  spdlog::set_default_logger(spdlog::stderr_color_mt("sdm"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
+  spdlog::set_level(spdlog::level::from_str(level));
+}
+
+void LogDebug(absl::string_view message) { Log(spdlog::level::debug, message); }
+void LogInfo(absl::string_view message) { Log(spdlog::level::info, message); }
+void LogWarning(absl::string_view message) { Log(spdlog::level::warn, message); }
+void LogError(absl::string_view message) { Log(spdlog::level::err, message); }
+
+std::string Quoted(absl::string_view text) {
+  constexpr size_t kMaxShown = 80;
+  return absl::StrCat("'", absl::CHexEscape(text.substr(0, kMaxShown)),
+                      text.size() > kMaxShown ? "...'" : "'");
+}
+
+}  // namespace sdm::server

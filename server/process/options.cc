@@ -1,0 +1,85 @@
+#include "server/process/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "common/defaults.h"
+#include "server/process/resources.h"
+
+namespace sdm::server {
+namespace {
+
+// gRPC would take a missing port as 443, and wrap one that is too large.
+std::string CheckAddress(const std::string& address) {
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  const bool valid = absl::StartsWith(address, "unix:") ||
+                     (colon != std::string::npos && colon > 0 &&
+                      absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= UINT16_MAX);
+  return valid ? "" : "give HOST:PORT, such as 127.0.0.1:50051 or 0.0.0.0:50051";
+}
+
+}  // namespace
+
+std::variant<Options, int> ParseOptions(int argc, char** argv) {
+  Options options{.listen = kDefaultAddress,
+                  .data_dir = DefaultDataDirectory(),
+                  .threads = UsableCpus(),
+                  // The rest is for calls in flight, and for the system.
+                  .memory_budget = UsableRamBytes() / 4 * 3};
+  CLI::App app("Hosts named Sparse Distributed Memories over gRPC.", "sdm-server");
+  app.set_version_flag("--version", "sdm-server " SDM_VERSION);
+  app.footer(
+      "Tokens can also come from SDM_TOKEN (admin), SDM_READ_WRITE_TOKEN and SDM_READ_ONLY_TOKEN.\n"
+      "Off loopback a token is required; if none is given, one is generated into "
+      "DATA-DIR/token.\n\n"
+      "Examples:\n"
+      "  sdm-server\n"
+      "  sdm-server --listen 0.0.0.0:50051 --data-dir /var/lib/sdm --memory-budget 8GB");
+  const auto add = [&](const std::string& name, auto& value, const std::string& help) {
+    return app.add_option("--" + name, value, help)
+        ->envname("SDM_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}})))
+        ->capture_default_str();
+  };
+  const CLI::Validator size = CLI::AsSizeValue(/*kb_is_1000=*/true).description("SIZE");
+
+  add("listen", options.listen, "The address to serve on; port 0 picks a free one")
+      ->check(CheckAddress)
+      ->type_name("HOST:PORT");
+  add("data-dir", options.data_dir, "Where the memories are kept")
+      ->required(options.data_dir.empty())
+      ->type_name("DIR");
+  add("threads", options.threads, "The size of the pool that all memories share")
+      ->check(CLI::Range(1, 1024));
+  add("memory-budget", options.memory_budget, "The RAM for all memories together, such as 8GB")
+      ->transform(size);
+  add("max-memories", options.max_memories, "The most memories")->check(CLI::Range(1, 1'000'000));
+  add("max-calls", options.max_calls, "The most calls in flight")->check(CLI::Range(1, 10'000));
+  add("snapshot-log-bytes", options.snapshot_log_bytes,
+      "A memory takes a snapshot before its log grows much past this")
+      ->transform(size);
+  add("token-file", options.token_file, "Lines of ROLE TOKEN: read-only, read-write or admin")
+      ->type_name("FILE");
+  CLI::Option* certificate =
+      add("tls-cert", options.tls.certificate, "Serve TLS with this PEM certificate chain");
+  CLI::Option* key = add("tls-key", options.tls.key, "The certificate's private key");
+  certificate->type_name("FILE")->needs(key);
+  key->type_name("FILE")->needs(certificate);
+  add("tls-client-ca", options.tls.client_ca, "Admit only clients that this authority signed")
+      ->type_name("FILE")
+      ->needs(certificate);
+  add("instruction-set", options.instruction_set, "Use this one, such as AVX2, and not the best");
+  add("log-level", options.log_level, "The least that is logged; debug shows every call")
+      ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return options;
+}
+
+}  // namespace sdm::server

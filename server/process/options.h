@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <variant>
+
+namespace sdm::server {
+
+struct TlsFiles {
+  std::string certificate;  // Empty without TLS.
+  std::string key;
+  std::string client_ca;  // Empty unless clients must show a certificate.
+};
+
+struct Options {
+  std::string listen;
+  std::string data_dir;
+  size_t threads = 0;
+  size_t memory_budget = 0;
+  size_t max_memories = 4096;
+  size_t max_calls = 256;
+  size_t snapshot_log_bytes = 64 << 20;
+  std::string token_file;
+  TlsFiles tls;
+  std::string instruction_set;
+  std::string log_level = "info";
+};
+
+// Reads flags and the environment. After help, the version or a misuse, returns the exit code.
+std::variant<Options, int> ParseOptions(int argc, char** argv);
+
+}  // namespace sdm::server

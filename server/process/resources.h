@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+// What this process may use: the machine's resources, less any limits of its control groups.
+// `root` is where /proc and /sys are found.
+namespace sdm::server {
+
+size_t UsableCpus(const std::filesystem::path& root = "/");
+size_t UsableRamBytes(const std::filesystem::path& root = "/");
+
+// Each memory keeps three files open, which soon exceeds the usual soft limit.
+void RaiseOpenFileLimit();
+
+}  // namespace sdm::server

@@ -1,0 +1,235 @@
+#include "server/rpc/grpc_server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/support/method_handler.h>
+
+#include <chrono>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "absl/synchronization/mutex.h"
+#include "common/defaults.h"
+#include "server/process/logging.h"
+#include "server/rpc/admission.h"
+#include "server/rpc/routes.h"
+
+namespace sdm::server {
+namespace {
+
+using grpc::ByteBuffer;
+using Stream = grpc::ServerReaderWriter<ByteBuffer, ByteBuffer>;
+
+absl::Status Parse(ByteBuffer bytes, Message& message) {
+  if (grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok())
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the request is not a valid ", message.GetTypeName()));
+}
+
+absl::Status Serialize(const Message& message, ByteBuffer& bytes) {
+  if (const size_t size = message.ByteSizeLong(); size > kMaxMessageBytes) {
+    return absl::InvalidArgumentError(absl::StrCat("the reply would have ", size,
+                                                   " bytes, and the limit is ", kMaxMessageBytes,
+                                                   "; ask for fewer rows in one call"));
+  }
+  bool owns_buffer = false;
+  const bool ok = grpc::SerializationTraits<Message>::Serialize(message, &bytes, &owns_buffer).ok();
+  return ok ? absl::OkStatus() : absl::InternalError("the reply could not be serialized");
+}
+
+// By convention a request's `name` is the memory that it is about.
+std::string MemoryNameIn(const Message& request) {
+  const google::protobuf::FieldDescriptor* name = request.GetDescriptor()->FindFieldByName("name");
+  return name == nullptr ? "" : request.GetReflection()->GetString(request, name);
+}
+
+// A unary call has one request and one response; any other has a stream.
+class GrpcCall final : public Call {
+ public:
+  GrpcCall(Registry& registry, grpc::ServerContext& context, Stream& stream)
+      : Call(registry), context_(context), stream_(&stream) {}
+  GrpcCall(Registry& registry, grpc::ServerContext& context, const ByteBuffer& request,
+           ByteBuffer& response)
+      : Call(registry), context_(context), request_(&request), response_(&response) {}
+
+  absl::StatusOr<bool> Receive(Message& request) override {
+    ByteBuffer bytes;
+    if (request_ != nullptr) {
+      bytes = *std::exchange(request_, nullptr);
+    } else if (stream_ == nullptr || !stream_->Read(&bytes)) {
+      return false;
+    }
+    SDM_RETURN_IF_ERROR(Parse(bytes, request));
+    return true;
+  }
+
+  absl::Status Send(const Message& response) override {
+    if (stream_ == nullptr) return Serialize(response, *response_);
+    ByteBuffer bytes;
+    SDM_RETURN_IF_ERROR(Serialize(response, bytes));
+    return stream_->Write(bytes) ? absl::OkStatus() : absl::CancelledError("the client has gone");
+  }
+
+  bool Cancelled() override {
+    const std::lock_guard lock(context_mutex_);
+    return context_.IsCancelled();
+  }
+
+  grpc::ServerContext& context() { return context_; }
+
+ private:
+  std::mutex context_mutex_;  // IsCancelled polls a queue that only a few threads may share.
+  grpc::ServerContext& context_;
+  Stream* stream_ = nullptr;
+  const ByteBuffer* request_ = nullptr;
+  ByteBuffer* response_ = nullptr;
+};
+
+// Registers each route as protoc's generated code would, but for raw bytes. So every call passes
+// the same guards, and no stranger's bytes are parsed.
+class RoutedService final : public grpc::Service {
+ public:
+  RoutedService(const Routes& routes, const Tokens& tokens, Registry& registry, size_t max_calls)
+      : tokens_(tokens), admission_(max_calls) {
+    namespace rpc = grpc::internal;
+    for (const Route& route : routes.all()) {
+      const auto unary = [&](Service*, grpc::ServerContext* context, const ByteBuffer* request,
+                             ByteBuffer* response) {
+        GrpcCall call(registry, *context, *request, *response);
+        return Finish(route, Serve(route, call));
+      };
+      const auto streaming = [&](Service*, grpc::ServerContext* context, Stream* stream) {
+        GrpcCall call(registry, *context, *stream);
+        return Finish(route, Serve(route, call));
+      };
+      // AddMethod takes ownership.
+      if (route.method->client_streaming() || route.method->server_streaming()) {
+        AddMethod(new rpc::RpcServiceMethod(
+            route.path.c_str(), rpc::RpcMethod::BIDI_STREAMING,
+            new rpc::BidiStreamingHandler<Service, ByteBuffer, ByteBuffer>(streaming, this)));
+      } else {
+        AddMethod(new rpc::RpcServiceMethod(
+            route.path.c_str(), rpc::RpcMethod::NORMAL_RPC,
+            new rpc::RpcMethodHandler<Service, ByteBuffer, ByteBuffer>(unary, this)));
+      }
+    }
+  }
+
+  Admission& admission() { return admission_; }
+
+ private:
+  absl::Status Serve(const Route& route, GrpcCall& call) {
+    const auto& headers = call.context().client_metadata();
+    const auto header = headers.find("authorization");
+    SDM_RETURN_IF_ERROR(tokens_.Authorize(
+        header == headers.end() ? ""
+                                : absl::string_view(header->second.data(), header->second.size()),
+        route.role));
+
+    const std::unique_ptr<Message> request(route.request_prototype->New());
+    SDM_ASSIGN_OR_RETURN(const bool arrived, call.Receive(*request));
+    if (!arrived) return absl::InvalidArgumentError("the stream held no request");
+
+    const std::string memory_name = MemoryNameIn(*request);
+    if (absl::Status admitted = admission_.Enter(memory_name); !admitted.ok()) {
+      call.context().AddTrailingMetadata(kRetryPushbackKey, "50");
+      return admitted;
+    }
+    const absl::Cleanup leave = [&] { admission_.Leave(memory_name); };
+    const std::unique_ptr<Message> response(route.response_prototype->New());
+    SDM_RETURN_IF_ERROR(route.handle(call, *request, *response));
+    return route.method->server_streaming() ? absl::OkStatus() : call.Send(*response);
+  }
+
+  static grpc::Status Finish(const Route& route, const absl::Status& status) {
+    // The text travels as metadata, escaped, and all of that must fit 8 KiB.
+    constexpr size_t kMaxTextBytes = 2000;
+    LogDebug(absl::StrCat(route.path, " ", status.ToString()));
+    return {static_cast<grpc::StatusCode>(status.code()),
+            std::string(status.message().substr(0, kMaxTextBytes))};
+  }
+
+  const Tokens& tokens_;
+  Admission admission_;
+};
+
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const TlsFiles& files) {
+  if (files.certificate.empty()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions tls;
+  auto& own = tls.pem_key_cert_pairs.emplace_back();
+  SDM_ASSIGN_OR_RETURN(own.cert_chain, ReadTextFile(files.certificate));
+  SDM_ASSIGN_OR_RETURN(own.private_key, ReadTextFile(files.key));
+  if (!files.client_ca.empty()) {
+    SDM_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadTextFile(files.client_ca));
+    tls.client_certificate_request = GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
+  }
+  return grpc::SslServerCredentials(tls);
+}
+
+class RunningServer final : public GrpcServer {
+ public:
+  RunningServer(const Options& options, const Routes& routes, const Tokens& tokens,
+                Registry& registry)
+      : options_(options), service_(routes, tokens, registry, options.max_calls) {}
+
+  ~RunningServer() override {
+    if (server_ == nullptr) return;
+    server_->GetHealthCheckService()->Shutdown();
+    service_.admission().Drain(std::chrono::seconds(2));
+    // Long enough for the last replies. gRPC would spend any longer time waiting on idle clients.
+    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(50));
+  }
+
+  absl::Status Listen() {
+    // Debian's Abseil leaves this on, and every gRPC call would pay for it.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    grpc::ServerBuilder builder;
+    SDM_ASSIGN_OR_RETURN(const auto credentials, Credentials(options_.tls));
+    builder.AddListeningPort(options_.listen, credentials, &port_);
+    // Otherwise a second server would silently share the port.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    // Frees the streams of clients that vanished.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+    // A backstop for streams that never send a request, which Admission does not see.
+    grpc::ResourceQuota quota;
+    builder.SetResourceQuota(quota.SetMaxThreads(static_cast<int>(2 * options_.max_calls + 512)));
+    builder.RegisterService(&service_);
+    server_ = builder.BuildAndStart();
+    if (server_ != nullptr && port_ != 0) return absl::OkStatus();
+    return absl::UnavailableError(absl::StrCat(
+        "cannot listen on ", options_.listen,
+        ": the port is in use, the address is not this machine's",
+        options_.tls.key.empty() ? "" : ", or the TLS files are not a matching PEM pair"));
+  }
+
+  std::string address() const override {
+    const absl::string_view asked = options_.listen;
+    return absl::EndsWith(asked, ":0") ? absl::StrCat(absl::StripSuffix(asked, "0"), port_)
+                                       : options_.listen;
+  }
+
+ private:
+  const Options& options_;
+  RoutedService service_;
+  std::unique_ptr<grpc::Server> server_;
+  int port_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Options& options,
+                                                              const Routes& routes,
+                                                              const Tokens& tokens,
+                                                              Registry& registry) {
+  auto server = std::make_unique<RunningServer>(options, routes, tokens, registry);
+  SDM_RETURN_IF_ERROR(server->Listen());
+  return server;
+}
+
+}  // namespace sdm::server

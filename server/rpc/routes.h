@@ -1,0 +1,102 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "common/status_macros.h"
+#include "core/base/cancellation.h"
+#include "google/protobuf/message.h"
+#include "sdm/v1/memory.pb.h"
+#include "server/access/tokens.h"
+#include "server/memory/registry.h"
+
+// How a handler sees an RPC. Only grpc_server.cc knows gRPC.
+namespace sdm::server {
+
+using Message = google::protobuf::Message;
+
+// One RPC in flight, already authorized and admitted.
+class Call {
+ public:
+  explicit Call(Registry& registry) : registry_(registry) {}
+  virtual ~Call() = default;
+
+  // The next request of a client stream. False at its end, which may also be a broken one.
+  virtual absl::StatusOr<bool> Receive(Message& request) = 0;
+  // The next response of a server stream. May block for as long as the client does not read.
+  virtual absl::Status Send(const Message& response) = 0;
+  // Thread-safe.
+  virtual bool Cancelled() = 0;
+
+  IsCancelled cancelled() {
+    return [this] { return Cancelled(); };
+  }
+  Registry& registry() const { return registry_; }
+  ThreadPool& pool() const { return registry_.host().pool; }
+
+  // The serving memory of that name and kind. `id`, unless empty, must be its own.
+  absl::StatusOr<std::shared_ptr<HostedMemory>> Find(const Kind& kind, absl::string_view name,
+                                                     absl::string_view id = "") const;
+
+  // Logs and applies `change`, which the memory's model will parse, and parses its outcome.
+  absl::Status Change(HostedMemory& memory, absl::string_view request_id, const Message& change,
+                      Message& outcome) const;
+
+  struct NewMemory {
+    const Kind& kind;
+    absl::string_view name;
+    absl::string_view request_id;
+    uint64_t digest;     // Of all that the request says about the content; see DigestOf.
+    size_t bytes;        // Reserved before `build` runs.
+    bool validate_only;  // Checks, and creates nothing.
+  };
+  absl::Status Create(const NewMemory& request,
+                      absl::FunctionRef<absl::StatusOr<std::unique_ptr<Model>>()> build,
+                      v1::Memory& created) const;
+
+ private:
+  Registry& registry_;
+};
+
+// The message must have no map field, whose order is not fixed.
+uint64_t DigestOf(const Message& message);
+
+void Describe(const Listing& listing, v1::Memory& out);
+void Describe(const std::shared_ptr<HostedMemory>& memory, v1::Memory& out);
+
+struct Route {
+  const google::protobuf::MethodDescriptor* method;
+  std::string path;
+  Role role;
+  const Message* request_prototype;
+  const Message* response_prototype;
+  std::function<absl::Status(Call&, const Message&, Message&)> handle;
+};
+
+// The RPCs that the server answers. One that has no route, and so no role, is UNIMPLEMENTED.
+class Routes {
+ public:
+  // The request's type tells which RPC this is. For a client stream `handle` gets the first request
+  // and Receives the rest; for a server stream it Sends each response.
+  template <typename Request, typename Response>
+  void Add(Role role, absl::Status (*handle)(Call&, const Request&, Response&)) {
+    Add(role, Request::default_instance(), Response::default_instance(),
+        [handle](Call& call, const Message& request, Message& response) {
+          return handle(call, static_cast<const Request&>(request),
+                        static_cast<Response&>(response));
+        });
+  }
+
+  const std::vector<Route>& all() const { return routes_; }
+
+ private:
+  void Add(Role role, const Message& request, const Message& response,
+           decltype(Route::handle) handle);
+
+  std::vector<Route> routes_;
+};
+
+}  // namespace sdm::server

@@ -1,0 +1,6 @@
+target_sources(sdm_server PRIVATE
+  checksum.cc
+  data_directory.cc
+  file.cc
+  frames.cc
+  sqlite_log.cc)

@@ -1,0 +1,229 @@
+#include "server/storage/sqlite_log.h"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+#include "server/storage/checksum.h"
+#include "server/storage/file.h"
+#include "server/storage/frames.h"
+
+namespace sdm::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Database = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
+using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+using Mark = std::array<uint64_t, 2>;  // A position and its checksum.
+
+// SQLite has no page checksums, so each record has its own.
+uint64_t ChecksumOf(const LogRecord& record) {
+  return Checksum({BytesOf(record.position), BytesOf(record.version), record.request_id,
+                   BytesOf(record.digest), record.change});
+}
+
+absl::string_view BlobAt(sqlite3_stmt* row, int column) {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(row, column));
+  return {bytes, static_cast<size_t>(sqlite3_column_bytes(row, column))};
+}
+
+class SqliteLog final : public Log {
+ public:
+  explicit SqliteLog(const fs::path& folder)
+      : path_(folder / "log.db"), mark_path_(folder / "acknowledged") {}
+
+  absl::Status Create(uint64_t position) {
+    SDM_ASSIGN_OR_RETURN(mark_, File::Open(mark_path_, O_RDWR | O_CREAT | O_EXCL));
+    SDM_RETURN_IF_ERROR(Acknowledge(position));
+    SDM_RETURN_IF_ERROR(mark_->Sync());
+    SDM_RETURN_IF_ERROR(Connect(SQLITE_OPEN_CREATE));
+    SDM_RETURN_IF_ERROR(Execute(absl::StrCat(
+        "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN;"
+        "CREATE TABLE log(position INTEGER PRIMARY KEY, version INTEGER, request_id BLOB,"
+        "  digest INTEGER, change BLOB, checksum INTEGER);"
+        "PRAGMA user_version = ",
+        kFormatVersion, "; COMMIT")));
+    // SQLite answers a failed switch to WAL with the old mode, and no error.
+    SDM_ASSIGN_OR_RETURN(const Statement mode, FirstRow("PRAGMA journal_mode"));
+    if (BlobAt(mode.get(), 0) != "wal") return FileError("start the WAL of", path_, EIO);
+    return absl::OkStatus();
+  }
+
+  absl::Status Open() {
+    SDM_ASSIGN_OR_RETURN(mark_, File::Open(mark_path_, O_RDWR));
+    Mark mark{};
+    SDM_RETURN_IF_ERROR(mark_->Read({reinterpret_cast<char*>(&mark), sizeof mark}));
+    if (mark[1] != Checksum({BytesOf(mark[0])})) {
+      return absl::DataLossError(absl::StrCat(mark_path_.string(), " is damaged"));
+    }
+    acknowledged_ = mark[0];
+    // Beside an empty database, SQLite would delete the WAL.
+    SDM_ASSIGN_OR_RETURN(const auto database, File::Open(path_, O_RDONLY));
+    SDM_ASSIGN_OR_RETURN(const uint64_t size, database->Size());
+    if (size == 0) return Damaged("it is empty");
+    // A crash may have come between a commit's write and its sync. Once the commit is replayed, a
+    // retry of it is acknowledged, so it has to be on the disk by then.
+    if (const auto wal = File::Open(fs::path(path_) += "-wal", O_RDONLY); wal.ok()) {
+      SDM_RETURN_IF_ERROR((*wal)->Sync());
+    }
+    return absl::OkStatus();
+  }
+
+  // Apart from Open, whose descriptors must be closed first: closing one drops SQLite's locks.
+  absl::Status ConnectToExisting() {
+    SDM_RETURN_IF_ERROR(Connect(0));
+    SDM_ASSIGN_OR_RETURN(const Statement version, FirstRow("PRAGMA user_version"));
+    return CheckVersion(path_.string(), sqlite3_column_int64(version.get(), 0), kFormatVersion);
+  }
+
+  absl::Status Append(std::span<const LogRecord> records) override {
+    if (absl::Status status = Commit(records); !status.ok()) {
+      if (sqlite3_get_autocommit(database_.get()) == 0) SDM_RETURN_IF_ERROR(Execute("ROLLBACK"));
+      return status;
+    }
+    // The records are in, so even a full disk is no clean refusal now.
+    const absl::Status marked = Acknowledge(records.back().position);
+    return marked.ok() ? marked : absl::InternalError(marked.message());
+  }
+
+  absl::Status Replay(uint64_t position,
+                      absl::FunctionRef<absl::Status(const LogRecord&)> visit) override {
+    SDM_ASSIGN_OR_RETURN(
+        const Statement select,
+        Prepare(absl::StrCat("SELECT position, version, request_id, digest, change, checksum "
+                             "FROM log WHERE position > ",
+                             position, " ORDER BY position")));
+    sqlite3_stmt* row = select.get();
+    int result = SQLITE_OK;
+    while ((result = sqlite3_step(row)) == SQLITE_ROW) {
+      const LogRecord record{.position = static_cast<uint64_t>(sqlite3_column_int64(row, 0)),
+                             .version = static_cast<uint32_t>(sqlite3_column_int64(row, 1)),
+                             .request_id = BlobAt(row, 2),
+                             .digest = static_cast<uint64_t>(sqlite3_column_int64(row, 3)),
+                             .change = BlobAt(row, 4)};
+      if (record.position != ++position ||
+          ChecksumOf(record) != static_cast<uint64_t>(sqlite3_column_int64(row, 5))) {
+        return Damaged(absl::StrCat("record ", position, " is missing or altered"));
+      }
+      SDM_RETURN_IF_ERROR(visit(record));
+    }
+    SDM_RETURN_IF_ERROR(Check(result));
+    // SQLite takes a damaged WAL frame for the end of the log. Only the mark can tell.
+    if (position < acknowledged_) {
+      return Damaged(absl::StrCat("it ends at record ", position, ", but ", acknowledged_,
+                                  " was acknowledged"));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Trim(uint64_t position) override {
+    return Execute(absl::StrCat("DELETE FROM log WHERE position <= ", position,
+                                "; PRAGMA wal_checkpoint(TRUNCATE)"));
+  }
+
+ private:
+  absl::Status Connect(int flags) {
+    sqlite3* database = nullptr;
+    const int result = sqlite3_open_v2(
+        path_.c_str(), &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | flags, nullptr);
+    database_.reset(database);
+    SDM_RETURN_IF_ERROR(Check(result));
+    SDM_RETURN_IF_ERROR(
+        Check(sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr)));
+    // An exclusive lock does without the shared-memory file. Debian's build turns on secure_delete.
+    return Execute(
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA cache_size = 32;"
+        "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON");
+  }
+
+  absl::Status Commit(std::span<const LogRecord> records) {
+    if (insert_ == nullptr) {
+      SDM_ASSIGN_OR_RETURN(insert_, Prepare("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)"));
+    }
+    SDM_RETURN_IF_ERROR(Execute("BEGIN"));
+    for (const LogRecord& record : records) {
+      sqlite3_stmt* row = insert_.get();
+      sqlite3_bind_int64(row, 1, static_cast<int64_t>(record.position));
+      sqlite3_bind_int64(row, 2, record.version);
+      sqlite3_bind_blob64(row, 3, record.request_id.data(), record.request_id.size(),
+                          SQLITE_STATIC);
+      sqlite3_bind_int64(row, 4, static_cast<int64_t>(record.digest));
+      sqlite3_bind_blob64(row, 5, record.change.data(), record.change.size(), SQLITE_STATIC);
+      sqlite3_bind_int64(row, 6, static_cast<int64_t>(ChecksumOf(record)));
+      sqlite3_step(row);
+      SDM_RETURN_IF_ERROR(Check(sqlite3_reset(row)));  // Repeats the step's error.
+    }
+    return Execute("COMMIT");
+  }
+
+  // Not synced: after a power loss an older mark is still a true one.
+  absl::Status Acknowledge(uint64_t position) {
+    return mark_->Overwrite(BytesOf(Mark{position, Checksum({BytesOf(position)})}));
+  }
+
+  absl::Status Execute(const std::string& sql) {
+    return Check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+  }
+
+  absl::StatusOr<Statement> Prepare(const std::string& sql) {
+    sqlite3_stmt* statement = nullptr;
+    SDM_RETURN_IF_ERROR(
+        Check(sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &statement, nullptr)));
+    return Statement(statement, sqlite3_finalize);
+  }
+
+  absl::StatusOr<Statement> FirstRow(const std::string& sql) {
+    SDM_ASSIGN_OR_RETURN(Statement statement, Prepare(sql));
+    SDM_RETURN_IF_ERROR(Check(sqlite3_step(statement.get())));
+    return statement;
+  }
+
+  absl::Status Check(int result) const {
+    switch (result) {
+      case SQLITE_OK:
+      case SQLITE_ROW:
+      case SQLITE_DONE:
+        return absl::OkStatus();
+      case SQLITE_FULL:
+        return FileError("write", path_, ENOSPC);
+      case SQLITE_CORRUPT:
+      case SQLITE_NOTADB:
+      case SQLITE_ERROR:  // Our SQL is fixed, so the schema must have changed.
+        return Damaged(sqlite3_errstr(result));
+      default:
+        return absl::InternalError(absl::StrCat(path_.string(), ": ", sqlite3_errstr(result)));
+    }
+  }
+
+  absl::Status Damaged(absl::string_view how) const {
+    return absl::DataLossError(absl::StrCat("the log ", path_.string(), " is damaged: ", how));
+  }
+
+  const fs::path path_;
+  const fs::path mark_path_;
+  std::unique_ptr<File> mark_;
+  uint64_t acknowledged_ = 0;  // As found at Open.
+  Database database_{nullptr, sqlite3_close};
+  Statement insert_{nullptr, sqlite3_finalize};
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Log>> CreateSqliteLog(const fs::path& folder, uint64_t position) {
+  auto log = std::make_unique<SqliteLog>(folder);
+  SDM_RETURN_IF_ERROR(log->Create(position));
+  return log;
+}
+
+absl::StatusOr<std::unique_ptr<Log>> OpenSqliteLog(const fs::path& folder) {
+  auto log = std::make_unique<SqliteLog>(folder);
+  SDM_RETURN_IF_ERROR(log->Open());
+  SDM_RETURN_IF_ERROR(log->ConnectToExisting());
+  return log;
+}
+
+}  // namespace sdm::server
