@@ -4,4 +4,13 @@ target_include_directories(sdm_client_types INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(sdm_client_types INTERFACE sdm_common)
 
+add_library(sdm_client STATIC
+  src/admin.cc
+  src/binary_memory.cc
+  src/connection.cc
+  src/load.cc)
+target_link_libraries(sdm_client PUBLIC sdm_client_types sdm_proto absl::function_ref absl::time
+  PRIVATE PkgConfig::GRPC)
+
 add_subdirectory(cli)
+add_subdirectory(examples)

@@ -1,2 +1,21 @@
 add_subdirectory(files)
 add_subdirectory(csv)
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_executable(sdm
+  command_line.cc
+  commands/admin_commands.cc
+  commands/bench_command.cc
+  commands/binary_commands.cc
+  commands/binary_read_command.cc
+  main.cc
+  output/progress_line.cc
+  output/report.cc
+  session.cc)
+target_compile_definitions(sdm PRIVATE SDM_VERSION="${PROJECT_VERSION}")
+# Nothing here is hot, and CLI11 is slow to optimise.
+target_compile_options(sdm PRIVATE -O1)
+target_link_libraries(sdm PRIVATE sdm_client sdm_cli_files absl::cleanup CLI11::CLI11
+  nlohmann_json::nlohmann_json)

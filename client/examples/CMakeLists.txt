@@ -1,0 +1,2 @@
+add_executable(sdm_example_recall recall.cc)
+target_link_libraries(sdm_example_recall PRIVATE sdm_client)

@@ -1,0 +1,83 @@
+#include "sdm/admin.h"
+
+#include "common/defaults.h"
+#include "common/random_id.h"
+#include "common/status_macros.h"
+
+namespace sdm::client {
+
+absl::StatusOr<v1::GetServerResponse> GetServer(const Connection& connection) {
+  v1::GetServerResponse response;
+  SDM_RETURN_IF_ERROR(connection.Call(v1::GetServerRequest(), response));
+  return response;
+}
+
+absl::StatusOr<v1::Memory> GetMemory(const Connection& connection, const std::string& name) {
+  v1::GetMemoryRequest request;
+  request.set_name(name);
+  v1::GetMemoryResponse response;
+  SDM_RETURN_IF_ERROR(connection.Call(request, response));
+  return response.memory();
+}
+
+absl::StatusOr<std::vector<v1::Memory>> ListMemories(const Connection& connection) {
+  std::vector<v1::Memory> memories;
+  v1::ListMemoriesRequest request;
+  do {
+    v1::ListMemoriesResponse page;
+    SDM_RETURN_IF_ERROR(connection.Call(request, page));
+    memories.insert(memories.end(), page.memories().begin(), page.memories().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return memories;
+}
+
+absl::Status DeleteMemory(const Connection& connection, const v1::Memory& memory) {
+  v1::DeleteMemoryRequest request;
+  request.set_name(memory.name());
+  request.set_memory_id(memory.id());
+  request.set_request_id(RandomId());
+  v1::DeleteMemoryResponse response;
+  return connection.Call(request, response);
+}
+
+absl::StatusOr<v1::Memory> CloneMemory(const Connection& connection, const std::string& name,
+                                       const std::string& new_name) {
+  v1::CloneMemoryRequest request;
+  request.set_name(name);
+  request.set_new_name(new_name);
+  request.set_request_id(RandomId());
+  v1::CloneMemoryResponse response;
+  SDM_RETURN_IF_ERROR(connection.Call(request, response));
+  return response.memory();
+}
+
+absl::Status BackupMemory(const Connection& connection, const std::string& name,
+                          absl::FunctionRef<absl::Status(absl::string_view)> write) {
+  v1::BackupMemoryRequest request;
+  request.set_name(name);
+  v1::BackupMemoryResponse part;
+  return connection.Download(request, part, [&] { return write(part.data()); });
+}
+
+absl::StatusOr<v1::Memory> RestoreMemory(
+    const Connection& connection, const std::string& name,
+    absl::FunctionRef<absl::StatusOr<absl::string_view>(uint64_t offset)> read) {
+  v1::RestoreMemoryRequest first;
+  first.set_name(name);
+  first.set_request_id(RandomId());
+  const auto send_backup = [&](Connection::Send send) -> absl::Status {
+    v1::RestoreMemoryRequest part;
+    for (uint64_t offset = 0;; offset += part.data().size()) {
+      SDM_ASSIGN_OR_RETURN(const absl::string_view bytes, read(offset));
+      if (bytes.empty()) return absl::OkStatus();
+      part.set_data(bytes.data(), std::min(bytes.size(), kMaxChangeBytes));
+      SDM_RETURN_IF_ERROR(send(part));
+    }
+  };
+  v1::RestoreMemoryResponse response;
+  SDM_RETURN_IF_ERROR(connection.Upload(first, send_backup, response));
+  return response.memory();
+}
+
+}  // namespace sdm::client

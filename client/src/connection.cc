@@ -1,0 +1,245 @@
+#include "sdm/connection.h"
+
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include <atomic>
+#include <fstream>
+#include <random>
+#include <sstream>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "common/defaults.h"
+#include "common/method_path.h"
+#include "common/status_macros.h"
+#include "google/protobuf/wrappers.pb.h"
+
+namespace sdm::client {
+namespace {
+
+using Message = Connection::Message;
+using Stub = grpc::TemplatedGenericStub<Message, Message>;
+
+bool UsesTls(const ConnectionOptions& options) {
+  return options.tls || !options.tls_ca_file.empty() || !options.tls_cert_file.empty() ||
+         !options.tls_key_file.empty();
+}
+
+absl::StatusOr<std::string> ReadPem(const std::string& path) {
+  if (path.empty()) return "";
+  std::ostringstream text;
+  if (text << std::ifstream(path).rdbuf()) return text.str();
+  return absl::InvalidArgumentError(absl::StrCat("cannot read the TLS file ", path));
+}
+
+absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
+    const ConnectionOptions& options) {
+  if (!UsesTls(options)) return grpc::InsecureChannelCredentials();
+  if (options.tls_cert_file.empty() != options.tls_key_file.empty()) {
+    return absl::InvalidArgumentError("a TLS certificate and its key go together; give both");
+  }
+  grpc::SslCredentialsOptions tls;
+  SDM_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem(options.tls_ca_file));
+  SDM_ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadPem(options.tls_cert_file));
+  SDM_ASSIGN_OR_RETURN(tls.pem_private_key, ReadPem(options.tls_key_file));
+  return grpc::SslCredentials(tls);
+}
+
+// A change without an id would count twice.
+bool IsSafeToRepeat(const Message& request) {
+  const auto* id = request.GetDescriptor()->FindFieldByName("request_id");
+  return id == nullptr || request.GetReflection()->HasField(request, id);
+}
+
+// One try at a call. The generic stub is asynchronous, so each step is followed by Wait.
+struct Attempt {
+  ~Attempt() {
+    queue.Shutdown();
+    void* tag = nullptr;
+    for (bool ok = false; queue.Next(&tag, &ok);) {
+    }
+  }
+
+  bool Wait() {
+    void* tag = nullptr;
+    bool ok = false;
+    return queue.Next(&tag, &ok) && ok;
+  }
+
+  grpc::CompletionQueue queue;
+  grpc::ClientContext context;
+  grpc::Status status;
+  absl::Status local_error;  // From the caller's own callback.
+  bool repeatable = true;
+};
+
+}  // namespace
+
+class Connection::Channel {
+ public:
+  Channel(ConnectionOptions options, const std::shared_ptr<grpc::Channel>& channel)
+      : options_(std::move(options)), stub_(channel) {}
+
+  const ConnectionOptions& options() const { return options_; }
+
+  void Unary(Attempt& attempt, const std::string& path, const Message& request, Message& response) {
+    const auto call = stub_.PrepareUnaryCall(&attempt.context, path, request, &attempt.queue);
+    call->StartCall();
+    call->Finish(&response, &attempt.status, &attempt);
+    attempt.Wait();
+  }
+
+  // Sends all requests, and then takes all responses.
+  void Stream(Attempt& attempt, const std::string& path, const Message& first,
+              absl::FunctionRef<absl::Status(Send)> produce, Message& part,
+              absl::FunctionRef<absl::Status()> consume) {
+    const auto call = stub_.PrepareCall(&attempt.context, path, &attempt.queue);
+    call->StartCall(&attempt);
+    bool open = attempt.Wait();
+    const auto send = [&](const Message& request) {
+      if (open) call->Write(request, &attempt);
+      open = open && attempt.Wait();
+      return open ? absl::OkStatus() : absl::AbortedError("the server has ended the call");
+    };
+    const absl::Status produced = send(first).ok() ? produce(send) : absl::OkStatus();
+    if (open) attempt.local_error = produced;  // Otherwise the server's status says why.
+    if (open && produced.ok()) {
+      call->WritesDone(&attempt);
+      attempt.Wait();
+    }
+    while (attempt.local_error.ok()) {
+      call->Read(&part, &attempt);
+      if (!attempt.Wait()) break;
+      attempt.local_error = consume();
+    }
+    if (!attempt.local_error.ok()) attempt.context.TryCancel();
+    call->Finish(&attempt.status, &attempt);
+    attempt.Wait();
+  }
+
+  absl::Status Retry(const Message& request, absl::Duration timeout,
+                     absl::FunctionRef<void(Attempt&, const std::string& path)> run) {
+    const google::protobuf::MethodDescriptor* method = MethodFor(*request.GetDescriptor());
+    if (method == nullptr) {
+      return absl::InvalidArgumentError(absl::StrCat("no call takes a ", request.GetTypeName()));
+    }
+    const std::string path = MethodPath(*method);
+    absl::Time first_failure = absl::InfiniteFuture();
+    for (absl::Duration pause = absl::Milliseconds(20);;
+         pause = std::min(2 * pause, absl::Seconds(1))) {
+      Attempt attempt;
+      attempt.context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+      if (!options_.token.empty()) {
+        attempt.context.AddMetadata("authorization", "Bearer " + options_.token);
+      }
+      run(attempt, path);
+      SDM_RETURN_IF_ERROR(attempt.local_error);
+
+      const grpc::StatusCode code = attempt.status.error_code();
+      // We never cancel a call that has no local error, so CANCELLED is a server that is stopping.
+      const bool away = code == grpc::UNAVAILABLE || code == grpc::CANCELLED;
+      const bool busy = code == grpc::RESOURCE_EXHAUSTED &&
+                        attempt.context.GetServerTrailingMetadata().count(kRetryPushbackKey) > 0;
+      if (!away || absl::StartsWith(attempt.context.peer(), "ip")) has_answered_ = true;
+      if (!busy && !(away && attempt.repeatable && IsSafeToRepeat(request))) {
+        return Explain(attempt.status);
+      }
+      first_failure = std::min(first_failure, absl::Now());
+      const absl::Duration patience = has_answered_
+                                          ? options_.retry_for
+                                          : std::min(options_.retry_for, options_.first_retry_for);
+      if (absl::Now() - first_failure >= patience) return Explain(attempt.status);
+      // The jitter keeps many clients from coming back all at once.
+      thread_local std::minstd_rand random(std::random_device{}());
+      absl::SleepFor(pause * std::uniform_real_distribution(0.5, 1.0)(random));
+    }
+  }
+
+  absl::Status Explain(const grpc::Status& status) const {
+    const auto code = static_cast<absl::StatusCode>(status.error_code());
+    switch (code) {
+      case absl::StatusCode::kUnavailable:
+        return {code, absl::StrCat("the server at ", options_.server,
+                                   " is not available: ", status.error_message())};
+      case absl::StatusCode::kDeadlineExceeded:
+        return {code, absl::StrCat("the server at ", options_.server, " did not answer in time")};
+      default:
+        return {code, status.error_message()};
+    }
+  }
+
+ private:
+  const ConnectionOptions options_;
+  Stub stub_;
+  std::atomic<bool> has_answered_ = false;
+};
+
+absl::StatusOr<Connection> Connection::Open(const ConnectionOptions& options) {
+  // gRPC aborts the process on a header that it cannot send.
+  if (!std::ranges::all_of(options.token, absl::ascii_isgraph)) {
+    return absl::InvalidArgumentError("the token must be one word of ASCII characters");
+  }
+  const bool local = IsLoopback(options.server);
+  if (!options.token.empty() && !local && !UsesTls(options) && !options.allow_cleartext_token) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the token would travel to ", options.server,
+                     " in the clear; use TLS or, on a network that you trust, allow it "
+                     "(--allow-cleartext-token)"));
+  }
+  SDM_ASSIGN_OR_RETURN(const auto credentials, Credentials(options));
+  grpc::ChannelArguments arguments;
+  if (local)
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // http_proxy captures even localhost.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  return Connection(std::make_shared<Channel>(
+      options, grpc::CreateCustomChannel(options.server, credentials, arguments)));
+}
+
+absl::Status Connection::CheckHealth() const {
+  // On the wire these equal an empty HealthCheckRequest and a HealthCheckResponse.
+  constexpr int kServing = 1;
+  const google::protobuf::StringValue whole_server;
+  google::protobuf::Int32Value state;
+  Attempt attempt;
+  attempt.context.set_deadline(
+      absl::ToChronoTime(absl::Now() + std::min(channel_->options().timeout, absl::Seconds(5))));
+  channel_->Unary(attempt, "/grpc.health.v1.Health/Check", whole_server, state);
+  if (attempt.status.ok() && state.value() != kServing) {
+    attempt.status = {grpc::UNAVAILABLE, "it is stopping"};
+  }
+  return channel_->Explain(attempt.status);
+}
+
+absl::Status Connection::Call(const Message& request, Message& response) const {
+  return channel_->Retry(request, channel_->options().timeout,
+                         [&](Attempt& attempt, const std::string& path) {
+                           channel_->Unary(attempt, path, request, response);
+                         });
+}
+
+absl::Status Connection::Upload(const Message& first, absl::FunctionRef<absl::Status(Send)> produce,
+                                Message& response) const {
+  return channel_->Retry(
+      first, channel_->options().stream_timeout, [&](Attempt& attempt, const std::string& path) {
+        channel_->Stream(attempt, path, first, produce, response, absl::OkStatus);
+      });
+}
+
+absl::Status Connection::Download(const Message& request, Message& part,
+                                  absl::FunctionRef<absl::Status()> consume) const {
+  return channel_->Retry(request, channel_->options().stream_timeout,
+                         [&](Attempt& attempt, const std::string& path) {
+                           const auto nothing_more = [](Send) { return absl::OkStatus(); };
+                           channel_->Stream(attempt, path, request, nothing_more, part, [&] {
+                             attempt.repeatable = false;
+                             return consume();
+                           });
+                         });
+}
+
+}  // namespace sdm::client
