@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
@@ -9,13 +10,14 @@ find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 add_library(sdm_server STATIC)
 target_link_libraries(sdm_server
   PUBLIC sdm_core sdm_proto absl::cleanup
-  PRIVATE OpenSSL::Crypto PkgConfig::XXHASH spdlog::spdlog SQLite::SQLite3)
+  PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::XXHASH spdlog::spdlog SQLite::SQLite3)
 target_compile_definitions(sdm_server PUBLIC SDM_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(access)
 add_subdirectory(admin)
 add_subdirectory(binary)
 add_subdirectory(memory)
+add_subdirectory(metrics)
 add_subdirectory(process)
 add_subdirectory(rpc)
 add_subdirectory(storage)

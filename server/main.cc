@@ -7,6 +7,7 @@
 #include "common/defaults.h"
 #include "core/base/instruction_set.h"
 #include "server/kinds.h"
+#include "server/metrics/metrics.h"
 #include "server/process/logging.h"
 #include "server/process/options.h"
 #include "server/process/resources.h"
@@ -48,9 +49,11 @@ absl::Status Serve(const Options& options) {
   SDM_ASSIGN_OR_RETURN(const auto registry,
                        Registry::Open(std::move(directory), {AllKinds(), pool, budget},
                                       {options.max_memories, options.snapshot_log_bytes}));
+  SDM_ASSIGN_OR_RETURN(const auto metrics, Metrics::Start(options, tokens, *registry));
   Routes routes;
   AddAllRoutes(routes);
-  SDM_ASSIGN_OR_RETURN(const auto server, GrpcServer::Start(options, routes, tokens, *registry));
+  SDM_ASSIGN_OR_RETURN(const auto server,
+                       GrpcServer::Start(options, routes, tokens, *registry, *metrics));
   LogInfo(absl::StrCat("listening on ", server->address()));
 
   int signal = 0;
@@ -67,7 +70,7 @@ int main(int argc, char** argv) {
   const std::variant<server::Options, int> parsed = server::ParseOptions(argc, argv);
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
   const auto& options = std::get<server::Options>(parsed);
-  server::StartLogging(options.log_level);
+  server::StartLogging(options.log_level, options.log_format == "json");
   if (const absl::Status status = server::Serve(options); !status.ok()) {
     server::LogError(status.message());
     return 1;

@@ -200,6 +200,7 @@ void HostedMemory::Publish(size_t log_bytes, absl::Duration replay_time) {
   const std::lock_guard lock(vitals_mutex_);
   vitals_.position = state_.position;
   vitals_.ram_bytes = ram_bytes;
+  vitals_.load = state_.model->Fullness();
   vitals_.log_bytes += log_bytes;
   vitals_.replay_time += replay_time;
 }

@@ -19,6 +19,7 @@ struct Vitals {
   absl::Status storage;  // Why changes are refused, if they are.
   uint64_t position = 0;
   size_t ram_bytes = 0;
+  std::optional<double> load;
   size_t log_bytes = 0;  // Since the last snapshot.
   absl::Duration replay_time;
   absl::Time snapshot_time;

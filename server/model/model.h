@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -38,6 +39,9 @@ class Model {
 
   // The RAM that the model takes when all of it is in use.
   virtual size_t Bytes() const = 0;
+
+  // How full it is, as a share of its capacity, for a kind that has one.
+  virtual std::optional<double> Fullness() const { return std::nullopt; }
 
   // Starts to write the present state to `out` and returns the rest of that work, which the host
   // runs once, while changes go on.

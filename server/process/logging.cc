@@ -1,5 +1,7 @@
 #include "server/process/logging.h"
 
+#include <nlohmann/json.hpp>
+
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -9,18 +11,25 @@
 namespace sdm::server {
 namespace {
 
+bool log_as_json = false;
+
 void Log(spdlog::level::level_enum level, absl::string_view message) {
   if (!spdlog::should_log(level)) return;
   const std::string line =
-      absl::StrReplaceAll(message, {{"\n", "\\n"}, {"\r", "\\r"}, {"\x1b", "\\x1b"}});
+      log_as_json ? nlohmann::json(std::string(message))
+                        .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)
+                  : absl::StrReplaceAll(message, {{"\n", "\\n"}, {"\r", "\\r"}, {"\x1b", "\\x1b"}});
   spdlog::default_logger_raw()->log(level, spdlog::string_view_t(line));
 }
 
 }  // namespace
 
-void StartLogging(const std::string& level) {
+void StartLogging(const std::string& level, bool json) {
+  log_as_json = json;
   spdlog::set_default_logger(spdlog::stderr_color_mt("sdm"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
+  spdlog::set_pattern(json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})"
+                           : "%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v",
+                      spdlog::pattern_time_type::utc);
   spdlog::set_level(spdlog::level::from_str(level));
 }
 

@@ -7,7 +7,8 @@
 // The server's log, on standard error. Thread-safe. A message always stays on one line.
 namespace sdm::server {
 
-void StartLogging(const std::string& level);
+// Call before any thread starts. With `json`, each line is an object: time, level and message.
+void StartLogging(const std::string& level, bool json);
 
 void LogDebug(absl::string_view message);
 void LogInfo(absl::string_view message);

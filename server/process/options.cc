@@ -71,6 +71,11 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
       ->type_name("FILE")
       ->needs(certificate);
   add("instruction-set", options.instruction_set, "Use this one, such as AVX2, and not the best");
+  add("metrics-listen", options.metrics_listen, "Serve Prometheus metrics here, at /metrics")
+      ->check(CheckAddress)
+      ->type_name("HOST:PORT");
+  add("log-format", options.log_format, "The form of the lines on standard error")
+      ->check(CLI::IsMember({"text", "json"}));
   add("log-level", options.log_level, "The least that is logged; debug shows every call")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
 

@@ -23,7 +23,9 @@ struct Options {
   std::string token_file;
   TlsFiles tls;
   std::string instruction_set;
+  std::string metrics_listen;
   std::string log_level = "info";
+  std::string log_format = "text";
 };
 
 // Reads flags and the environment. After help, the version or a misuse, returns the exit code.

@@ -12,7 +12,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 #include "common/defaults.h"
+#include "server/metrics/metrics.h"
 #include "server/process/logging.h"
 #include "server/rpc/admission.h"
 #include "server/rpc/routes.h"
@@ -93,18 +95,19 @@ class GrpcCall final : public Call {
 // the same guards, and no stranger's bytes are parsed.
 class RoutedService final : public grpc::Service {
  public:
-  RoutedService(const Routes& routes, const Tokens& tokens, Registry& registry, size_t max_calls)
-      : tokens_(tokens), admission_(max_calls) {
+  RoutedService(const Routes& routes, const Tokens& tokens, Registry& registry, Metrics& metrics,
+                size_t max_calls)
+      : tokens_(tokens), metrics_(metrics), admission_(max_calls) {
     namespace rpc = grpc::internal;
     for (const Route& route : routes.all()) {
       const auto unary = [&](Service*, grpc::ServerContext* context, const ByteBuffer* request,
                              ByteBuffer* response) {
         GrpcCall call(registry, *context, *request, *response);
-        return Finish(route, Serve(route, call));
+        return ServeAndRecord(route, call);
       };
       const auto streaming = [&](Service*, grpc::ServerContext* context, Stream* stream) {
         GrpcCall call(registry, *context, *stream);
-        return Finish(route, Serve(route, call));
+        return ServeAndRecord(route, call);
       };
       // AddMethod takes ownership.
       if (route.method->client_streaming() || route.method->server_streaming()) {
@@ -145,15 +148,19 @@ class RoutedService final : public grpc::Service {
     return route.method->server_streaming() ? absl::OkStatus() : call.Send(*response);
   }
 
-  static grpc::Status Finish(const Route& route, const absl::Status& status) {
+  grpc::Status ServeAndRecord(const Route& route, GrpcCall& call) {
+    const absl::Time start = absl::Now();
+    const absl::Status status = Serve(route, call);
+    metrics_.RecordCall(route.method->name(), status.code(), absl::Now() - start);
+    LogDebug(absl::StrCat(route.path, " ", status.ToString()));
     // The text travels as metadata, escaped, and all of that must fit 8 KiB.
     constexpr size_t kMaxTextBytes = 2000;
-    LogDebug(absl::StrCat(route.path, " ", status.ToString()));
     return {static_cast<grpc::StatusCode>(status.code()),
             std::string(status.message().substr(0, kMaxTextBytes))};
   }
 
   const Tokens& tokens_;
+  Metrics& metrics_;
   Admission admission_;
 };
 
@@ -173,8 +180,8 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const TlsFi
 class RunningServer final : public GrpcServer {
  public:
   RunningServer(const Options& options, const Routes& routes, const Tokens& tokens,
-                Registry& registry)
-      : options_(options), service_(routes, tokens, registry, options.max_calls) {}
+                Registry& registry, Metrics& metrics)
+      : options_(options), service_(routes, tokens, registry, metrics, options.max_calls) {}
 
   ~RunningServer() override {
     if (server_ == nullptr) return;
@@ -226,8 +233,9 @@ class RunningServer final : public GrpcServer {
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Options& options,
                                                               const Routes& routes,
                                                               const Tokens& tokens,
-                                                              Registry& registry) {
-  auto server = std::make_unique<RunningServer>(options, routes, tokens, registry);
+                                                              Registry& registry,
+                                                              Metrics& metrics) {
+  auto server = std::make_unique<RunningServer>(options, routes, tokens, registry, metrics);
   SDM_RETURN_IF_ERROR(server->Listen());
   return server;
 }

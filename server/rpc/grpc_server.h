@@ -8,6 +8,7 @@
 
 namespace sdm::server {
 
+class Metrics;
 class Registry;
 class Routes;
 class Tokens;
@@ -19,8 +20,8 @@ class GrpcServer {
   // All the arguments must outlive the server.
   static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(const Options& options,
                                                            const Routes& routes,
-                                                           const Tokens& tokens,
-                                                           Registry& registry);
+                                                           const Tokens& tokens, Registry& registry,
+                                                           Metrics& metrics);
   virtual ~GrpcServer() = default;
 
   // With the port that was really bound.

@@ -1,0 +1,139 @@
+#include "server/metrics/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/exposer.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/time/clock.h"
+#include "common/defaults.h"
+#include "common/status_macros.h"
+#include "server/access/tokens.h"
+#include "server/memory/registry.h"
+#include "server/process/logging.h"
+
+namespace sdm::server {
+namespace {
+
+// Reads the memories at each scrape, so that a deleted one leaves no series behind.
+class MemoryCollector final : public prometheus::Collectable {
+ public:
+  explicit MemoryCollector(const Registry& registry) : registry_(registry) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    prometheus::Registry scrape;
+    const auto set = [&](const char* name, const char* help, const prometheus::Labels& labels,
+                         auto value) {
+      prometheus::BuildGauge().Name(name).Help(help).Register(scrape).Add(labels).Set(
+          static_cast<double>(value));
+    };
+    const Budget& budget = registry_.host().budget;
+    set("sdm_budget_bytes", "The RAM that all memories may take.", {}, budget.limit());
+    set("sdm_reserved_bytes", "How much of the budget is taken.", {}, budget.reserved());
+
+    for (const Listing& listing : registry_.List("", SIZE_MAX)) {
+      const prometheus::Labels labels = {{"memory", listing.identity.name},
+                                         {"kind", listing.identity.kind}};
+      const Vitals vitals = listing.memory.ok() ? (*listing.memory)->vitals()
+                                                : Vitals{.storage = listing.memory.status()};
+      set("sdm_memory_serving", "0 if the memory is read-only or set aside.", labels,
+          vitals.storage.ok());
+      if (!listing.memory.ok()) continue;
+      set("sdm_memory_ram_bytes", "The RAM reserved for the memory.", labels, vitals.ram_bytes);
+      set("sdm_memory_log_bytes", "The changes that a restart would replay.", labels,
+          vitals.log_bytes);
+      set("sdm_memory_snapshot_age_seconds", "The time since the memory's last snapshot.", labels,
+          absl::ToDoubleSeconds(absl::Now() - vitals.snapshot_time));
+      if (vitals.load) {
+        set("sdm_memory_load_ratio", "Writes over the estimated capacity.", labels, *vitals.load);
+      }
+      prometheus::BuildCounter()
+          .Name("sdm_memory_changes_total")
+          .Help("The changes that the memory has logged.")
+          .Register(scrape)
+          .Add(labels)
+          .Increment(static_cast<double>(vitals.position));
+    }
+    return scrape.Collect();
+  }
+
+ private:
+  const Registry& registry_;
+};
+
+class ExposedMetrics final : public Metrics {
+ public:
+  // Throws, as prometheus-cpp does, if it cannot listen.
+  ExposedMetrics(const std::string& address, const Tokens& tokens, const Registry& registry)
+      : memories_(std::make_shared<MemoryCollector>(registry)), exposer_(address) {
+    if (!tokens.empty()) {
+      exposer_.RegisterAuth([&tokens](const std::string& /*user*/, const std::string& password) {
+        return tokens.Authorize("Bearer " + password, Role::kReadOnly).ok();
+      });
+    }
+    exposer_.RegisterCollectable(calls_);
+    exposer_.RegisterCollectable(memories_);
+  }
+
+  int port() const { return exposer_.GetListeningPorts().front(); }
+
+  void RecordCall(const std::string& method, absl::StatusCode code, absl::Duration taken) override {
+    static const prometheus::Histogram::BucketBoundaries kSeconds = {
+        0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30};
+    counts_.Add({{"method", method}, {"code", absl::StatusCodeToString(code)}}).Increment();
+    durations_.Add({{"method", method}}, kSeconds).Observe(absl::ToDoubleSeconds(taken));
+  }
+
+ private:
+  std::shared_ptr<prometheus::Registry> calls_ = std::make_shared<prometheus::Registry>();
+  prometheus::Family<prometheus::Counter>& counts_ =
+      prometheus::BuildCounter().Name("sdm_calls_total").Help("Finished calls.").Register(*calls_);
+  prometheus::Family<prometheus::Histogram>& durations_ = prometheus::BuildHistogram()
+                                                              .Name("sdm_call_duration_seconds")
+                                                              .Help("Time in the server, per call.")
+                                                              .Register(*calls_);
+  std::shared_ptr<MemoryCollector> memories_;
+  prometheus::Exposer exposer_;
+};
+
+// Metrics are plain HTTP: the TLS of Debian's civetweb crashes with OpenSSL 3.
+absl::Status CheckExposure(const Options& options, const Tokens& tokens) {
+  const auto refuse = [&](absl::string_view why) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--metrics-listen ", options.metrics_listen, " ", why));
+  };
+  if (!options.tls.client_ca.empty() && tokens.empty()) {
+    return refuse("cannot ask for a certificate as the API does; give the server a token too");
+  }
+  if (IsLoopback(options.metrics_listen)) return absl::OkStatus();
+  if (IsLoopback(options.listen)) return refuse("is open to more machines than --listen");
+  if (!options.tls.certificate.empty()) {
+    return refuse("has no TLS, and the API has; listen on loopback, behind a proxy or an agent");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Start(const Options& options,
+                                                        const Tokens& tokens,
+                                                        const Registry& registry) {
+  const std::string& address = options.metrics_listen;
+  if (address.empty()) return std::make_unique<Metrics>();
+  SDM_RETURN_IF_ERROR(CheckExposure(options, tokens));
+  try {
+    auto metrics = std::make_unique<ExposedMetrics>(
+        absl::StrReplaceAll(address, {{"localhost", "127.0.0.1"}}), tokens, registry);
+    LogInfo(absl::StrCat("metrics on port ", metrics->port()));
+    return metrics;
+  } catch (const std::exception&) {
+    return absl::UnavailableError(
+        absl::StrCat("cannot serve metrics on ", address,
+                     ": the port is in use, or the address is not this machine's"));
+  }
+}
+
+}  // namespace sdm::server

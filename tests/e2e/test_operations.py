@@ -1,0 +1,118 @@
+"""What an operator relies on: metrics and logs."""
+
+import base64
+import json
+import re
+import shutil
+import socket
+import subprocess
+import time
+import urllib.error
+import urllib.request
+
+import pytest
+
+from harness.api import refusal
+from harness.server import Server
+
+TOKEN = "a-token-for-the-tests"
+METRICS = ["--metrics-listen", "127.0.0.1:0"]
+TLS = ["--tls-cert", "cert.pem", "--tls-key", "key.pem"]
+needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus")
+
+
+def fetch(url, token=None):
+    basic = base64.b64encode(f"sdm:{token}".encode()).decode()
+    headers = {"Authorization": f"Basic {basic}"} if token else {}
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(urllib.request.Request(url, headers=headers), timeout=30) as reply:
+        return reply.read().decode()
+
+
+def metrics_address(server):
+    return "127.0.0.1:" + re.search(r"metrics on port (\d+)", server.log())[1]
+
+
+@pytest.fixture
+def used(tmp_path):
+    with Server(tmp_path, *METRICS, env={"SDM_TOKEN": TOKEN}, token=TOKEN) as server:
+        server.api.CreateBinaryMemory(name="m", config={"address_bits": 64})
+        server.api.Write(name="m", addresses=bytes(80))
+        refusal(server.api.Read, name="absent")
+        yield server
+
+
+def test_metrics_follow_calls_and_memories_and_need_the_token(used):
+    url = f"http://{metrics_address(used)}/metrics"
+    for token in [None, "not-the-right-token"]:
+        with pytest.raises(urllib.error.HTTPError, match="401"):
+            fetch(url, token)
+
+    values = dict(line.rsplit(" ", 1) for line in fetch(url, TOKEN).splitlines() if line[0] != "#")
+    stats = used.api.GetBinaryStats(name="m")
+    labels = '{kind="binary",memory="m"}'
+    assert values['sdm_calls_total{code="NOT_FOUND",method="Read"}'] == "1"
+    assert values['sdm_call_duration_seconds_count{method="Write"}'] == "1"
+    assert float(values["sdm_memory_ram_bytes" + labels]) == stats.binary_memory.memory.ram_bytes
+    assert float(values["sdm_memory_log_bytes" + labels]) == stats.binary_memory.memory.log_bytes
+    assert float(values["sdm_memory_load_ratio" + labels]) == pytest.approx(stats.load)
+    assert 0 <= float(values["sdm_memory_snapshot_age_seconds" + labels]) < 600
+    used.api.DeleteMemory(name="m")
+    assert labels not in fetch(url, TOKEN)
+
+
+@needs_prometheus
+def test_prometheus_accepts_and_scrapes_the_metrics(used):
+    text = fetch(f"http://{metrics_address(used)}/metrics", TOKEN)
+    check = subprocess.run(["promtool", "check", "metrics"], input=text, text=True, capture_output=True)
+    assert (check.returncode, check.stderr) == (0, "")
+
+    job = {
+        "job_name": "sdm",
+        "scrape_interval": "200ms",
+        "basic_auth": {"username": "sdm", "password": TOKEN},
+        "static_configs": [{"targets": [metrics_address(used)]}],
+    }
+    (used.folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=tsdb", "--log.level=error"]
+    command = ["prometheus", *flags, f"--web.listen-address={address}"]
+    with subprocess.Popen(command, cwd=used.folder) as prometheus:
+        try:
+            series = []
+            for _ in range(300):
+                time.sleep(0.2)
+                try:
+                    reply = fetch(f"http://{address}/api/v1/query?query=sdm_memory_changes_total")
+                except OSError:
+                    continue
+                if series := json.loads(reply)["data"]["result"]:
+                    break
+        finally:
+            prometheus.kill()
+    assert [(one["metric"]["memory"], one["value"][1]) for one in series] == [("m", "1")]
+
+
+@pytest.mark.parametrize(
+    "host, flags, cause",
+    [
+        ("127.0.0.1", ["--metrics-listen", "0.0.0.0:0"], "open to more machines"),
+        ("0.0.0.0", ["--metrics-listen", "0.0.0.0:0", *TLS], "has no TLS"),
+        ("127.0.0.1", [*METRICS, *TLS, "--tls-client-ca", "ca.pem"], "ask for a certificate"),
+    ],
+)
+def test_metrics_are_open_no_wider_than_the_api(tmp_path, host, flags, cause):
+    server = Server(tmp_path, *flags, host=host)
+    server.spawn()
+    assert server.process.wait(30) == 1 and cause in server.log()
+
+
+@pytest.mark.parametrize("log_format", ["text", "json"])
+def test_a_users_text_cannot_forge_a_log_line(tmp_path, log_format):
+    with Server(tmp_path, "--log-format", log_format, "--log-level", "debug") as server:
+        refusal(server.api.GetMemory, name='x"}\nforged %v {}')
+    lines = server.log().splitlines()
+    if log_format == "json":
+        assert all(json.loads(line).keys() == {"time", "level", "message"} for line in lines)
+    assert sum("GetMemory" in line and "forged %v {}" in line for line in lines) == 1
