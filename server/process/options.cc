@@ -21,6 +21,9 @@ std::string CheckAddress(const std::string& address) {
   return valid ? "" : "give HOST:PORT, such as 127.0.0.1:50051 or 0.0.0.0:50051";
 }
 
+// An unset variable in a script must not turn a guard off.
+std::string CheckFileName(const std::string& name) { return name.empty() ? "name a file" : ""; }
+
 }  // namespace
 
 std::variant<Options, int> ParseOptions(int argc, char** argv) {
@@ -61,13 +64,15 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
       "A memory takes a snapshot before its log grows much past this")
       ->transform(size);
   add("token-file", options.token_file, "Lines of ROLE TOKEN: read-only, read-write or admin")
+      ->check(CheckFileName)
       ->type_name("FILE");
   CLI::Option* certificate =
       add("tls-cert", options.tls.certificate, "Serve TLS with this PEM certificate chain");
   CLI::Option* key = add("tls-key", options.tls.key, "The certificate's private key");
-  certificate->type_name("FILE")->needs(key);
+  certificate->check(CheckFileName)->type_name("FILE")->needs(key);
   key->type_name("FILE")->needs(certificate);
   add("tls-client-ca", options.tls.client_ca, "Admit only clients that this authority signed")
+      ->check(CheckFileName)
       ->type_name("FILE")
       ->needs(certificate);
   add("instruction-set", options.instruction_set, "Use this one, such as AVX2, and not the best");
