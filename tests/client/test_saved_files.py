@@ -53,7 +53,8 @@ class BitFiles(unittest.TestCase):
                 self.assert_reads(saved(array, np.lib.format.write_array, version=version), bits)
             self.assert_reads(saved(bits[0]), bits[:1])
             self.assert_reads(saved(bits, np.savetxt), bits)
-            self.assert_reads(saved(bits, np.savetxt, fmt="%d", delimiter=",", newline="\r\n"), bits)
+            windows_csv = saved(bits, np.savetxt, fmt="%d", delimiter=",", newline="\r\n")
+            self.assert_reads(windows_csv, bits)
 
     def test_other_arrays_get_their_mend(self):
         grey = np.array([[0, 1, 1], [1, 0, 0.5]], order="F", dtype="f2")

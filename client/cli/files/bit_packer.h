@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <type_traits>
 
 #include "absl/status/statusor.h"
 #include "sdm/bit_rows.h"
@@ -17,8 +18,8 @@ enum BitValue : uint8_t { kOne = 1, kZero = 2, kMinusOne = 4, kNotABit = 8 };
 template <typename Number>
 BitValue ToBitValue(Number number) {
   // Arithmetic, not branches: the bits of a good pattern cannot be predicted.
-  const int flags = (number == 1) * kOne | (number == 0) * kZero |
-                    (number < 0 && number == static_cast<Number>(-1)) * kMinusOne;
+  int flags = (number == 1) * kOne | (number == 0) * kZero;
+  if constexpr (std::is_signed_v<Number>) flags |= (number == -1) * kMinusOne;
   return static_cast<BitValue>(flags | (flags == 0) * kNotABit);
 }
 
