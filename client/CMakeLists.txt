@@ -12,5 +12,9 @@ add_library(sdm_client STATIC
 target_link_libraries(sdm_client PUBLIC sdm_client_types sdm_proto absl::function_ref absl::time
   PRIVATE PkgConfig::GRPC)
 
-add_subdirectory(cli)
-add_subdirectory(examples)
+if(SDM_BUILD_PROGRAMS)
+  add_subdirectory(cli)
+endif()
+if(SDM_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Installs the Debian packages of each named group that are missing: build, test, ci.
+set -euo pipefail
+
+packages=()
+for group in "$@"; do
+  case $group in
+    build)
+      packages+=(cmake g++ ninja-build pkg-config protobuf-compiler libabsl-dev libcivetweb-dev
+        libcli11-dev libcsv-dev libeigen3-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev
+        libsqlite3-dev libssl-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev prometheus-cpp-dev
+        zlib1g-dev dpkg-dev file)
+      ;;
+    test)
+      packages+=(libbenchmark-dev libgmock-dev libgtest-dev openssl python3-grpcio
+        python3-matplotlib python3-numpy python3-pandas python3-protobuf python3-pytest
+        python3-pytest-xdist)
+      ;;
+    ci) # Some of these start system services, so the tests do without them elsewhere.
+      packages+=(clang-format-16 clang-tidy-16 dataset-fashion-mnist etcd-server flake8 git mypy
+        prometheus shellcheck)
+      ;;
+    *)
+      echo "usage: $0 [build] [test] [ci]" >&2
+      exit 2
+      ;;
+  esac
+done
+
+missing=()
+for package in "${packages[@]}"; do
+  state=$(dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null || true)
+  grep -qx installed <<<"$state" || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+echo "Installing ${missing[*]}" >&2
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
