@@ -17,6 +17,7 @@ constexpr uint64_t kLocationsPerItem = 100;
 constexpr uint32_t kDefaultLocationsPerPattern = 20;
 // Below this width the rows of a Hadamard block repeat.
 constexpr uint32_t kMinGeneratedBits = 64;
+constexpr uint32_t kMinEvolvingNearest = 5;
 
 template <typename... Args>
 absl::Status Invalid(const absl::FormatSpec<Args...>& format, const Args&... args) {
@@ -35,6 +36,11 @@ absl::Status CheckCombination(const BinaryOptions& options, bool has_patterns) {
   }
   if (options.evolve && options.writes == WriteMode::kCorrect) {
     return Invalid("evolve ranks locations by their counts, which correcting writes do not keep");
+  }
+  if (options.evolve && options.radius) {
+    return Invalid(
+        "evolve moves locations towards the data, where a radius would select them all; give "
+        "nearest instead");
   }
   if (options.evolve && options.addresses == AddressKind::kGenerated) {
     return Invalid("generated addresses cannot evolve; leave addresses unset");
@@ -101,16 +107,25 @@ absl::Status ResolveSelection(const BinaryOptions& options, uint64_t patterns,
   }
   if (options.nearest) {
     config.nearest = *options.nearest;
-    return CheckRange("nearest", config.nearest, 1, std::max(1U, config.locations - 1));
-  }
-  if (patterns > 0) {
+  } else if (patterns > 0) {
     config.nearest = std::max<uint64_t>(1, config.locations / patterns);
   } else if (config.evolve) {
     config.nearest = std::ceil(BestActivation(config) * config.locations);
   } else {
     config.radius = DefaultRadius(config);
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
+  const uint32_t fewest = config.evolve ? kMinEvolvingNearest : 1;
+  if (!options.nearest) config.nearest = std::max(config.nearest, fewest);
+  if (config.evolve && (config.nearest < fewest || config.locations <= fewest)) {
+    return Invalid(
+        "evolve compares the selected locations with each other, so nearest must be at least %d, "
+        "and locations more than that",
+        fewest);
+  }
+  return options.nearest
+             ? CheckRange("nearest", config.nearest, 1, std::max(1U, config.locations - 1))
+             : absl::OkStatus();
 }
 
 }  // namespace
@@ -209,8 +224,8 @@ absl::StatusOr<BinaryConfig> BinaryConfig::Load(StateReader& in) {
              "a size is out of range");
   in.Require(c.addresses <= AddressKind::kSeeded && c.writes <= WriteMode::kCorrect &&
                  c.scatter <= Scatter::kNormal &&
-                 !(c.evolve &&
-                   (c.addresses == AddressKind::kGenerated || c.writes == WriteMode::kCorrect)),
+                 !(c.evolve && (c.nearest == 0 || c.addresses == AddressKind::kGenerated ||
+                                c.writes == WriteMode::kCorrect)),
              "the settings are unknown or do not combine");
   SDM_RETURN_IF_ERROR(in.status());
   return c;

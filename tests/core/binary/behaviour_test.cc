@@ -47,6 +47,8 @@ TEST(Config, NamesTheCauseOfARefusal) {
   refuses({.address_bits = 256, .locations = 10, .nearest = 11}, "nearest is 11");
   refuses({.address_bits = 256, .writes = WriteMode::kCorrect, .evolve = true}, "correcting");
   refuses({.address_bits = 256, .addresses = AddressKind::kGenerated, .evolve = true}, "evolve");
+  refuses({.address_bits = 256, .radius = 105, .evolve = true}, "give nearest");
+  refuses({.address_bits = 256, .nearest = 4, .evolve = true}, "at least 5");
   refuses({.address_bits = 256, .pattern_radius = 3}, "need patterns");
 }
 
