@@ -8,6 +8,8 @@ add_library(sdm_client STATIC
   src/admin.cc
   src/binary_memory.cc
   src/connection.cc
+  src/continuous_memory.cc
+  src/sequence_memory.cc
   src/load.cc)
 target_link_libraries(sdm_client PUBLIC sdm_client_types sdm_proto absl::function_ref absl::time
   PRIVATE PkgConfig::GRPC)

@@ -2,12 +2,15 @@
 
 #include "server/admin/admin_routes.h"
 #include "server/binary/binary_kind.h"
+#include "server/continuous/continuous_kinds.h"
 
 namespace sdm::server {
 
 std::span<const Kind* const> AllKinds() {
   static constexpr const Kind* kKinds[] = {
       &kBinaryKind,
+      &kContinuousKind,
+      &kSequenceKind,
   };
   return kKinds;
 }
@@ -15,6 +18,8 @@ std::span<const Kind* const> AllKinds() {
 void AddAllRoutes(Routes& routes) {
   AddAdminRoutes(routes);
   AddBinaryRoutes(routes);
+  AddContinuousRoutes(routes);
+  AddSequenceRoutes(routes);
 }
 
 }  // namespace sdm::server

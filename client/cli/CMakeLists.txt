@@ -10,6 +10,7 @@ add_executable(sdm
   commands/bench_command.cc
   commands/binary_commands.cc
   commands/binary_read_command.cc
+  commands/sequence_commands.cc
   main.cc
   output/progress_line.cc
   output/report.cc
@@ -19,3 +20,5 @@ target_compile_definitions(sdm PRIVATE SDM_VERSION="${PROJECT_VERSION}")
 target_compile_options(sdm PRIVATE -O1)
 target_link_libraries(sdm PRIVATE sdm_client sdm_cli_files absl::cleanup CLI11::CLI11
   nlohmann_json::nlohmann_json)
+
+add_subdirectory(sequence)

@@ -63,6 +63,7 @@ CLI::Validator WholeNumber(uint64_t min, uint64_t max);
 void AddAdminCommands(CommandLine& commands);
 void AddBinaryCommands(CommandLine& commands);
 void AddBinaryReadCommand(CommandLine& commands);
+void AddSequenceCommands(CommandLine& commands);
 void AddBenchCommand(CommandLine& commands);
 
 }  // namespace sdm::cli

@@ -18,13 +18,13 @@ constexpr size_t kRowsPerTask = 8;
 
 bool IsPaper(const ContinuousConfig& config) { return config.model == ContinuousModelType::kPaper; }
 
-size_t MaxBatchRows(const ContinuousConfig& config) {
+}  // namespace
+
+size_t ContinuousMemory::MaxBatchRows(const ContinuousConfig& config) {
   const size_t cost = IsPaper(config) ? PaperModel::RowCost(config) : LinearModel::RowCost(config);
   return std::clamp<size_t>(kMaxBatchNanoseconds / cost, 1,
                             kMaxAnswerValues / (config.data_width + 1));
 }
-
-}  // namespace
 
 ContinuousMemory::ContinuousMemory(const ContinuousConfig& config, ThreadPool& pool)
     : config_(config), pool_(&pool), max_batch_rows_(MaxBatchRows(config)) {

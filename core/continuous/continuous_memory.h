@@ -48,6 +48,7 @@ class ContinuousMemory {
   static size_t Bytes(const ContinuousConfig& config);
   size_t Bytes() const { return Bytes(config_); }
   // Keeps one call to a few seconds of work, and its answer to a few megabytes.
+  static size_t MaxBatchRows(const ContinuousConfig& config);
   size_t max_batch_rows() const { return max_batch_rows_; }
 
   // The number of rows in `batch`, if Write would take it. That does not depend on other writes.

@@ -9,7 +9,7 @@
 
 namespace sdm {
 
-// The error of a memory's predictions along one recording, which may arrive in pieces.
+// The error of a memory's predictions along recordings, which may arrive in pieces.
 class Score {
  public:
   // Sums over the rows that were predicted.
@@ -28,6 +28,8 @@ class Score {
   // `memory` is the one that the score was started with.
   absl::Status Add(const SequenceMemory& memory, std::span<const double> rows,
                    const IsCancelled& cancelled = NeverCancelled);
+  // The next rows do not follow the last ones.
+  void StartRecording() { tail_.clear(); }
 
   uint64_t rows() const { return rows_; }
   const std::vector<Column>& columns() const { return columns_; }

@@ -68,9 +68,8 @@ void SequenceMemory::Save(StateWriter& out) const {
   open_.Save(out);
 }
 
-size_t SequenceMemory::Bytes() const {
-  return memory_.Bytes() + columns_.size() * SequenceConfig::kMaxNameBytes +
-         open_.size() * open_.BytesEach();
+size_t SequenceMemory::Bytes(const ContinuousConfig& config) {
+  return ContinuousMemory::Bytes(config) + config.data_width * SequenceConfig::kMaxNameBytes;
 }
 
 const Recording* SequenceMemory::Predecessor(const Piece& piece) const {

@@ -44,7 +44,9 @@ class SequenceMemory {
   static absl::StatusOr<SequenceMemory> Load(StateReader& in, ThreadPool& pool);
   void Save(StateWriter& out) const;
 
-  size_t Bytes() const;
+  // The RAM that a memory takes once it is full, with no recording open. `config` is resolved.
+  static size_t Bytes(const ContinuousConfig& config);
+  size_t Bytes() const { return Bytes(config()) + open_.size() * open_.BytesEach(); }
   // The most that learning one piece adds to Bytes().
   size_t GrowthBytes() const { return open_.BytesEach(); }
 
@@ -71,6 +73,8 @@ class SequenceMemory {
   LocationRows Locations(size_t first, size_t count) const;
 
   const ContinuousMemory& memory() const { return memory_; }
+  const ContinuousConfig& config() const { return memory_.config(); }
+  size_t locations_used() const { return memory_.locations_used(); }
   const std::vector<std::string>& columns() const { return columns_; }
   size_t history() const { return memory_.config().address_width / columns_.size(); }
   uint64_t rows() const { return rows_; }

@@ -1,0 +1,225 @@
+// Learning, continuing and scoring trajectories.
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/command_line.h"
+#include "client/cli/csv/table_flags.h"
+#include "client/cli/output/progress_line.h"
+#include "client/cli/sequence/forecast_writer.h"
+#include "client/cli/sequence/learn_job.h"
+#include "client/cli/sequence/real_kinds.h"
+#include "common/status_macros.h"
+#include "sdm/sequence_memory.h"
+
+namespace sdm::cli {
+namespace {
+
+using client::Connection;
+using client::RealRows;
+using client::SequenceMemory;
+
+void AddColumnList(CLI::App& command, const char* flag, std::vector<std::string>& names,
+                   const char* help) {
+  command.add_option(flag, names, help)->type_name("A,B")->delimiter(',')->allow_extra_args(false);
+}
+
+void AddFileFlags(CLI::App& command, FileOptions& files) {
+  AddColumnList(command, "--ignore", files.choice.ignored, "Leave out these columns");
+  command.add_option("--split", files.choice.split, "A recording ends where this column changes")
+      ->type_name("COLUMN");
+  AddTableFlags(command, files.table);
+}
+
+v1::TemperatureSchedule ParseTemperature(const std::string& text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, absl::MaxSplits(':', 1));
+  double start = 0;
+  double end = 0;
+  if (!absl::SimpleAtod(parts.front(), &start) || !absl::SimpleAtod(parts.back(), &end) ||
+      !(start > 0 && start <= 1e100 && end > 0 && end <= 1e100)) {
+    throw CLI::ValidationError("--temperature", "give a number above 0, or two as in 0.5:0.01");
+  }
+  v1::TemperatureSchedule schedule;
+  schedule.set_start(start);
+  schedule.set_end(end);
+  return schedule;
+}
+
+struct Learn : LearnJob {
+  void Declare(CLI::App& command) {
+    const auto number = [&](const char* flag, auto& value, uint64_t min, uint64_t max,
+                            const char* help) {
+      return command.add_option(flag, value, help)
+          ->transform(WholeNumber(min, max))
+          ->type_name("N");
+    };
+    AddMemoryName(command, name);
+    command.add_option("FILE", paths, "CSV: a row for each step. Files are never joined")
+        ->required()
+        ->type_name("");
+    number("--history", history, 1, UINT32_MAX, "The rows to predict from; 4, or 8 for one column");
+    number("--locations", locations, 1, UINT32_MAX, "4096 by default, or 100 for the paper model");
+    command.add_option("--model", model, "The linear model needs no tuning")
+        ->check(CLI::IsMember({"linear", "paper"}))
+        ->type_name("");
+    CLI::Option* temperature =
+        command
+            .add_option_function<std::string>(
+                "--temperature",
+                [this](const std::string& text) { options.temperature = ParseTemperature(text); },
+                "The paper model's, over all the passes")
+            ->type_name("FROM:TO");
+    command.add_option("--gain", gain, "The paper model's; 0.5 by default")->type_name("X");
+    number("--seed", seed, 0, UINT64_MAX, "Of the paper model's first addresses");
+    CLI::Option* passes = number("--passes", options.passes, 1, UINT32_MAX,
+                                 "Go over the files this many times; the linear model needs one");
+    command
+        .add_option("--recording", recording,
+                    "Add the rows to this live recording, and follow a pipe as it is written")
+        ->type_name("NAME")
+        ->excludes(passes)
+        ->excludes(temperature);
+    AddColumnList(command, "--columns", files.choice.coordinates,
+                  "The coordinates; by default all numbers but time");
+    AddFileFlags(command, files);
+    AddRequestIdFlag(command, options.request_id);
+  }
+};
+
+// A memory and one file, read for the memory's columns.
+struct MemoryAndFile {
+  std::string name;
+  std::string path;
+  FileOptions files;
+
+  void Declare(CLI::App& command, const char* file_help) {
+    AddMemoryName(command, name);
+    command.add_option("FILE", path, file_help)->required()->type_name("");
+    AddFileFlags(command, files);
+  }
+
+  absl::StatusOr<std::pair<SequenceMemory, TrajectoryFile>> Open(const Session& session) {
+    SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
+    SDM_ASSIGN_OR_RETURN(SequenceMemory memory, SequenceMemory::Open(connection, name));
+    files.UseColumnsOf(memory);
+    SDM_ASSIGN_OR_RETURN(TrajectoryFile file, files.Open(path));
+    return std::pair(std::move(memory), std::move(file));
+  }
+};
+
+struct Predict {
+  MemoryAndFile input;
+  uint64_t steps = 0;
+  bool with_distance = false;
+
+  void Declare(CLI::App& command) {
+    command.add_option("--steps", steps, "How many rows to predict")
+        ->required()
+        ->transform(WholeNumber(1, UINT32_MAX))
+        ->type_name("N");
+    command.add_flag("--distance", with_distance,
+                     "Add a column: how far each row's history is from anything learned");
+    input.Declare(command, "The trajectory to continue");
+  }
+
+  static void NoteIfFar(double distance) {
+    if (distance < 0.5) return;
+    Note(absl::StrCat("the last rows are unlike anything learned (distance ", distance, ")"));
+  }
+
+  absl::Status ShowJson(const Session& session, const SequenceMemory& memory, RealRows cue) const {
+    SDM_ASSIGN_OR_RETURN(const v1::PredictSequenceResponse all, memory.Predict(cue, steps));
+    const auto& columns = memory.description().config().columns();
+    Report::List rows;
+    for (auto row = all.rows().begin(); row != all.rows().end(); row += columns.size()) {
+      rows.emplace_back(Report::List(row, row + columns.size()));
+    }
+    return session.Show(
+        Report()
+            .Add("columns", Report::List(columns.begin(), columns.end()))
+            .Add("rows", std::move(rows))
+            .Add("distances", Report::List(all.distances().begin(), all.distances().end())));
+  }
+
+  absl::Status Run(const Session& session) {
+    SDM_ASSIGN_OR_RETURN(const auto opened, input.Open(session));
+    const auto& [memory, file] = opened;
+    const TrajectoryFile::Recording& cue = file.recordings().back();
+    SDM_RETURN_IF_ERROR(
+        file.RequireRows(cue, memory.description().config().history(), "this memory's history"));
+    if (session.json) return ShowJson(session, memory, cue.rows);
+
+    SDM_ASSIGN_OR_RETURN(const auto out, OutputFile::Create("-"));
+    ForecastWriter writer(file, *out, with_distance);
+    const size_t width = file.roles().coordinates.size();
+    bool first = true;
+    const auto print = [&](const v1::PredictSequenceResponse& part) {
+      if (std::exchange(first, false)) NoteIfFar(part.distances(0));
+      for (int row = 0; row < part.distances_size(); ++row) {
+        SDM_RETURN_IF_ERROR(
+            writer.WriteRow({part.rows().data() + row * width, width}, part.distances(row)));
+      }
+      return absl::OkStatus();
+    };
+    SDM_RETURN_IF_ERROR(memory.Predict(cue.rows, steps, print));
+    return out->Commit();
+  }
+};
+
+struct Score {
+  MemoryAndFile input;
+  uint32_t steps = 1;
+
+  void Declare(CLI::App& command) {
+    command.add_option("--steps", steps, "How far ahead to predict each row; 1 by default")
+        ->transform(WholeNumber(1, 1000))
+        ->type_name("N");
+    input.Declare(command, "The trajectory to predict");
+  }
+
+  absl::Status Run(const Session& session) {
+    SDM_ASSIGN_OR_RETURN(const auto opened, input.Open(session));
+    const auto& [memory, file] = opened;
+    std::vector<RealRows> recordings;
+    for (const TrajectoryFile::Recording& part : file.recordings()) {
+      SDM_RETURN_IF_ERROR(
+          file.RequireRows(part, memory.description().config().history() + steps, "a score"));
+      recordings.emplace_back(part.rows);
+    }
+    ProgressLine progress("rows scored");
+    SDM_ASSIGN_OR_RETURN(const v1::ScoreSequenceResponse score,
+                         memory.Score(recordings, steps, progress.callback()));
+    progress.Clear();
+    Report::List columns;
+    for (const v1::ScoreSequenceResponse::Column& column : score.columns()) {
+      columns.emplace_back(
+          Report().Add("name", {}).Add("rmse", {}).Add("nmse", {}).AddFields(column));
+    }
+    return session.Show(
+        Report().Add("steps", steps).Add("nmse", {}).AddFields(score).Add("columns", columns));
+  }
+};
+
+}  // namespace
+
+void AddSequenceCommands(CommandLine& commands) {
+  AddRealKinds(commands.session());
+  CLI::App& group = commands.AddGroup("sequence", "Learn and continue trajectories");
+  commands.Add<Learn>(
+      {"learn",
+       "Learn recordings, and create the memory on first use",
+       {"sdm sequence learn gait walk.csv run.csv",
+        "sdm sequence learn curve curve.csv --model paper --temperature 0.5:0.01 --passes 40",
+        "tracker | sdm sequence learn hand - --recording left"}},
+      &group);
+  commands.Add<Predict>({"predict",
+                         "Continue a trajectory, as CSV with the same header",
+                         {"head -5 walk.csv | sdm sequence predict gait - --steps 300"}},
+                        &group);
+  commands.Add<Score>({"score",
+                       "Measure the error of predictions along a trajectory, without learning it",
+                       {"sdm sequence score gait other-walk.csv --steps 12"}},
+                      &group);
+}
+
+}  // namespace sdm::cli

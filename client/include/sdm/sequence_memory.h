@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "sdm/continuous_memory.h"
+#include "sdm/load.h"
+#include "sdm/v1/sequence_service.pb.h"
+
+namespace sdm::client {
+
+// One sequence memory on a server. Recordings may have any length: long ones are checked first, and
+// go as several calls. If the memory is deleted, calls fail even once its name is used again.
+//
+// Thread-safe.
+class SequenceMemory {
+ public:
+  using PredictionConsumer = absl::FunctionRef<absl::Status(const v1::PredictSequenceResponse&)>;
+
+  static absl::StatusOr<SequenceMemory> Create(const Connection& connection,
+                                               const std::string& name,
+                                               const v1::SequenceConfig& config);
+  static absl::StatusOr<SequenceMemory> Open(const Connection& connection, const std::string& name);
+
+  // As it was when created or opened.
+  const v1::SequenceMemory& description() const { return description_; }
+
+  // Learns whole recordings, each longer than the history. Returns the rows sent, over all passes.
+  absl::StatusOr<uint64_t> Learn(std::span<const RealRows> recordings,
+                                 const TrainingOptions& options = {}) const;
+  // Adds rows to a live recording, which stays open until a call with `end`.
+  absl::Status Feed(const std::string& recording, RealRows rows, Load& load,
+                    bool end = false) const;
+
+  // The rows that follow `cue`.
+  absl::StatusOr<v1::PredictSequenceResponse> Predict(RealRows cue, uint64_t steps) const;
+  // The same, in parts.
+  absl::Status Predict(RealRows cue, uint64_t steps, PredictionConsumer consume) const;
+
+  // The error `steps` rows ahead, over all the recordings.
+  absl::StatusOr<v1::ScoreSequenceResponse> Score(std::span<const RealRows> recordings,
+                                                  uint32_t steps = 1,
+                                                  const Progress& progress = nullptr) const;
+  absl::Status Export(LocationConsumer consume) const;
+
+ private:
+  SequenceMemory(Connection connection, v1::SequenceMemory description)
+      : connection_(std::move(connection)), description_(std::move(description)) {}
+
+  size_t width() const { return description_.config().columns_size(); }
+  absl::StatusOr<uint64_t> CountAll(std::span<const RealRows> recordings) const;
+  // Sends `rows` in as many calls like `request` as they take. The first carries its temperature.
+  absl::Status SendPieces(v1::LearnSequenceRequest request, RealRows rows, Load& load,
+                          absl::FunctionRef<void()> after_each) const;
+
+  Connection connection_;
+  v1::SequenceMemory description_;
+};
+
+}  // namespace sdm::client

@@ -1,0 +1,150 @@
+#include "sdm/sequence_memory.h"
+
+#include "client/src/real_calls.h"
+#include "common/status_macros.h"
+
+namespace sdm::client {
+
+absl::StatusOr<SequenceMemory> SequenceMemory::Create(const Connection& connection,
+                                                      const std::string& name,
+                                                      const v1::SequenceConfig& config) {
+  v1::CreateSequenceMemoryResponse response;
+  SDM_RETURN_IF_ERROR(
+      connection.Call(CreateRequest<v1::CreateSequenceMemoryRequest>(name, config), response));
+  return SequenceMemory(connection, response.sequence_memory());
+}
+
+absl::StatusOr<SequenceMemory> SequenceMemory::Open(const Connection& connection,
+                                                    const std::string& name) {
+  v1::GetSequenceMemoryRequest request;
+  request.set_name(name);
+  v1::GetSequenceMemoryResponse response;
+  SDM_RETURN_IF_ERROR(connection.Call(request, response));
+  return SequenceMemory(connection, response.sequence_memory());
+}
+
+absl::StatusOr<uint64_t> SequenceMemory::CountAll(std::span<const RealRows> recordings) const {
+  uint64_t total = 0;
+  for (size_t i = 0; i < recordings.size(); ++i) {
+    SDM_ASSIGN_OR_RETURN(const size_t rows,
+                         CountRows(absl::StrFormat("recording %d", i), recordings[i], width()));
+    total += rows;
+  }
+  return total;
+}
+
+absl::Status SequenceMemory::SendPieces(v1::LearnSequenceRequest request, RealRows rows, Load& load,
+                                        absl::FunctionRef<void()> after_each) const {
+  const size_t count = rows.size() / width();
+  const size_t step = RowsPerCall(description_.learned(), width());
+  const bool end = request.end_recording();
+  for (size_t row = 0; row < count || row == 0; row += step) {
+    request.set_request_id(load.NextRequestId());
+    SetRows(rows, width(), row, step, *request.mutable_rows());
+    if (request.has_first_row()) request.set_first_row(row);
+    request.set_end_recording(end && row + step >= count);
+    v1::LearnSequenceResponse response;
+    SDM_RETURN_IF_ERROR(
+        load.Record(connection_.Call(request, response), std::min(step, count - row)));
+    request.clear_temperature();
+    after_each();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> SequenceMemory::Learn(std::span<const RealRows> recordings,
+                                               const TrainingOptions& options) const {
+  SDM_ASSIGN_OR_RETURN(const uint64_t rows, CountAll(recordings));
+  const size_t history = description_.config().history();
+  for (size_t i = 0; i < recordings.size(); ++i) {
+    if (recordings[i].size() > history * width()) continue;
+    return absl::InvalidArgumentError(
+        absl::StrFormat("recording %d has %d rows; it needs more than the history of %d", i,
+                        recordings[i].size() / width(), history));
+  }
+  Load load(options.request_id);
+  auto request = RequestFor<v1::LearnSequenceRequest>(description_.memory());
+  request.set_recording(load.id() + "/");  // Apart from other loads, and from users' own names.
+  request.set_first_row(0);
+  request.set_end_recording(true);
+  if (options.temperature) {
+    *request.mutable_temperature() = ScheduleOf(options, rows - history * recordings.size());
+  }
+  for (uint32_t pass = 0; pass < options.passes; ++pass) {
+    for (const RealRows recording : recordings) {
+      SDM_RETURN_IF_ERROR(SendPieces(request, recording, load, [&] {
+        if (options.progress) options.progress(load.rows_done(), rows * options.passes);
+      }));
+      request.clear_temperature();
+    }
+  }
+  return load.rows_done();
+}
+
+absl::Status SequenceMemory::Feed(const std::string& recording, RealRows rows, Load& load,
+                                  bool end) const {
+  if (recording.empty()) return absl::InvalidArgumentError("a live recording needs a name");
+  SDM_RETURN_IF_ERROR(CountRows("the rows", rows, width()).status());
+  auto request = RequestFor<v1::LearnSequenceRequest>(description_.memory());
+  request.set_recording(recording);
+  request.set_end_recording(end);
+  return SendPieces(std::move(request), rows, load, [] {});
+}
+
+absl::Status SequenceMemory::Predict(RealRows cue, uint64_t steps,
+                                     PredictionConsumer consume) const {
+  SDM_ASSIGN_OR_RETURN(const size_t rows, CountRows("the cue", cue, width()));
+  const size_t history = description_.config().history();
+  auto request = RequestFor<v1::PredictSequenceRequest>(description_.memory());
+  SetRows(cue, width(), rows - std::min(rows, history), history, *request.mutable_cue());
+  for (uint64_t done = 0; done < steps; done += request.steps()) {
+    request.set_steps(
+        std::min<uint64_t>(steps - done, RowsPerCall(description_.learned(), width())));
+    v1::PredictSequenceResponse response;
+    SDM_RETURN_IF_ERROR(connection_.Call(request, response));
+    SDM_RETURN_IF_ERROR(consume(response));
+    request.clear_cue();
+    request.set_continuation(response.continuation());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::PredictSequenceResponse> SequenceMemory::Predict(RealRows cue,
+                                                                    uint64_t steps) const {
+  v1::PredictSequenceResponse all;
+  SDM_RETURN_IF_ERROR(Predict(cue, steps, [&](const v1::PredictSequenceResponse& part) {
+    all.MergeFrom(part);
+    return absl::OkStatus();
+  }));
+  return all;
+}
+
+absl::StatusOr<v1::ScoreSequenceResponse> SequenceMemory::Score(
+    std::span<const RealRows> recordings, uint32_t steps, const Progress& progress) const {
+  SDM_ASSIGN_OR_RETURN(const uint64_t total, CountAll(recordings));
+  const size_t step =
+      std::max<size_t>(1, RowsPerCall(description_.learned(), width()) / std::max(1U, steps));
+  auto request = RequestFor<v1::ScoreSequenceRequest>(description_.memory());
+  request.set_steps(steps);
+  v1::ScoreSequenceResponse response;
+  uint64_t done = 0;
+  for (const RealRows recording : recordings) {
+    for (size_t row = 0; row < recording.size() / width(); row += step) {
+      SetRows(recording, width(), row, step, *request.mutable_rows());
+      request.set_new_recording(row == 0);
+      request.set_continuation(response.continuation());
+      response.Clear();
+      SDM_RETURN_IF_ERROR(connection_.Call(request, response));
+      if (progress) progress(done += request.rows_size() / width(), total);
+    }
+  }
+  return response;
+}
+
+absl::Status SequenceMemory::Export(LocationConsumer consume) const {
+  v1::ExportSequenceMemoryResponse part;
+  return connection_.Download(RequestFor<v1::ExportSequenceMemoryRequest>(description_.memory()),
+                              part, [&] { return consume(part.locations()); });
+}
+
+}  // namespace sdm::client

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+
+#include "server/continuous/continuous_messages.h"
+#include "server/model/model.h"
+#include "server/rpc/routes.h"
+
+// What the continuous and the sequence kinds share. `Memory` is the class of either in the core.
+namespace sdm::server {
+
+// Each kind defines its own Prepare.
+template <typename Memory>
+class RealModel final : public Model {
+ public:
+  explicit RealModel(Memory memory) : memory_(std::move(memory)) {}
+
+  static absl::StatusOr<std::unique_ptr<Model>> Host(absl::StatusOr<Memory> memory) {
+    if (!memory.ok()) return memory.status();
+    return std::make_unique<RealModel>(*std::move(memory));
+  }
+  static absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, ThreadPool& pool) {
+    return Host(Memory::Load(in, pool));
+  }
+
+  const Memory& memory() const { return memory_; }
+
+  absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
+  size_t Bytes() const override { return memory_.Bytes(); }
+  std::function<void()> BeginSave(StateWriter& out) override {
+    return SaveThroughCopy(out, [this](StateWriter& copy) { memory_.Save(copy); });
+  }
+
+ private:
+  Memory memory_;
+};
+
+// What is logged of a request.
+template <typename Request>
+Request WithoutNames(Request request) {
+  request.clear_name();
+  request.clear_memory_id();
+  request.clear_request_id();
+  request.DiscardUnknownFields();
+  return request;
+}
+
+// The lock is released between parts, so that a slow client holds up no write.
+template <typename Memory, const Kind& kKind, typename Request, typename Response>
+absl::Status ExportLocations(Call& call, const Request& request, Response& part) {
+  constexpr size_t kValuesPerPart = 1 << 18;
+  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kKind, request.name(), request.memory_id()));
+  v1::ContinuousLocations& out = *part.mutable_locations();
+  uint64_t position = 0;
+  size_t first = 0;
+  do {
+    {
+      const auto model = hosted->template Read<RealModel<Memory>>();
+      if (first > 0 && model.position() != position) {
+        return absl::AbortedError(
+            "the memory was written during the export; try again, or export a clone of it");
+      }
+      position = model.position();
+      const Memory& memory = model->memory();
+      const size_t width = memory.config().address_width + memory.config().data_width + 1;
+      Describe(memory.Locations(first, kValuesPerPart / width), out);
+      out.set_total(memory.locations_used());
+    }
+    SDM_RETURN_IF_ERROR(call.Send(part));
+    first += out.counts_size();
+  } while (first < out.total());
+  return absl::OkStatus();
+}
+
+}  // namespace sdm::server

@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/continuous/real_rows.h"
+#include "core/continuous/sequence/score.h"
+#include "core/continuous/sequence/sequence_memory.h"
+#include "sdm/v1/sequence_service.pb.h"
+#include "server/continuous/continuous_kinds.h"
+#include "server/continuous/real_model.h"
+
+namespace sdm::server {
+
+using Hosted = RealModel<SequenceMemory>;
+
+// A change is a LearnSequenceRequest without its names, and its outcome is the response.
+template <>
+absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_t /*rows_ahead*/) {
+  const auto learn = std::make_shared<v1::LearnSequenceRequest>();
+  if (!learn->ParseFromArray(change.data(), static_cast<int>(change.size()))) {
+    return absl::DataLossError("the change is not a piece of a recording");
+  }
+  Piece piece{.rows = SpanOf(learn->rows()),
+              .recording = learn->recording(),
+              .ends_recording = learn->end_recording(),
+              .temperature = TemperatureOf(*learn)};
+  if (learn->has_first_row()) piece.first_row = learn->first_row();
+  SDM_ASSIGN_OR_RETURN(const size_t rows, memory_.Check(piece));
+  // The piece refers to the values of `learn`.
+  const auto apply = [this, learn, piece, rows]() -> absl::StatusOr<std::string> {
+    SDM_ASSIGN_OR_RETURN(const size_t writes, memory_.Learn(piece));
+    v1::LearnSequenceResponse outcome;
+    outcome.set_rows(rows);
+    outcome.set_writes(writes);
+    return outcome.SerializeAsString();
+  };
+  return PreparedChange{.rows = rows, .growth_bytes = memory_.GrowthBytes(), .apply = apply};
+}
+
+const Kind kSequenceKind{.name = "sequence", .version = 1, .load = Hosted::Load};
+
+namespace {
+
+void DescribeConfig(const ContinuousConfig& config, const std::vector<std::string>& columns,
+                    v1::SequenceMemory& out) {
+  out.mutable_config()->mutable_columns()->Add(columns.begin(), columns.end());
+  out.mutable_config()->set_history(config.address_width / config.data_width);
+  Describe(config, *out.mutable_config()->mutable_settings(), *out.mutable_learned());
+}
+
+absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
+                    v1::CreateSequenceMemoryResponse& response) {
+  const v1::SequenceConfig& given = request.config();
+  SequenceConfig config{.columns = {given.columns().begin(), given.columns().end()},
+                        .history = given.history()};
+  SDM_ASSIGN_OR_RETURN(config.memory, ToConfig(given.settings()));
+  SDM_RETURN_IF_ERROR(config.Resolve());
+  DescribeConfig(config.memory, config.columns, *response.mutable_sequence_memory());
+  return call.Create(
+      {.kind = kSequenceKind,
+       .name = request.name(),
+       .request_id = request.request_id(),
+       .digest = DigestOf(given),
+       .bytes = SequenceMemory::Bytes(config.memory),
+       .validate_only = request.validate_only()},
+      [&] { return Hosted::Host(SequenceMemory::Create(config, call.pool())); },
+      *response.mutable_sequence_memory()->mutable_memory());
+}
+
+absl::Status Get(Call& call, const v1::GetSequenceMemoryRequest& request,
+                 v1::GetSequenceMemoryResponse& response) {
+  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kSequenceKind, request.name()));
+  v1::SequenceMemory& out = *response.mutable_sequence_memory();
+  const auto model = hosted->Read<Hosted>();
+  const SequenceMemory& sequence = model->memory();
+  Describe(hosted, *out.mutable_memory());
+  DescribeConfig(sequence.config(), sequence.columns(), out);
+  Describe(sequence.memory(), *out.mutable_learned());
+  out.set_rows(sequence.rows());
+  out.set_recordings(sequence.recordings());
+  out.set_open_recordings(sequence.open_recordings());
+  return absl::OkStatus();
+}
+
+absl::Status Learn(Call& call, const v1::LearnSequenceRequest& request,
+                   v1::LearnSequenceResponse& response) {
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kSequenceKind, request.name(), request.memory_id()));
+  return call.Change(*hosted, request.request_id(), WithoutNames(request), response);
+}
+
+template <typename State>
+std::string ContinuationOf(const State& state) {
+  StringSink sink;
+  StateWriter writer(sink);
+  state.Save(writer);
+  return std::move(sink.bytes());
+}
+
+absl::Status ReadContinuation(absl::string_view bytes, absl::FunctionRef<void(StateReader&)> load) {
+  StringSource source(bytes);
+  StateReader reader(source);
+  load(reader);
+  const bool complete = reader.ok();
+  reader.Get<uint8_t>();  // Fails at the end.
+  if (complete && !reader.ok()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "continuation is not from a like call to this memory; send it back as it came");
+}
+
+absl::StatusOr<Rollout> StartRollout(const SequenceMemory& sequence,
+                                     const v1::PredictSequenceRequest& request) {
+  const std::array given = {!request.cue().empty(), !request.recording().empty(),
+                            !request.continuation().empty()};
+  if (std::ranges::count(given, true) != 1) {
+    return absl::InvalidArgumentError("give exactly one of cue, recording and continuation");
+  }
+  if (!request.cue().empty()) return sequence.Start(SpanOf(request.cue()));
+  if (!request.recording().empty()) return sequence.StartFromRecording(request.recording());
+  absl::StatusOr<Rollout> rollout;
+  SDM_RETURN_IF_ERROR(ReadContinuation(request.continuation(), [&](StateReader& in) {
+    rollout = Rollout::Load(in, sequence.history(), sequence.columns().size());
+  }));
+  return rollout;
+}
+
+absl::Status Predict(Call& call, const v1::PredictSequenceRequest& request,
+                     v1::PredictSequenceResponse& response) {
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kSequenceKind, request.name(), request.memory_id()));
+  const auto model = hosted->Read<Hosted>();
+  SDM_ASSIGN_OR_RETURN(Rollout rollout, StartRollout(model->memory(), request));
+  SDM_ASSIGN_OR_RETURN(const ContinuousRecall recall,
+                       model->memory().Continue(rollout, request.steps(), call.cancelled()));
+  Assign(recall.data, *response.mutable_rows());
+  Assign(recall.distances, *response.mutable_distances());
+  response.set_continuation(ContinuationOf(rollout));
+  return absl::OkStatus();
+}
+
+void DescribeScore(const Score& score, const std::vector<std::string>& names,
+                   v1::ScoreSequenceResponse& out) {
+  out.set_rows(score.rows());
+  if (const auto nmse = score.Normalized(&Score::Column::squared_error)) {
+    out.set_nmse(*nmse);
+    out.set_last_value_nmse(*score.Normalized(&Score::Column::squared_error_of_last_value));
+  }
+  for (size_t i = 0; i < names.size() && score.rows() > 0; ++i) {
+    const Score::Column& sums = score.columns()[i];
+    v1::ScoreSequenceResponse::Column& column = *out.add_columns();
+    column.set_name(names[i]);
+    column.set_rmse(std::sqrt(sums.squared_error / score.rows()));
+    if (score.Varies(sums)) column.set_nmse(Bounded(sums.squared_error / sums.squared_deviation));
+  }
+  out.set_continuation(ContinuationOf(score));
+}
+
+absl::Status ScoreRows(Call& call, const v1::ScoreSequenceRequest& request,
+                       v1::ScoreSequenceResponse& response) {
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kSequenceKind, request.name(), request.memory_id()));
+  const auto model = hosted->Read<Hosted>();
+  const SequenceMemory& sequence = model->memory();
+  SDM_ASSIGN_OR_RETURN(Score score, Score::Start(sequence, std::max(1U, request.steps())));
+  if (!request.continuation().empty()) {
+    SDM_RETURN_IF_ERROR(
+        ReadContinuation(request.continuation(), [&](StateReader& in) { score.Load(in); }));
+  }
+  if (request.new_recording()) score.StartRecording();
+  SDM_RETURN_IF_ERROR(score.Add(sequence, SpanOf(request.rows()), call.cancelled()));
+  DescribeScore(score, sequence.columns(), response);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddSequenceRoutes(Routes& routes) {
+  routes.Add(Role::kReadWrite, Create);
+  routes.Add(Role::kReadOnly, Get);
+  routes.Add(Role::kReadWrite, Learn);
+  routes.Add(Role::kReadOnly, Predict);
+  routes.Add(Role::kReadOnly, ScoreRows);
+  routes.Add(Role::kReadOnly,
+             ExportLocations<SequenceMemory, kSequenceKind, v1::ExportSequenceMemoryRequest,
+                             v1::ExportSequenceMemoryResponse>);
+}
+
+}  // namespace sdm::server
