@@ -1,0 +1,58 @@
+"""The Python client of sdm, a server of Sparse Distributed Memories.
+
+    client = sdm.Client()
+    memory = sdm.BinaryMemory.create(client, "items", address_bits=256)
+    memory.write(items)
+    memory.read(cues).data
+"""
+
+from sdm.binary import BinaryMemory
+from sdm.binary_results import BinaryLocations, BinaryRecall, WriteResult
+from sdm.client import Client
+from sdm.continuous import ContinuousMemory
+from sdm.continuous_results import ContinuousLocations, ContinuousRecall, Rollout
+from sdm.errors import (
+    AlreadyExistsError,
+    DeadlineExceededError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+    PermissionDeniedError,
+    ResourceExhaustedError,
+    SdmError,
+    SdmWarning,
+    UnauthenticatedError,
+    UnavailableError,
+)
+from sdm.sequence import SequenceMemory
+from sdm.table import TableMemory
+from sdm.table_results import LearnResult, Predictions
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AlreadyExistsError",
+    "BinaryLocations",
+    "BinaryMemory",
+    "BinaryRecall",
+    "Client",
+    "ContinuousLocations",
+    "ContinuousMemory",
+    "ContinuousRecall",
+    "DeadlineExceededError",
+    "FailedPreconditionError",
+    "InvalidArgumentError",
+    "LearnResult",
+    "NotFoundError",
+    "PermissionDeniedError",
+    "Predictions",
+    "ResourceExhaustedError",
+    "Rollout",
+    "SdmError",
+    "SdmWarning",
+    "SequenceMemory",
+    "TableMemory",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "WriteResult",
+]

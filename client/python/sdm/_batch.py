@@ -1,0 +1,80 @@
+"""The rows of a table in any of their usual forms, checked whole and cut into requests."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sdm._arrays import is_frame
+from sdm._cells import Cells
+from sdm._messages import MAX_CHANGE_BYTES
+from sdm.errors import InvalidArgumentError
+from sdm.v1.table_pb2 import TableColumn
+
+# Within the limits on a learn and on a predict, whatever the number of classes.
+_ROWS_PER_CALL = 1024
+# Room for a request's name and ids, and for the framing of one column.
+_REQUEST_BYTES = 512
+_COLUMN_BYTES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    columns: list[Cells]
+    single: bool = False  # It was one row, not a list of them.
+    index: Any = None  # Of the DataFrame that it was.
+
+    def __post_init__(self) -> None:
+        for cells in self.columns:
+            if len(cells) != len(self):
+                raise InvalidArgumentError(
+                    f"column {cells.name!r} has {len(cells)} cells, but column "
+                    f"{self.columns[0].name!r} has {len(self)}"
+                )
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    @classmethod
+    def parse(cls, rows: Any, names: Sequence[str] | None = None) -> "Batch":
+        """`names` are those of a plain array's columns, which are otherwise numbered."""
+        if is_frame(rows):
+            return cls([Cells.parse(str(n), cells) for n, cells in rows.items()], index=rows.index)
+        if isinstance(rows, np.ndarray) and rows.dtype.names:
+            return cls([Cells.parse(name, rows[name]) for name in rows.dtype.names])
+        if hasattr(rows, "items"):  # A dict, or a frame's row.
+            single = all(np.ndim(cells) == 0 for _, cells in rows.items())
+            columns = [(str(n), c if np.ndim(c) else [c]) for n, c in rows.items()]
+            return cls([Cells.parse(*column) for column in columns], single)
+        if isinstance(rows, Sequence) and all(isinstance(row, Mapping) for row in rows):
+            keys = dict.fromkeys(key for row in rows for key in row)
+            return cls([Cells.parse(str(key), [row.get(key) for row in rows]) for key in keys])
+
+        array = rows if isinstance(rows, np.ndarray) else np.array(rows, object)
+        if array.ndim != 2 or names is not None and array.shape[1] != len(names):
+            wanted = "" if names is None else f" with the {len(names)} columns {names!r:.200}"
+            raise InvalidArgumentError(
+                f"rows must be a frame, a dict, a list of dicts or a 2-D array{wanted}, not a "
+                f"{type(rows).__name__} of shape {array.shape}"
+            )
+        names = names or [str(number) for number in range(array.shape[1])]
+        return cls([Cells.parse(*column) for column in zip(names, array.T)])
+
+    def chunks(self) -> list[slice]:
+        """Runs of rows that each fit one request."""
+        names = sum(len(cells.name.encode()) + _COLUMN_BYTES for cells in self.columns)
+        room = MAX_CHANGE_BYTES - _REQUEST_BYTES - names
+        sizes = sum((cells.sizes() for cells in self.columns), np.zeros(len(self), np.int64))
+        if (sizes > room).any():
+            raise InvalidArgumentError(f"row {sizes.argmax()} takes over 1 MiB; shorten its texts")
+        offsets = np.concatenate([[0], sizes.cumsum()])
+        chunks, start = [], 0
+        while start < len(self):
+            fitting = int(offsets.searchsorted(offsets[start] + room, "right")) - 1
+            chunks.append(slice(start, min(fitting, start + _ROWS_PER_CALL)))
+            start = chunks[-1].stop
+        return chunks
+
+    def messages(self, rows: slice) -> Iterator[TableColumn]:
+        return (cells.message(rows) for cells in self.columns)

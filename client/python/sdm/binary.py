@@ -1,0 +1,221 @@
+"""Kanerva's memory: rows of bits, stored at and recalled from rows of bits."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from sdm._arrays import Rows, check_paired, check_passes
+from sdm._handle import Handle, Load, Progress
+from sdm._messages import MAX_CHANGE_BYTES, MAX_REPLY_BYTES, build, random_id
+from sdm.binary_results import BinaryLocations, BinaryRecall, WriteResult
+from sdm.connection import Connection
+from sdm.errors import InvalidArgumentError, SdmWarning
+from sdm.v1 import binary_service_pb2 as api
+
+ReadRule = Literal["sum", "rogers", "log-odds"]
+
+# The C++ client's, so that either can resume a load that the other began.
+_ROWS_PER_CALL = 512
+
+
+class BinaryMemory(Handle):
+    """Takes rows of booleans, of 0 and 1, or of -1 and +1, and gives rows of 0 and 1.
+
+    `description` has the settings, with the defaults filled in, and the estimated capacity.
+    """
+
+    def __init__(self, connection: Connection, description: api.BinaryMemory) -> None:
+        super().__init__(connection, description.memory)
+        self.description = description
+        self.config = description.config
+
+    @classmethod
+    def create(
+        cls,
+        connection: Connection,
+        name: str,
+        *,
+        address_bits: int | None = None,
+        data_bits: int | None = None,
+        expected_items: int | None = None,
+        locations: int | None = None,
+        radius: int | None = None,
+        nearest: int | None = None,
+        seed: int = 0,
+        addresses: Literal["generated", "independent"] | None = None,
+        writes: Literal["add", "correct"] = "add",
+        evolve: bool = False,
+        patterns: npt.ArrayLike | None = None,
+        locations_per_pattern: int | None = None,
+        pattern_radius: int | None = None,
+        scatter: Literal["uniform", "normal"] | None = None,
+        dry_run: bool = False,
+    ) -> "BinaryMemory":
+        """Needs `address_bits`, or `patterns` to put the locations around (they are not written).
+
+        After a dry run nothing is created, and only `description` is of use.
+        """
+        seeds = None if patterns is None else Rows.parse("patterns", patterns, address_bits, "bits")
+        config = build(
+            api.BinaryConfig,
+            address_bits=address_bits if seeds is None else seeds.values.shape[1],
+            data_bits=data_bits,
+            expected_items=expected_items,
+            locations=locations,
+            radius=radius,
+            nearest=nearest,
+            seed=seed,
+            addresses=addresses,
+            write_mode=writes,
+            evolve=evolve,
+            locations_per_pattern=locations_per_pattern,
+            pattern_radius=pattern_radius,
+            scatter=scatter,
+        )
+        fields = dict(name=name, config=config, request_id=random_id(), validate_only=dry_run)
+        if seeds is None:
+            request = build(api.CreateBinaryMemoryRequest, **fields)
+            created = connection.call(request, api.CreateBinaryMemoryResponse).binary_memory
+            return cls(connection, created)
+
+        packed = seeds.packed_bits()
+
+        def parts() -> Iterator[api.CreateSeededMemoryRequest]:
+            data = b"" if dry_run else packed.tobytes()
+            step = MAX_CHANGE_BYTES - MAX_CHANGE_BYTES % max(1, packed.shape[1])
+            for start in range(0, len(data), step):
+                yield api.CreateSeededMemoryRequest(patterns=data[start:start + step])
+
+        first = build(api.CreateSeededMemoryRequest, pattern_count=len(packed), **fields)
+        created = connection.upload(first, parts, api.CreateSeededMemoryResponse).binary_memory
+        return cls(connection, created)
+
+    @classmethod
+    def open(cls, connection: Connection, name: str) -> "BinaryMemory":
+        request = build(api.GetBinaryMemoryRequest, name=name)
+        return cls(connection, connection.call(request, api.GetBinaryMemoryResponse).binary_memory)
+
+    def write(
+        self,
+        addresses: npt.ArrayLike,
+        data: npt.ArrayLike | None = None,
+        *,
+        passes: int = 1,
+        request_id: str | None = None,
+        progress: Progress | None = None,
+    ) -> WriteResult:
+        """Stores each row of `data` at its address, or each address at itself.
+
+        All rows are checked before any is sent. A repeat under one `request_id` counts once.
+        """
+        check_passes(passes)
+        cues = Rows.parse("addresses", addresses, self.config.address_bits, "bits")
+        where, what = cues.packed_bits(), np.empty((len(cues), 0), np.uint8)
+        if data is not None:
+            items = Rows.parse("data", data, self.config.data_bits, "bits")
+            check_paired(cues, items)
+            what = items.packed_bits()
+        by_size = MAX_CHANGE_BYTES // (where.shape[1] + what.shape[1])
+        step = min(_ROWS_PER_CALL, self.description.max_write_rows, by_size)
+        unstored = 0
+        with Load(self._connection, request_id, passes * len(cues), progress) as load:
+            for start in list(range(0, len(cues), step)) * passes:
+                chunk = slice(start, start + step)
+                request = self._request(
+                    api.WriteRequest, addresses=where[chunk].tobytes(), data=what[chunk].tobytes()
+                )
+                unstored += load.send(request, len(where[chunk]), api.WriteResponse).unstored_rows
+        if unstored:
+            message = f"{unstored} rows selected no location, and so cannot be read back"
+            warnings.warn(message, SdmWarning, stacklevel=2)
+        return WriteResult(passes * len(cues), unstored)
+
+    def read(
+        self,
+        addresses: npt.ArrayLike,
+        *,
+        rule: ReadRule | None = None,
+        iterations: int = 0,
+        mask: npt.ArrayLike | None = None,
+        threshold: float = 0,
+        sums: bool = False,
+        probabilities: bool = False,
+        selected: bool = False,
+        progress: Progress | None = None,
+    ) -> BinaryRecall:
+        """Recalls a row for each cue. With `iterations`, each answer becomes the next cue.
+
+        The ones of `mask` mark the known bits, in one row for all cues or one for each. `sums`,
+        `probabilities` and `selected` fill in those fields of the result.
+        """
+        cues = Rows.parse("addresses", addresses, self.config.address_bits, "bits")
+        where, known = cues.packed_bits(), np.empty((1, 0), np.uint8)
+        if mask is not None:
+            known = Rows.parse("mask", mask, self.config.address_bits, "bits").packed_bits()
+            if len(known) not in (1, len(cues)):
+                raise InvalidArgumentError(
+                    f"the mask has {len(known)} rows; give one for all addresses, or {len(cues)}"
+                )
+        request = self._request(
+            api.ReadRequest,
+            rule=rule,
+            iterations=iterations,
+            threshold=threshold,
+            with_sums=sums,
+            with_probabilities=probabilities,
+            with_selected=selected,
+        )
+        step = self._rows_per_read(request, masked=mask is not None)
+        replies = []
+        for start in range(0, len(cues), step):
+            chunk = slice(start, start + step)
+            request.addresses = where[chunk].tobytes()
+            request.mask = (known if len(known) == 1 else known[chunk]).tobytes()
+            replies.append(self._connection.call(request, api.ReadResponse))
+            if progress:
+                progress(min(start + step, len(cues)), len(cues))
+        recall = BinaryRecall.from_replies(cues, request, replies, self.config)
+        if unanswered := np.count_nonzero(recall.written_locations == 0):
+            message = (
+                f"{unanswered} of {len(cues)} cues selected no written location, so their rows "
+                "mean nothing; `written_locations` is 0 for them"
+            )
+            warnings.warn(message, SdmWarning, stacklevel=2)
+        return recall
+
+    def stats(self) -> api.GetBinaryStatsResponse:
+        request = self._request(api.GetBinaryStatsRequest)
+        return self._connection.call(request, api.GetBinaryStatsResponse)
+
+    def informative_locations(
+        self, data_bit: int = 0, *, count: int = 10, min_writes: int | None = None
+    ) -> api.ListInformativeLocationsResponse:
+        """The locations that say the most about one data bit."""
+        request = self._request(
+            api.ListInformativeLocationsRequest,
+            data_bit=data_bit,
+            count=count,
+            min_writes=min_writes,
+        )
+        return self._connection.call(request, api.ListInformativeLocationsResponse)
+
+    def export(self) -> BinaryLocations:
+        """Every location's address and counters."""
+        request = self._request(api.ExportBinaryMemoryRequest)
+        parts = self._connection.download(request, api.ExportBinaryMemoryResponse)
+        return BinaryLocations.from_replies(parts, self.config)
+
+    def _rows_per_read(self, request: api.ReadRequest, masked: bool) -> int:
+        reals = request.with_sums + request.with_probabilities
+        reply_bytes = 16 + self.config.data_bits * (1 / 8 + 8 * reals)
+        if request.with_selected and self.description.HasField("expected_selected"):
+            # A partly known cue may select several times the usual number.
+            reply_bytes += 5 * self.description.expected_selected * (16 if masked else 2)
+        elif request.with_selected:
+            reply_bytes += 5 * self.config.locations
+        by_work = _ROWS_PER_CALL // min(max(request.iterations, 1), 8)
+        by_reply = int(MAX_REPLY_BYTES / reply_bytes)
+        return max(1, min(by_work, by_reply, self.description.max_write_rows))

@@ -1,0 +1,171 @@
+"""A channel to one server, with deadlines and retries."""
+
+import itertools
+import os
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import grpc
+from google.protobuf import wrappers_pb2
+from google.protobuf.message import Message
+
+from sdm import _access
+from sdm._access import FilePath
+from sdm._messages import M
+from sdm.errors import InvalidArgumentError, explain
+
+C = TypeVar("C", bound="Connection")
+
+# In a refusal's trailing metadata, this says that the call may be sent again soon.
+_RETRY_PUSHBACK = "grpc-retry-pushback-ms"
+# A server that is stopping cancels its calls.
+_AWAY = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+
+
+class Connection:
+    """Makes any call of the API, which the request's type names. Thread-safe."""
+
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        token: str | None = None,
+        token_file: FilePath | None = None,
+        tls: bool | None = None,
+        tls_ca: FilePath | None = None,
+        tls_cert: FilePath | None = None,
+        tls_key: FilePath | None = None,
+        allow_cleartext_token: bool | None = None,
+        timeout: float = 120,
+        stream_timeout: float = 6 * 3600,
+        retry_for: float = 60,
+        first_retry_for: float = 5,
+    ) -> None:
+        """Checks the options; the first call connects. What is left out comes from the CLI's
+        environment variables, such as SDM_SERVER and SDM_TOKEN.
+
+        Times are in seconds. `timeout` is the deadline of one call. Reads, and changes that have a
+        request id, are retried for `retry_for` while the server is away or busy, but only for
+        `first_retry_for` until it has answered once.
+        """
+        self.server = server or os.environ.get("SDM_SERVER") or _access.DEFAULT_SERVER
+        self.timeout = timeout
+        self.stream_timeout = stream_timeout
+        self.retry_for = retry_for
+        self.first_retry_for = first_retry_for
+        self._has_answered = False
+
+        token = _access.find_token(self.server, token, token_file)
+        self._metadata = [("authorization", f"Bearer {token}")] if token else []
+        options = {
+            "grpc.enable_http_proxy": int(not _access.is_loopback(self.server)),
+            "grpc.initial_reconnect_backoff_ms": 100,
+            "grpc.max_reconnect_backoff_ms": 1000,
+            "grpc.enable_retries": 0,
+            "grpc.use_local_subchannel_pool": 1,
+        }
+        if credentials := _access.tls_credentials(tls, tls_ca, tls_cert, tls_key):
+            self._channel = grpc.secure_channel(self.server, credentials, list(options.items()))
+        else:
+            if token:
+                _access.check_cleartext_token(self.server, allow_cleartext_token)
+            self._channel = grpc.insecure_channel(self.server, list(options.items()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.server!r})"
+
+    def __enter__(self: C) -> C:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def is_serving(self) -> bool:
+        """Asks the standard health service, once."""
+        return self._check_health(min(self.timeout, 5), wait=False)
+
+    def _check_health(self, timeout: float, wait: bool) -> bool:
+        # On the wire these equal an empty HealthCheckRequest and a HealthCheckResponse.
+        check = self._channel.unary_unary(
+            "/grpc.health.v1.Health/Check", None, wrappers_pb2.Int32Value.FromString
+        )
+        try:
+            return bool(check(b"", timeout, wait_for_ready=wait).value == 1)
+        except grpc.RpcError:
+            return False
+
+    def call(self, request: Message, reply: type[M]) -> M:
+        send = self._channel.unary_unary(*_method(request, reply))
+        answer: M = self._retry(request, lambda: send(request, self.timeout, self._metadata))
+        return answer
+
+    def upload(self, first: Message, rest: Callable[[], Iterable[Message]], reply: type[M]) -> M:
+        """Streams `first` and then `rest()`, which each retry calls again."""
+        send = self._channel.stream_unary(*_method(first, reply))
+        answer: M = self._retry(
+            first,
+            lambda: send(itertools.chain([first], rest()), self.stream_timeout, self._metadata),
+        )
+        return answer
+
+    def download(self, request: Message, reply: type[M]) -> Iterator[M]:
+        """Yields a stream's replies. Retries only before the first."""
+        send = self._channel.unary_stream(*_method(request, reply))
+
+        def start() -> tuple[grpc.Call, list[M]]:
+            stream = send(request, self.stream_timeout, self._metadata)
+            return stream, list(itertools.islice(stream, 1))
+
+        stream, head = self._retry(request, start)
+        try:
+            yield from itertools.chain(head, stream)
+        except grpc.RpcError as failure:
+            raise explain(failure, self.server) from None
+        finally:
+            stream.cancel()
+
+    def _retry(self, request: Message, attempt: Callable[[], Any]) -> Any:
+        # A change without an id would count twice.
+        repeatable = getattr(request, "request_id", None) != ""
+        first_failure = None
+        pause = 0.02
+        while True:
+            try:
+                result = attempt()
+                self._has_answered = True
+                return result
+            except grpc.RpcError as failure:
+                away = failure.code() in _AWAY
+                busy = _RETRY_PUSHBACK in dict(failure.trailing_metadata() or ())
+                error = explain(failure, self.server)
+            self._has_answered |= not away
+            first_failure = first_failure or time.monotonic()
+            patience = self.retry_for
+            if not self._has_answered:
+                patience = min(patience, self.first_retry_for)
+            if not (busy or away and repeatable) or time.monotonic() - first_failure >= patience:
+                raise error
+            # The jitter keeps clients from coming back all at once, even if seeded alike.
+            wake = time.monotonic() + pause * random.SystemRandom().uniform(0.5, 1)
+            if away:
+                # Unless some call is waiting, gRPC 1.51 attends to a reconnect only every 5 s.
+                self._check_health(wake - time.monotonic(), wait=True)
+            time.sleep(max(0, wake - time.monotonic()))
+            pause = min(2 * pause, 1)
+
+
+def _method(request: Message, reply: type[Message]) -> tuple[str, object, object]:
+    """The path, serializer and parser of the one call that takes this request."""
+    for service in request.DESCRIPTOR.file.services_by_name.values():
+        for method in service.methods:
+            if (method.input_type, method.output_type) == (request.DESCRIPTOR, reply.DESCRIPTOR):
+                path = f"/{service.full_name}/{method.name}"
+                return path, type(request).SerializeToString, reply.FromString
+    raise InvalidArgumentError(
+        f"no call takes a {request.DESCRIPTOR.name} and gives a {reply.DESCRIPTOR.name}"
+    )

@@ -1,0 +1,136 @@
+"""The self-organizing memory: rows of real numbers, stored at rows of real numbers."""
+
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from sdm._arrays import Rows, check_paired, check_passes
+from sdm._handle import Handle, Load, Progress
+from sdm._messages import MAX_CHANGE_BYTES, build, gather, random_id
+from sdm.connection import Connection
+from sdm.continuous_results import ContinuousLocations, ContinuousRecall
+from sdm.v1 import continuous_service_pb2 as api
+from sdm.v1.continuous_pb2 import ContinuousSettings, ContinuousState, TemperatureSchedule
+
+Model = Literal["linear", "paper"]
+# For the paper model: a constant, or a start and an end between which it falls during the load.
+Temperature = float | tuple[float, float]
+
+
+def schedule(temperature: Temperature | None, rows: int) -> TemperatureSchedule | None:
+    if temperature is None:
+        return None
+    if isinstance(temperature, (tuple, list)):
+        start, end = temperature
+        return build(TemperatureSchedule, start=start, end=end, rows=rows)
+    return build(TemperatureSchedule, start=temperature)
+
+
+def rows_per_write(learned: ContinuousState, width: int) -> int:
+    return min(learned.max_call_rows, MAX_CHANGE_BYTES // (8 * width))
+
+
+class ContinuousMemory(Handle):
+    """Its columns have no names: those of a frame count by their position."""
+
+    def __init__(self, connection: Connection, description: api.ContinuousMemory) -> None:
+        super().__init__(connection, description.memory)
+        self.description = description
+        self.config = description.config
+
+    @classmethod
+    def create(
+        cls,
+        connection: Connection,
+        name: str,
+        *,
+        address_width: int,
+        data_width: int,
+        model: Model = "linear",
+        locations: int | None = None,
+        seed: int = 0,
+        gain: float | None = None,
+        dry_run: bool = False,
+    ) -> "ContinuousMemory":
+        """After a dry run nothing is created, and only `description` is of use."""
+        config = build(
+            api.ContinuousConfig,
+            address_width=address_width,
+            data_width=data_width,
+            settings=build(
+                ContinuousSettings, model=model, locations=locations, seed=seed, gain=gain
+            ),
+        )
+        request = build(
+            api.CreateContinuousMemoryRequest,
+            name=name,
+            config=config,
+            request_id=random_id(),
+            validate_only=dry_run,
+        )
+        reply = connection.call(request, api.CreateContinuousMemoryResponse)
+        return cls(connection, reply.continuous_memory)
+
+    @classmethod
+    def open(cls, connection: Connection, name: str) -> "ContinuousMemory":
+        request = build(api.GetContinuousMemoryRequest, name=name)
+        reply = connection.call(request, api.GetContinuousMemoryResponse)
+        return cls(connection, reply.continuous_memory)
+
+    def write(
+        self,
+        addresses: npt.ArrayLike,
+        data: npt.ArrayLike,
+        *,
+        passes: int = 1,
+        temperature: Temperature | None = None,
+        request_id: str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Learns the rows in order.
+
+        All rows are checked before any is sent. A repeat under one `request_id` counts once.
+        """
+        check_passes(passes)
+        cues = Rows.parse("addresses", addresses, self.config.address_width)
+        items = Rows.parse("data", data, self.config.data_width)
+        check_paired(cues, items)
+        where, what = cues.reals(), items.reals()
+        step = rows_per_write(self.description.learned, where.shape[1] + what.shape[1])
+        heat = schedule(temperature, passes * len(cues))
+        with Load(self._connection, request_id, passes * len(cues), progress) as load:
+            for start in list(range(0, len(cues), step)) * passes:
+                chunk = slice(start, start + step)
+                request = self._request(api.WriteContinuousRequest, temperature=heat)
+                request.addresses.extend(where[chunk].ravel().tolist())
+                request.data.extend(what[chunk].ravel().tolist())
+                load.send(request, len(where[chunk]), api.WriteContinuousResponse)
+                heat = None
+
+    def read(
+        self, addresses: npt.ArrayLike, *, progress: Progress | None = None
+    ) -> ContinuousRecall:
+        cues = Rows.parse("addresses", addresses, self.config.address_width)
+        where, step = cues.reals(), self.description.learned.max_call_rows
+        replies = []
+        for start in range(0, len(cues), step):
+            request = self._request(api.ReadContinuousRequest)
+            request.addresses.extend(where[start:start + step].ravel().tolist())
+            replies.append(self._connection.call(request, api.ReadContinuousResponse))
+            if progress:
+                progress(min(start + step, len(cues)), len(cues))
+        data = gather(replies, "data", np.float64).reshape(-1, self.config.data_width)
+        distances = gather(replies, "distances", np.float64)
+        return ContinuousRecall(cues.shaped(data), cues.shaped(distances), cues.index)
+
+    def stats(self) -> api.ContinuousMemory:
+        return self.open(self._connection, self.name).description
+
+    def export(self) -> ContinuousLocations:
+        """The locations in use."""
+        request = self._request(api.ExportContinuousMemoryRequest)
+        parts = self._connection.download(request, api.ExportContinuousMemoryResponse)
+        return ContinuousLocations.from_replies(
+            [part.locations for part in parts], self.config.address_width, self.config.data_width
+        )

@@ -1,0 +1,171 @@
+"""A memory that learns to predict one column of a table from the others, row by row."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from sdm._batch import Batch
+from sdm._cells import Cells
+from sdm._handle import Handle, Load, Progress
+from sdm._messages import build, random_id
+from sdm.connection import Connection
+from sdm.errors import InvalidArgumentError
+from sdm.table_results import LearnResult, Predictions
+from sdm.v1 import table_pb2 as schema
+from sdm.v1 import table_service_pb2 as api
+
+ColumnType = Literal["number", "category", "boolean", "date", "ignored"]
+# A frame, a 2-D or structured array, a dict of columns, a list of dicts, or one dict of values.
+Table = npt.ArrayLike | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
+
+_NUMERIC = (schema.COLUMN_TYPE_NUMBER, schema.COLUMN_TYPE_CYCLIC)
+
+
+class TableMemory(Handle):
+    """Columns match by name, and those of a plain array by position. None, NaN and NA are missing
+    cells, and so is every cell of a column that is left out.
+    """
+
+    def __init__(self, connection: Connection, description: schema.TableMemory) -> None:
+        super().__init__(connection, description.memory)
+        self.label = description.config.label
+        self.columns = [column.name for column in description.config.columns]
+
+    @classmethod
+    def create(
+        cls,
+        connection: Connection,
+        name: str,
+        *,
+        label: str,
+        columns: Table | Collection[str],
+        types: Mapping[str, ColumnType] | None = None,
+        periods: Mapping[str, float] | None = None,
+        label_type: Literal["classes", "number"] | None = None,
+        rule: Literal["gradient", "rogers"] = "gradient",
+        locations: int | None = None,
+        evolve: bool | None = None,
+        match_case: bool = False,
+        seed: int = 0,
+    ) -> "TableMemory":
+        """`columns` are names, or rows to take the names and types from (they are not learned).
+
+        `types` overrides what is inferred. `periods` makes columns cyclic: 24 for hours.
+        """
+        found = _sample_columns(columns)
+        config = build(
+            schema.TableConfig,
+            label=label,
+            label_type=label_type or _label_type(found, label),
+            columns=_specs([c for c in found if c.name != label], types or {}, periods or {}),
+            rule=rule,
+            locations=locations,
+            evolve=evolve,
+            match_case=match_case,
+            seed=seed,
+        )
+        request = build(
+            api.CreateTableMemoryRequest, name=name, config=config, request_id=random_id()
+        )
+        return cls(connection, connection.call(request, api.CreateTableMemoryResponse).table_memory)
+
+    @classmethod
+    def open(cls, connection: Connection, name: str) -> "TableMemory":
+        request = build(api.GetTableMemoryRequest, name=name)
+        return cls(connection, connection.call(request, api.GetTableMemoryResponse).table_memory)
+
+    def learn(
+        self,
+        rows: Table,
+        labels: npt.ArrayLike | None = None,
+        *,
+        request_id: str | None = None,
+        progress: Progress | None = None,
+    ) -> LearnResult:
+        """Predicts, scores and then learns each row. Give `labels` if the rows do not hold them.
+
+        A repeat under one `request_id` counts once.
+        """
+        batch = Batch.parse(rows, self.columns)
+        if labels is not None:
+            column = Cells.parse(self.label, labels if np.ndim(labels) else [labels])
+            batch = replace(batch, columns=[*batch.columns, column])
+        chunks = batch.chunks()
+        if len(chunks) > 1:
+            self._check_numbers(batch)
+        replies = []
+        with Load(self._connection, request_id, len(batch), progress) as load:
+            for chunk in chunks:
+                request = self._request(api.LearnTableRequest)
+                request.columns.extend(batch.messages(chunk))
+                replies.append(load.send(request, chunk.stop - chunk.start, api.LearnTableResponse))
+        return LearnResult.from_replies(replies)
+
+    def predict(self, rows: Table, *, progress: Progress | None = None) -> Predictions:
+        """Learns nothing, and ignores a label column."""
+        batch = Batch.parse(rows, self.columns)
+        chunks = batch.chunks()
+        if len(chunks) > 1:
+            self._check_numbers(batch, with_label=False)
+        replies = []
+        for chunk in chunks:
+            request = self._request(api.PredictTableRequest)
+            request.columns.extend(batch.messages(chunk))
+            replies.append(self._connection.call(request, api.PredictTableResponse))
+            if progress:
+                progress(chunk.stop, len(batch))
+        return Predictions.from_replies(batch, replies)
+
+    def explain(self) -> list[schema.ColumnImportance]:
+        """Which columns and values matter, the most important first."""
+        request = self._request(api.ExplainTableRequest)
+        return list(self._connection.call(request, api.ExplainTableResponse).columns)
+
+    def stats(self) -> schema.TableMemory:
+        """The schema, with the inferred types, and the score over all rows so far."""
+        request = self._request(api.GetTableMemoryRequest)
+        return self._connection.call(request, api.GetTableMemoryResponse).table_memory
+
+    def _check_numbers(self, batch: Batch, with_label: bool = True) -> None:
+        """The server would find a stray word only once the chunks before it had gone in."""
+        config = self.stats().config
+        types = {column.name: column.type for column in config.columns}
+        if with_label and config.label_type == schema.LABEL_TYPE_NUMBER:
+            types[self.label] = schema.COLUMN_TYPE_NUMBER
+        for cells in batch.columns:
+            kind = types.get(cells.name)
+            undecided = kind == schema.COLUMN_TYPE_UNSPECIFIED
+            if kind in _NUMERIC or undecided and cells.starts_with_number():
+                cells.check_numbers("the column holds numbers")
+
+
+def _sample_columns(columns: Any) -> list[Cells]:
+    if isinstance(columns, str):
+        columns = [columns]
+    if not hasattr(columns, "items") and all(isinstance(name, (str, int)) for name in columns):
+        return [Cells(str(name), []) for name in columns]
+    return Batch.parse(columns).columns
+
+
+def _label_type(found: list[Cells], label: str) -> str | None:
+    return "classes" if any(c.name == label and c.declared_category for c in found) else None
+
+
+def _specs(
+    found: list[Cells], types: Mapping[str, str], periods: Mapping[str, float]
+) -> list[schema.ColumnSpec]:
+    kinds = {**types, **dict.fromkeys(periods, "cyclic")}
+    if unknown := [name for name in kinds if all(cells.name != name for cells in found)]:
+        raise InvalidArgumentError(f"types or periods names {unknown}, but there is no such column")
+    return [
+        build(
+            schema.ColumnSpec,
+            name=cells.name,
+            type=kinds.get(cells.name) or ("category" if cells.holds_categories() else None),
+            period=periods.get(cells.name),
+        )
+        for cells in found
+    ]

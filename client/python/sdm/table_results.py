@@ -1,0 +1,104 @@
+"""What a table memory's calls return."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import numpy.typing as npt
+
+from sdm._arrays import Counts, Reals
+from sdm._batch import Batch
+from sdm._messages import gather
+from sdm.errors import FailedPreconditionError
+from sdm.v1 import table_service_pb2 as api
+from sdm.v1.table_pb2 import TableScore
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True)
+class LearnResult:
+    rows: int
+    unlabelled_rows: int  # These were left out.
+    score: TableScore  # Of these rows, each predicted before it was learned.
+
+    @classmethod
+    def from_replies(cls, replies: Sequence[api.LearnTableResponse]) -> "LearnResult":
+        classes = replies and replies[-1].HasField("class_score")
+        scores = [reply.class_score if classes else reply.number_score for reply in replies]
+        total = TableScore(scored_rows=sum(score.scored_rows for score in scores))
+        for score in scores:
+            for figure, mean in score.ListFields():
+                if isinstance(mean, float) and score.scored_rows:
+                    share = mean * score.scored_rows / total.scored_rows
+                    setattr(total, figure.name, getattr(total, figure.name) + share)
+        return cls(sum(r.rows for r in replies), sum(r.unlabelled_rows for r in replies), total)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """The first four fields have one entry for each row, or are that entry for a single dict."""
+
+    values: npt.NDArray[Any]  # The most probable class, or the number.
+    probabilities: Reals  # One for each of `classes`.
+    evidence_rows: Reals  # The learned rows behind a typical location that the row selects.
+    unfamiliar_cells: Counts  # Unseen categories, and numbers well outside the range learned.
+    classes: npt.NDArray[Any]  # Integers or booleans if they all read as such. Empty for a number.
+    margin: float | None  # For a number: nine in ten recent rows were predicted to within this.
+    _index: Any = field(repr=False)
+
+    @classmethod
+    def from_replies(
+        cls, batch: Batch, replies: Sequence[api.PredictTableResponse]
+    ) -> "Predictions":
+        last = replies[-1] if replies else api.PredictTableResponse()
+        if any(bool(reply.classes) != bool(last.classes) for reply in replies):
+            raise FailedPreconditionError("the label's type was settled meanwhile; predict again")
+        classes = _as_values(list(last.classes))
+        probabilities = np.zeros((len(batch), len(classes)))
+        if last.classes:
+            values = classes[gather(replies, "class_indexes", np.int64)]
+            # Another client may have taught new classes between the replies.
+            for chunk, reply in zip(batch.chunks(), replies):
+                shares = gather([reply], "probabilities", np.float64)
+                probabilities[chunk, :len(reply.classes)] = shares.reshape(-1, len(reply.classes))
+        else:
+            values = gather(replies, "numbers", np.float64)
+
+        def shaped(result: npt.NDArray[Any]) -> Any:
+            return result[0] if batch.single and replies else result
+
+        return cls(
+            values=shaped(values),
+            probabilities=shaped(probabilities),
+            evidence_rows=shaped(gather(replies, "evidence_rows", np.float64)),
+            unfamiliar_cells=shaped(gather(replies, "unfamiliar_cells", np.int64)),
+            classes=classes,
+            margin=last.margin if last.HasField("margin") else None,
+            _index=batch.index,
+        )
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """The prediction, `p(CLASS)` for each class, and the evidence, with the rows' index."""
+        import pandas
+
+        shares = np.atleast_2d(self.probabilities).T
+        columns = {
+            "prediction": np.atleast_1d(self.values),
+            **{f"p({name})": share for name, share in zip(self.classes, shares)},
+            "evidence_rows": self.evidence_rows,
+            "unfamiliar_cells": self.unfamiliar_cells,
+        }
+        return pandas.DataFrame(columns, index=self._index)
+
+
+def _as_values(classes: list[str]) -> npt.NDArray[Any]:
+    """The server names classes by text, which would never equal the user's 1 or True."""
+    if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in classes):
+        return np.array([int(name) for name in classes], np.int64)
+    if all(name.lower() in ("true", "false") for name in classes):
+        return np.array([name.lower() == "true" for name in classes])
+    return np.array(classes, object)

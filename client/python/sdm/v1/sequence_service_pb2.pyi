@@ -1,0 +1,172 @@
+# flake8: noqa
+from sdm.v1 import continuous_pb2 as _continuous_pb2
+from sdm.v1 import memory_pb2 as _memory_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class CreateSequenceMemoryRequest(_message.Message):
+    __slots__ = ["config", "name", "request_id", "validate_only"]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    config: SequenceConfig
+    name: str
+    request_id: str
+    validate_only: bool
+    def __init__(self, name: _Optional[str] = ..., config: _Optional[_Union[SequenceConfig, _Mapping]] = ..., request_id: _Optional[str] = ..., validate_only: bool = ...) -> None: ...
+
+class CreateSequenceMemoryResponse(_message.Message):
+    __slots__ = ["sequence_memory"]
+    SEQUENCE_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    sequence_memory: SequenceMemory
+    def __init__(self, sequence_memory: _Optional[_Union[SequenceMemory, _Mapping]] = ...) -> None: ...
+
+class ExportSequenceMemoryRequest(_message.Message):
+    __slots__ = ["memory_id", "name"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
+    name: str
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
+
+class ExportSequenceMemoryResponse(_message.Message):
+    __slots__ = ["locations"]
+    LOCATIONS_FIELD_NUMBER: _ClassVar[int]
+    locations: _continuous_pb2.ContinuousLocations
+    def __init__(self, locations: _Optional[_Union[_continuous_pb2.ContinuousLocations, _Mapping]] = ...) -> None: ...
+
+class GetSequenceMemoryRequest(_message.Message):
+    __slots__ = ["name"]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class GetSequenceMemoryResponse(_message.Message):
+    __slots__ = ["sequence_memory"]
+    SEQUENCE_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    sequence_memory: SequenceMemory
+    def __init__(self, sequence_memory: _Optional[_Union[SequenceMemory, _Mapping]] = ...) -> None: ...
+
+class LearnSequenceRequest(_message.Message):
+    __slots__ = ["end_recording", "first_row", "memory_id", "name", "recording", "request_id", "rows", "temperature"]
+    END_RECORDING_FIELD_NUMBER: _ClassVar[int]
+    FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    RECORDING_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    TEMPERATURE_FIELD_NUMBER: _ClassVar[int]
+    end_recording: bool
+    first_row: int
+    memory_id: str
+    name: str
+    recording: str
+    request_id: str
+    rows: _containers.RepeatedScalarFieldContainer[float]
+    temperature: _continuous_pb2.TemperatureSchedule
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., rows: _Optional[_Iterable[float]] = ..., recording: _Optional[str] = ..., first_row: _Optional[int] = ..., end_recording: bool = ..., temperature: _Optional[_Union[_continuous_pb2.TemperatureSchedule, _Mapping]] = ...) -> None: ...
+
+class LearnSequenceResponse(_message.Message):
+    __slots__ = ["rows", "writes"]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    WRITES_FIELD_NUMBER: _ClassVar[int]
+    rows: int
+    writes: int
+    def __init__(self, rows: _Optional[int] = ..., writes: _Optional[int] = ...) -> None: ...
+
+class PredictSequenceRequest(_message.Message):
+    __slots__ = ["continuation", "cue", "memory_id", "name", "recording", "steps"]
+    CONTINUATION_FIELD_NUMBER: _ClassVar[int]
+    CUE_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    RECORDING_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    continuation: bytes
+    cue: _containers.RepeatedScalarFieldContainer[float]
+    memory_id: str
+    name: str
+    recording: str
+    steps: int
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., steps: _Optional[int] = ..., cue: _Optional[_Iterable[float]] = ..., recording: _Optional[str] = ..., continuation: _Optional[bytes] = ...) -> None: ...
+
+class PredictSequenceResponse(_message.Message):
+    __slots__ = ["continuation", "distances", "rows"]
+    CONTINUATION_FIELD_NUMBER: _ClassVar[int]
+    DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    continuation: bytes
+    distances: _containers.RepeatedScalarFieldContainer[float]
+    rows: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, rows: _Optional[_Iterable[float]] = ..., distances: _Optional[_Iterable[float]] = ..., continuation: _Optional[bytes] = ...) -> None: ...
+
+class ScoreSequenceRequest(_message.Message):
+    __slots__ = ["continuation", "memory_id", "name", "new_recording", "rows", "steps"]
+    CONTINUATION_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    NEW_RECORDING_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    continuation: bytes
+    memory_id: str
+    name: str
+    new_recording: bool
+    rows: _containers.RepeatedScalarFieldContainer[float]
+    steps: int
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., rows: _Optional[_Iterable[float]] = ..., steps: _Optional[int] = ..., continuation: _Optional[bytes] = ..., new_recording: bool = ...) -> None: ...
+
+class ScoreSequenceResponse(_message.Message):
+    __slots__ = ["columns", "continuation", "last_value_nmse", "nmse", "rows"]
+    class Column(_message.Message):
+        __slots__ = ["name", "nmse", "rmse"]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        NMSE_FIELD_NUMBER: _ClassVar[int]
+        RMSE_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        nmse: float
+        rmse: float
+        def __init__(self, name: _Optional[str] = ..., rmse: _Optional[float] = ..., nmse: _Optional[float] = ...) -> None: ...
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    CONTINUATION_FIELD_NUMBER: _ClassVar[int]
+    LAST_VALUE_NMSE_FIELD_NUMBER: _ClassVar[int]
+    NMSE_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedCompositeFieldContainer[ScoreSequenceResponse.Column]
+    continuation: bytes
+    last_value_nmse: float
+    nmse: float
+    rows: int
+    def __init__(self, rows: _Optional[int] = ..., nmse: _Optional[float] = ..., last_value_nmse: _Optional[float] = ..., columns: _Optional[_Iterable[_Union[ScoreSequenceResponse.Column, _Mapping]]] = ..., continuation: _Optional[bytes] = ...) -> None: ...
+
+class SequenceConfig(_message.Message):
+    __slots__ = ["columns", "history", "settings"]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    history: int
+    settings: _continuous_pb2.ContinuousSettings
+    def __init__(self, columns: _Optional[_Iterable[str]] = ..., history: _Optional[int] = ..., settings: _Optional[_Union[_continuous_pb2.ContinuousSettings, _Mapping]] = ...) -> None: ...
+
+class SequenceMemory(_message.Message):
+    __slots__ = ["config", "learned", "memory", "open_recordings", "recordings", "rows"]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    LEARNED_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
+    OPEN_RECORDINGS_FIELD_NUMBER: _ClassVar[int]
+    RECORDINGS_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    config: SequenceConfig
+    learned: _continuous_pb2.ContinuousState
+    memory: _memory_pb2.Memory
+    open_recordings: int
+    recordings: int
+    rows: int
+    def __init__(self, memory: _Optional[_Union[_memory_pb2.Memory, _Mapping]] = ..., config: _Optional[_Union[SequenceConfig, _Mapping]] = ..., learned: _Optional[_Union[_continuous_pb2.ContinuousState, _Mapping]] = ..., rows: _Optional[int] = ..., recordings: _Optional[int] = ..., open_recordings: _Optional[int] = ...) -> None: ...

@@ -1,0 +1,108 @@
+# flake8: noqa
+from sdm.v1 import table_pb2 as _table_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class CreateTableMemoryRequest(_message.Message):
+    __slots__ = ["config", "name", "request_id", "validate_only"]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    VALIDATE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    config: _table_pb2.TableConfig
+    name: str
+    request_id: str
+    validate_only: bool
+    def __init__(self, name: _Optional[str] = ..., config: _Optional[_Union[_table_pb2.TableConfig, _Mapping]] = ..., request_id: _Optional[str] = ..., validate_only: bool = ...) -> None: ...
+
+class CreateTableMemoryResponse(_message.Message):
+    __slots__ = ["table_memory"]
+    TABLE_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    table_memory: _table_pb2.TableMemory
+    def __init__(self, table_memory: _Optional[_Union[_table_pb2.TableMemory, _Mapping]] = ...) -> None: ...
+
+class ExplainTableRequest(_message.Message):
+    __slots__ = ["memory_id", "name"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
+    name: str
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
+
+class ExplainTableResponse(_message.Message):
+    __slots__ = ["columns"]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedCompositeFieldContainer[_table_pb2.ColumnImportance]
+    def __init__(self, columns: _Optional[_Iterable[_Union[_table_pb2.ColumnImportance, _Mapping]]] = ...) -> None: ...
+
+class GetTableMemoryRequest(_message.Message):
+    __slots__ = ["memory_id", "name"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
+    name: str
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
+
+class GetTableMemoryResponse(_message.Message):
+    __slots__ = ["table_memory"]
+    TABLE_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    table_memory: _table_pb2.TableMemory
+    def __init__(self, table_memory: _Optional[_Union[_table_pb2.TableMemory, _Mapping]] = ...) -> None: ...
+
+class LearnTableRequest(_message.Message):
+    __slots__ = ["columns", "memory_id", "name", "request_id"]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedCompositeFieldContainer[_table_pb2.TableColumn]
+    memory_id: str
+    name: str
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ...) -> None: ...
+
+class LearnTableResponse(_message.Message):
+    __slots__ = ["class_score", "number_score", "rows", "unlabelled_rows"]
+    CLASS_SCORE_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_SCORE_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    UNLABELLED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    class_score: _table_pb2.TableScore
+    number_score: _table_pb2.TableScore
+    rows: int
+    unlabelled_rows: int
+    def __init__(self, rows: _Optional[int] = ..., unlabelled_rows: _Optional[int] = ..., class_score: _Optional[_Union[_table_pb2.TableScore, _Mapping]] = ..., number_score: _Optional[_Union[_table_pb2.TableScore, _Mapping]] = ...) -> None: ...
+
+class PredictTableRequest(_message.Message):
+    __slots__ = ["columns", "memory_id", "name"]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedCompositeFieldContainer[_table_pb2.TableColumn]
+    memory_id: str
+    name: str
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ...) -> None: ...
+
+class PredictTableResponse(_message.Message):
+    __slots__ = ["class_indexes", "classes", "evidence_rows", "margin", "numbers", "probabilities", "selected_locations", "unfamiliar_cells"]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
+    CLASS_INDEXES_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_ROWS_FIELD_NUMBER: _ClassVar[int]
+    MARGIN_FIELD_NUMBER: _ClassVar[int]
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    SELECTED_LOCATIONS_FIELD_NUMBER: _ClassVar[int]
+    UNFAMILIAR_CELLS_FIELD_NUMBER: _ClassVar[int]
+    class_indexes: _containers.RepeatedScalarFieldContainer[int]
+    classes: _containers.RepeatedScalarFieldContainer[str]
+    evidence_rows: _containers.RepeatedScalarFieldContainer[float]
+    margin: float
+    numbers: _containers.RepeatedScalarFieldContainer[float]
+    probabilities: _containers.RepeatedScalarFieldContainer[float]
+    selected_locations: _containers.RepeatedScalarFieldContainer[int]
+    unfamiliar_cells: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, classes: _Optional[_Iterable[str]] = ..., class_indexes: _Optional[_Iterable[int]] = ..., probabilities: _Optional[_Iterable[float]] = ..., numbers: _Optional[_Iterable[float]] = ..., margin: _Optional[float] = ..., evidence_rows: _Optional[_Iterable[float]] = ..., selected_locations: _Optional[_Iterable[int]] = ..., unfamiliar_cells: _Optional[_Iterable[int]] = ...) -> None: ...

@@ -1,0 +1,165 @@
+"""The Python client's binary memory and admin calls, against a plain NumPy memory."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sdm
+from harness.binary import damaged, expected_counters, random_rows, selected
+
+ITEMS = random_rows(1, 1300, 250)
+DATA = random_rows(2, 1300, 13)
+
+
+@pytest.fixture
+def memory(client):
+    return sdm.BinaryMemory.create(client, "m", address_bits=250, expected_items=len(ITEMS))
+
+
+def test_chunked_writes_and_reads_equal_the_reference(client):
+    memory = sdm.BinaryMemory.create(
+        client, "m", address_bits=250, data_bits=13, locations=2000, radius=np.int64(108)
+    )
+    steps = []
+    result = memory.write(ITEMS, DATA, passes=2, progress=lambda *step: steps.append(step))
+    assert result == sdm.WriteResult(2600, 0) and len(steps) == 6 and steps[-1] == (2600, 2600)
+
+    exported = memory.export()
+    chosen = selected(exported.addresses, ITEMS, 108)
+    counters = 2 * expected_counters(exported.addresses, 108, ITEMS, DATA)
+    assert np.array_equal(exported.counters, counters)
+    assert np.array_equal(exported.writes, 2 * chosen.sum(axis=0))
+
+    recall = memory.read(ITEMS, rule="sum", threshold=3, sums=True, selected=True)
+    assert np.array_equal(recall.sums, chosen @ counters)
+    assert np.array_equal(recall.data, recall.sums >= 3) and recall.probabilities is None
+    assert all(sorted(a) == list(np.flatnonzero(b)) for a, b in zip(recall.selected, chosen))
+    best = memory.informative_locations(4, count=1).locations[0]
+    assert best.probability == pytest.approx(0.5 + counters[best.location, 4] / best.writes / 2)
+
+
+def test_wide_rows_stay_within_the_limits_on_messages(client):
+    rows = random_rows(3, 600, 16383)
+    memory = sdm.BinaryMemory.create(client, "m", patterns=rows, locations=600, nearest=1)
+    memory.write(rows, 1 - rows)
+    recall = memory.read(rows[:40], sums=True, probabilities=True)
+    assert np.array_equal(recall.probabilities, 1 - rows[:40])
+
+
+def test_every_form_of_bits_reads_alike(memory):
+    memory.write(ITEMS.astype(bool))
+    cues = damaged(ITEMS[:4], 10)
+    frame = pd.DataFrame(cues, index=list("abcd"))
+    forms = [cues.tolist(), 2.0 * cues - 1, np.asfortranarray(cues), frame.astype("boolean")]
+    for form in forms:
+        recall = memory.read(form, iterations=9)
+        assert np.array_equal(recall.data, ITEMS[:4]) and all(recall.outcomes == "converged")
+    assert recall.to_frame().equals(pd.DataFrame(ITEMS[:4], index=frame.index))
+
+    one = memory.read(cues[0], iterations=9)
+    assert np.array_equal(one.data, ITEMS[0]) and one.outcomes == "converged"
+    assert memory.read(cues[:0], selected=True).data.shape == (0, 250)
+
+
+def test_each_cue_keeps_its_own_mask_across_chunks(memory):
+    memory.write(ITEMS)
+    known = np.random.default_rng(0).random((150, 250)) < 0.85
+    cues = np.where(known, ITEMS[:150], 1 - ITEMS[:150])
+    together = memory.read(cues, mask=known, iterations=8, sums=True).sums
+    assert np.array_equal(
+        together[-1], memory.read(cues[-1], mask=known[-1], iterations=8, sums=True).sums
+    )
+
+
+def test_one_data_bit_may_come_as_a_flat_array(client):
+    memory = sdm.BinaryMemory.create(client, "m", address_bits=250, data_bits=1)
+    memory.write(ITEMS[:50], pd.Series(DATA[:50, 0]))
+    assert np.array_equal(memory.read(ITEMS[:50]).data, DATA[:50, :1])
+
+
+def test_rows_without_an_answer_are_never_silent(client):
+    memory = sdm.BinaryMemory.create(client, "m", address_bits=250, locations=1000, radius=101)
+    with pytest.warns(sdm.SdmWarning, match="3 of 3 cues selected no written location"):
+        assert list(memory.read(ITEMS[:3]).outcomes) == ["no-data"] * 3
+    with pytest.warns(sdm.SdmWarning, match="cannot be read back"):
+        assert memory.write(ITEMS).unstored_rows == memory.stats().unstored_writes > 0
+
+
+def test_bad_arguments_name_their_cause_and_change_nothing(memory):
+    def spoiled(value, dtype):
+        rows = ITEMS.astype(dtype)
+        rows[1299, 7] = value
+        return rows
+
+    for rows, cause in [
+        (ITEMS[:, :249], "have 249 bits, but the memory takes 250"),
+        (spoiled(255, np.uint8), "255 in row 1299, column 7.*threshold"),
+        (spoiled(0.5, float), "0.5 in row 1299"),
+        (spoiled(np.nan, float), "nan in row 1299"),
+        (spoiled(-1, int), "other bits are -1"),
+        (spoiled(None, object), "None in row 1299"),
+        (np.ma.masked_equal(ITEMS, 0), "masked"),
+        (ITEMS.reshape(-1, 10, 25), r"try reshape\(1300, -1\)"),
+        ([[0] * 250, [0]], "differ in length"),
+        ("0101", "not a str"),
+    ]:
+        with pytest.raises(sdm.InvalidArgumentError, match=cause):
+            memory.write(rows)
+    for call, cause in [
+        (lambda: memory.write(ITEMS, ITEMS[1:]), "1300 addresses but 1299"),
+        (lambda: memory.write(ITEMS, passes=0), "passes cannot be 0"),
+        (lambda: memory.read(ITEMS, mask=ITEMS[:2]), "the mask has 2 rows"),
+        (lambda: memory.read(ITEMS, rule="mean"), "rule cannot be 'mean'.*log-odds"),
+        (lambda: memory.read(ITEMS, iterations=-1), "iterations cannot be -1"),
+        (lambda: memory.read(ITEMS, iterations=101), "100"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            call()
+    assert memory.stats().writes == 0
+
+
+def test_a_dry_run_creates_nothing(client):
+    plan = sdm.BinaryMemory.create(client, "m", patterns=ITEMS, dry_run=True)
+    assert plan.config.locations == 20 * len(ITEMS) and client.memories() == []
+
+
+def test_a_handle_never_reaches_a_new_memory_of_its_name(client, memory):
+    with pytest.raises(sdm.AlreadyExistsError):
+        sdm.BinaryMemory.create(client, "m", address_bits=250)
+    client.delete("m")
+    client.delete("m", missing_ok=True)
+    sdm.BinaryMemory.create(client, "m", address_bits=250)
+    for call in [lambda: memory.write(ITEMS), lambda: memory.read(ITEMS), memory.delete]:
+        with pytest.raises(sdm.NotFoundError):
+            call()
+    assert client.describe("m").changes == 0
+
+
+def test_backup_restore_and_clone(client, tmp_path):
+    memory = sdm.BinaryMemory.create(client, "m", address_bits=250, locations=20000)
+    memory.write(ITEMS)
+    file = tmp_path / "backups/m.sdm"
+    file.parent.mkdir()
+    client.backup("m", file)
+    with pytest.raises(sdm.NotFoundError):
+        client.backup("other", file)
+    assert list(file.parent.iterdir()) == [file] and file.stat().st_size > 4 << 20
+
+    client.restore("restored", file)
+    client.clone("restored", "cloned")
+    copy = sdm.BinaryMemory.open(client, "cloned")
+    assert np.array_equal(copy.export().counters, memory.export().counters)
+
+    file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(sdm.SdmError):
+        client.restore("cut", file)
+    with pytest.raises(FileNotFoundError):
+        client.restore("missing", tmp_path / "missing")
+    assert [found.name for found in client.memories()] == ["cloned", "m", "restored"]
+
+
+def test_lists_every_page(client):
+    names = [f"m{number:03}" for number in range(101)]
+    for name in names:
+        sdm.BinaryMemory.create(client, name, address_bits=64, locations=100)
+    assert [found.name for found in client.memories()] == names

@@ -1,0 +1,165 @@
+"""The Python client's retries, deadlines, tokens and TLS."""
+
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import numpy as np
+import pytest
+
+import sdm
+from harness.binary import random_rows
+from harness.server import Server
+from harness.tools import run
+from sdm.v1 import binary_service_pb2 as api
+
+ITEMS = random_rows(1, 1300, 250)
+TOKEN = "secret-0123456789"
+
+
+def create(client):
+    return sdm.BinaryMemory.create(client, "m", address_bits=250, locations=5000)
+
+
+def test_a_load_rides_out_a_crash(server, client):
+    restart = threading.Timer(0.1, server.start)
+
+    def crash(done, _):
+        if done == 512:
+            server.kill()
+            restart.start()
+
+    memory = create(client)
+    memory.write(ITEMS, progress=crash)
+    restart.join()
+    assert memory.stats().writes == len(ITEMS)
+
+
+def test_a_load_that_times_out_is_resumed_without_counting_twice(server, client):
+    def stall(*_):
+        client.timeout = 0.1
+        server.process.send_signal(signal.SIGSTOP)
+
+    memory = create(client)
+    try:
+        with pytest.raises(TimeoutError, match="512 rows went in, and the next 512 may") as caught:
+            memory.write(ITEMS, progress=stall)
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    client.timeout = 60
+    memory.write(ITEMS, request_id=caught.value.request_id)
+    assert memory.stats().writes == len(ITEMS) and caught.value.rows_done == 512
+
+
+def test_the_cli_resumes_an_interrupted_load(server, client):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    memory = create(client)
+    with pytest.raises(KeyboardInterrupt, match="512 rows went in. .*request_id='job'"):
+        memory.write(ITEMS, request_id="job", progress=interrupt)
+    np.save(server.folder / "items.npy", ITEMS)
+    server.cli("write", "m", "items.npy", "--request-id", "job")
+    assert memory.stats().writes == len(ITEMS)
+
+
+@pytest.mark.parametrize(
+    "code, pushback, request_id, calls",
+    [
+        ("UNAVAILABLE", False, "id", 3),
+        ("UNAVAILABLE", False, "", 1),
+        ("RESOURCE_EXHAUSTED", True, "", 3),
+        ("RESOURCE_EXHAUSTED", False, "id", 1),
+        ("DATA_LOSS", False, "id", 1),
+    ],
+)
+def test_retries_only_what_is_safe_and_may_pass(code, pushback, request_id, calls):
+    received = []
+
+    def fail_twice(request, context):
+        received.append(request)
+        if len(received) < 3:
+            context.set_trailing_metadata([("grpc-retry-pushback-ms", "1")] * pushback)
+            context.abort(grpc.StatusCode[code], "not now")
+        return b""
+
+    handlers = {"Write": grpc.unary_unary_rpc_method_handler(fail_twice)}
+    service = grpc.method_handlers_generic_handler("sdm.v1.BinaryService", handlers)
+    fake = grpc.server(ThreadPoolExecutor(1), [service])
+    port = fake.add_insecure_port("127.0.0.1:0")
+    fake.start()
+    try:
+        with sdm.Client(f"127.0.0.1:{port}") as client:
+            client.call(api.WriteRequest(name="m", request_id=request_id), api.WriteResponse)
+    except sdm.SdmError as error:
+        assert calls == 1 and error.code == code and "not now" in str(error)
+    finally:
+        fake.stop(None).wait()
+    assert len(received) == calls and len(set(received)) == 1
+
+
+def test_says_when_no_server_is_there(server, client):
+    assert client.is_serving() and client.server_info().version == sdm.__version__
+    server.stop()
+    assert not client.is_serving()
+    with pytest.raises(ConnectionError, match=f"the server at {server.address} is not available"):
+        sdm.Client(server.address, first_retry_for=0.05).memories()
+
+
+def test_finds_the_token_where_the_cli_does(tmp_path, monkeypatch):
+    with Server(tmp_path, env={"SDM_READ_ONLY_TOKEN": TOKEN}) as server:
+        monkeypatch.setenv("SDM_SERVER", server.address)
+        with pytest.raises(sdm.UnauthenticatedError):
+            sdm.Client().memories()
+        with pytest.raises(sdm.PermissionDeniedError):
+            create(sdm.Client(token=TOKEN))
+
+        file = tmp_path / "token"
+        file.write_text(f"\ufeff{TOKEN}\r\n")
+        assert sdm.Client(token_file=file).memories() == []
+        sources = {"SDM_TOKEN": TOKEN, "SDM_CLIENT_TOKEN_FILE": file, "SDM_DATA_DIR": tmp_path}
+        for variable, value in sources.items():
+            monkeypatch.setenv(variable, str(value))
+            assert sdm.Client().memories() == []
+            monkeypatch.delenv(variable)
+
+
+def test_a_token_leaves_loopback_in_the_clear_only_when_allowed(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_grpc_proxy", "0.0.0.0")
+    with Server(tmp_path, env={"SDM_TOKEN": TOKEN}) as server:
+        # A name of this machine that is not loopback.
+        remote = f"0.0.0.0:{server.port}"
+        with pytest.raises(sdm.FailedPreconditionError, match="in the clear"):
+            sdm.Client(remote, token=TOKEN)
+        assert sdm.Client(remote, token=TOKEN, allow_cleartext_token=True).memories() == []
+
+        # A token that was only found is never sent to such a host.
+        (tmp_path / "token").write_text(TOKEN)
+        monkeypatch.setenv("SDM_DATA_DIR", str(tmp_path))
+        with pytest.raises(sdm.UnauthenticatedError):
+            sdm.Client(remote, allow_cleartext_token=True).memories()
+
+
+def test_bad_settings_are_refused_at_once(tmp_path):
+    for settings, cause in [
+        ({"token": "two words"}, "one word"),
+        ({"token_file": tmp_path / "missing"}, "cannot read the token file"),
+        ({"tls_ca": tmp_path / "missing"}, "cannot read the TLS file"),
+        ({"tls_cert": tmp_path / "cert"}, "give both"),
+    ]:
+        with pytest.raises(sdm.InvalidArgumentError, match=cause):
+            sdm.Client(**settings)
+
+
+def test_mutual_tls(tmp_path):
+    cert, key = tmp_path / "cert", tmp_path / "key"
+    run(
+        *"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(),
+        *"-subj /CN=sdm -addext subjectAltName=IP:127.0.0.1".split(), "-keyout", key, "-out", cert,
+    )
+    with Server(tmp_path, "--tls-cert", cert, "--tls-key", key, "--tls-client-ca", cert) as server:
+        identity = {"tls_cert": cert, "tls_key": key}
+        assert sdm.Client(server.address, tls_ca=cert, **identity).memories() == []
+        for partial in [{}, {"tls_ca": cert}, identity]:
+            assert not sdm.Client(server.address, **partial).is_serving()
