@@ -55,7 +55,8 @@ std::vector<int32_t> GenePool::Cross(std::span<const Parent> parents) const {
   for (const Parent& parent : parents) total += parent.weight;
   std::vector<int32_t> cross(stride_);
   for (const Parent& parent : parents) {
-    const auto share = static_cast<int16_t>(parent.weight * (1 << 14) / total);
+    const auto share =
+        static_cast<int16_t>(parent.weight * (1 << 14) / std::max<int64_t>(total, 1));
     const int16_t* genes = &genes_[parent.location * stride_];
     for (size_t first = 0; first < stride_; first += kBlock) {
       for (size_t lane = 0; lane < kBlock; ++lane)

@@ -39,9 +39,10 @@ std::vector<int64_t> MeasureMerits(std::span<const uint32_t> selected, PackedRow
                                    const CounterStore& counters, const WriteTotals& totals) {
   // The share of ones in all writes has a small say too, so that a lone location has a rival.
   constexpr int64_t kPriorSay = kOne / 4;
+  const uint64_t rows = std::max<uint64_t>(totals.rows, 1);
   std::vector<int64_t> predicted(counters.data_bits());
   for (size_t bit = 0; bit < predicted.size(); ++bit) {
-    predicted[bit] = static_cast<int64_t>(totals.ones[bit] * kPriorSay / totals.rows);
+    predicted[bit] = static_cast<int64_t>(totals.ones[bit] * kPriorSay / rows);
   }
   int64_t all_say = kPriorSay;
   for (const uint32_t location : selected) {
