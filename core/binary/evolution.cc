@@ -58,7 +58,7 @@ size_t Evolution::Bytes(const BinaryConfig& config) {
 }
 
 std::vector<Evolution::Offspring> Evolution::AfterWrite(const Write& write,
-                                                        const AddressSpace& addresses,
+                                                        const AddressSpace& /*addresses*/,
                                                         const CounterStore& counters,
                                                         const WriteTotals& totals) {
   const std::vector<int> merits = ScaledMerits(write, counters, totals);
@@ -75,14 +75,8 @@ std::vector<Evolution::Offspring> Evolution::AfterWrite(const Write& write,
   Random random(config_.seed, kEvolutionStream, totals.rows);
   std::vector<Offspring> children;
   for (const uint32_t location : DrawVictims(births, write, merits, counters, totals, random)) {
-    // Bits on which all locations agree cancel out among the nearest, so they add no noise. Within
-    // a radius they would make an address select all locations or none.
-    std::vector<uint8_t> background = consensus_;
-    if (config_.nearest == 0) {
-      std::ranges::fill(background, 0);
-      addresses.GetAddress(location, background);
-    }
-    children.push_back({location, gene_pool_.Beget(location, cross, background, random)});
+    // Bits on which all locations agree cancel out among the nearest, so they add no noise.
+    children.push_back({location, gene_pool_.Beget(location, cross, consensus_, random)});
     merit_[location] = 0;
     last_active_[location] = totals.selections;
   }
