@@ -92,7 +92,7 @@ absl::Status HostedMemory::Replay(const LogRecord& record) {
   // A change that one ahead of it made invalid was refused then, and is refused in the same way
   // now.
   if (const auto prepared = state_.model->Prepare(record.change, 0); prepared.ok()) {
-    SDM_RETURN_IF_ERROR(state_.reservation.Grow(prepared->growth_bytes));
+    // Reserves nothing: what it really takes fitted then, and its worst case may not fit now.
     Apply(record, *prepared).IgnoreError();
   } else if (absl::IsDataLoss(prepared.status())) {
     return prepared.status();

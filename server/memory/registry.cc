@@ -217,7 +217,7 @@ absl::Status Registry::LogRemoval(const Identity& identity, const RequestKey& ke
 
 absl::Status Registry::Delete(absl::string_view name, absl::string_view id,
                               absl::string_view request_id) {
-  const RequestKey key{request_id, Checksum({"delete", name})};
+  const RequestKey key{request_id, Checksum({"delete", name, id})};
   const NameClaim claim(*this, name);
   SDM_RETURN_IF_ERROR(claim.status());
   SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalogue_->FindOutcome(key));
