@@ -27,7 +27,8 @@ class Log {
   // be used on. After any other error only a restart can tell.
   virtual absl::Status Append(std::span<const LogRecord> records) = 0;
 
-  // Visits the records after `position`, in order. DATA_LOSS if one is damaged or missing.
+  // Visits the records after `position`, in order, and leaves them durable. DATA_LOSS if one is
+  // damaged or missing.
   virtual absl::Status Replay(uint64_t position,
                               absl::FunctionRef<absl::Status(const LogRecord&)> visit) = 0;
 

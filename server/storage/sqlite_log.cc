@@ -64,13 +64,7 @@ class SqliteLog final : public Log {
     // Beside an empty database, SQLite would delete the WAL.
     SDM_ASSIGN_OR_RETURN(const auto database, File::Open(path_, O_RDONLY));
     SDM_ASSIGN_OR_RETURN(const uint64_t size, database->Size());
-    if (size == 0) return Damaged("it is empty");
-    // A crash may have come between a commit's write and its sync. Once the commit is replayed, a
-    // retry of it is acknowledged, so it has to be on the disk by then.
-    if (const auto wal = File::Open(fs::path(path_) += "-wal", O_RDONLY); wal.ok()) {
-      SDM_RETURN_IF_ERROR((*wal)->Sync());
-    }
-    return absl::OkStatus();
+    return size == 0 ? Damaged("it is empty") : absl::OkStatus();
   }
 
   // Apart from Open, whose descriptors must be closed first: closing one drops SQLite's locks.
@@ -117,7 +111,7 @@ class SqliteLog final : public Log {
       return Damaged(absl::StrCat("it ends at record ", position, ", but ", acknowledged_,
                                   " was acknowledged"));
     }
-    return absl::OkStatus();
+    return Settle(position);
   }
 
   absl::Status Trim(uint64_t position) override {
@@ -158,6 +152,17 @@ class SqliteLog final : public Log {
       SDM_RETURN_IF_ERROR(Check(sqlite3_reset(row)));  // Repeats the step's error.
     }
     return Execute("COMMIT");
+  }
+
+  // After a crash or a failed sync, the end of the WAL may be in the page cache alone, and after
+  // the latter no sync will write it. But a retry of what was replayed is acknowledged, and new
+  // commits build on it. A checkpoint writes it anew. A full disk must not prevent reads, though.
+  absl::Status Settle(uint64_t position) {
+    const absl::Status copied = Execute("PRAGMA wal_checkpoint(TRUNCATE)");
+    if (!absl::IsResourceExhausted(copied)) SDM_RETURN_IF_ERROR(copied);
+    SDM_ASSIGN_OR_RETURN(const auto wal, File::Open(fs::path(path_) += "-wal", O_RDONLY));
+    SDM_RETURN_IF_ERROR(wal->Sync());
+    return position > acknowledged_ ? Acknowledge(position) : absl::OkStatus();
   }
 
   // Not synced: after a power loss an older mark is still a true one.

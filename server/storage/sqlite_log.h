@@ -13,7 +13,7 @@ namespace sdm::server {
 absl::StatusOr<std::unique_ptr<Log>> CreateSqliteLog(const std::filesystem::path& folder,
                                                      uint64_t position);
 
-// Changes no file until Append or Trim, so a log that proves damaged stays as it was found.
+// Changes no file until Replay has read all, so a log that proves damaged stays as it was found.
 absl::StatusOr<std::unique_ptr<Log>> OpenSqliteLog(const std::filesystem::path& folder);
 
 }  // namespace sdm::server
