@@ -7,6 +7,7 @@ from harness.server import Server
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="the folder of public data, for the evaluations")
+    parser.addoption("--long", action="store_true", help="run the fault tests at full length")
 
 
 @pytest.fixture
@@ -21,3 +22,9 @@ def data(request):
     folder = request.config.getoption("--data")
     assert folder and folder.is_dir(), "the evaluations need --data=FOLDER"
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def long(request):
+    """Whether to take minutes, and not seconds."""
+    return request.config.getoption("--long")

@@ -11,6 +11,13 @@ from pathlib import Path
 from harness.api import BUILD, Api
 
 
+def wait_for(condition, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.002)
+
+
 class Server:
     """Keeps its data and log under `folder`. A restart keeps the data and the port."""
 
@@ -21,6 +28,7 @@ class Server:
         self.log_path = self.folder / "server.log"
         self.flags = [str(flag) for flag in flags]
         self.env = env or {}
+        self.launcher = []  # A command that execs the server's.
         self.host = host
         self.port = 0
         self.token = token
@@ -40,7 +48,7 @@ class Server:
         command = [BUILD / "bin/sdm-server", "--listen", f"{self.host}:{self.port}"]
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [*command, "--data-dir", self.data, *self.flags],
+                [*self.launcher, *command, "--data-dir", self.data, *self.flags],
                 stderr=log,
                 env=self.environment(self.env),
             )
