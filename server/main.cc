@@ -7,6 +7,7 @@
 #include "common/defaults.h"
 #include "core/base/instruction_set.h"
 #include "server/kinds.h"
+#include "server/memory/local_registry.h"
 #include "server/metrics/metrics.h"
 #include "server/process/logging.h"
 #include "server/process/options.h"
@@ -47,8 +48,8 @@ absl::Status Serve(const Options& options) {
   ThreadPool pool(options.threads);
   Budget budget(options.memory_budget);
   SDM_ASSIGN_OR_RETURN(const auto registry,
-                       Registry::Open(std::move(directory), {AllKinds(), pool, budget},
-                                      {options.max_memories, options.snapshot_log_bytes}));
+                       LocalRegistry::Open(std::move(directory), {AllKinds(), pool, budget},
+                                           {options.max_memories, options.snapshot_log_bytes}));
   SDM_ASSIGN_OR_RETURN(const auto metrics, Metrics::Start(options, tokens, *registry));
   Routes routes;
   AddAllRoutes(routes);

@@ -13,6 +13,7 @@ class Random {
       : counter_(Mix(Mix(Mix(seed + kStep) + stream) + index)) {}
 
   uint64_t Next() { return Mix(counter_ += kStep); }
+  void Skip(uint64_t draws) { counter_ += draws * kStep; }
 
   // Uniform in [0, bound), with a bias below bound / 2^64.
   uint64_t Below(uint64_t bound) {

@@ -18,4 +18,5 @@ target_sources(sdm_core PRIVATE
   kernels/sliced_scan.cc
   kernels/vote_kernels.cc
   packed_rows.cc
+  parts.cc
   recall.cc)

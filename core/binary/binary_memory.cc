@@ -33,10 +33,16 @@ void ForEachShard(ThreadPool& pool, const CounterStore& store, const WritePlan& 
   });
 }
 
+void PassOverAddresses(StateReader& in, size_t bits, size_t locations) {
+  std::vector<char> block(StoredAddresses::SavedBytes(bits, kBlockLocations));
+  for (size_t left = BlocksFor(locations); left > 0 && in.ok(); --left) in.GetArray<char>(block);
+}
+
 }  // namespace
 
-BinaryMemory::BinaryMemory(const BinaryConfig& config, ThreadPool& pool)
+BinaryMemory::BinaryMemory(const BinaryConfig& config, LocationRange range, ThreadPool& pool)
     : config_(config),
+      range_(range),
       max_write_rows_(config.MaxWriteRows()),
       pool_(pool),
       totals_{.ones = std::vector<uint64_t>(config.data_bits)} {}
@@ -52,18 +58,20 @@ size_t BinaryMemory::BaseBytes(const BinaryConfig& config) {
 }
 
 absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Allocate(const BinaryConfig& config,
+                                                                     LocationRange range,
                                                                      ThreadPool& pool) {
-  auto memory = absl::WrapUnique(new BinaryMemory(config, pool));
-  SDM_ASSIGN_OR_RETURN(memory->counters_, CounterStore::Allocate(config));
+  auto memory = absl::WrapUnique(new BinaryMemory(config, range, pool));
+  const BinaryConfig held = config.Narrowed(range);
+  SDM_ASSIGN_OR_RETURN(memory->counters_, CounterStore::Allocate(held, range.first));
   if (config.addresses == AddressKind::kGenerated) {
-    memory->addresses_ = std::make_unique<GeneratedAddresses>(config);
+    memory->addresses_ = std::make_unique<GeneratedAddresses>(held, range.first);
   } else {
-    SDM_ASSIGN_OR_RETURN(auto stored, StoredAddresses::Allocate(config));
-    if (config.addresses == AddressKind::kIndependent) stored->Randomize(config.seed);
+    SDM_ASSIGN_OR_RETURN(auto stored, StoredAddresses::Allocate(held));
+    if (config.addresses == AddressKind::kIndependent) stored->Randomize(config.seed, range.first);
     memory->stored_addresses_ = stored.get();
     memory->addresses_ = std::move(stored);
   }
-  memory->selector_.emplace(memory->config_, *memory->addresses_, pool);
+  memory->selector_.emplace(memory->config_, *memory->addresses_, range.count, pool);
   if (config.evolve) memory->evolution_ = std::make_unique<Evolution>(memory->config_);
   return memory;
 }
@@ -76,8 +84,8 @@ absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Create(const BinaryC
     return absl::InvalidArgumentError(
         "seeded addresses, and no others, take patterns of their width");
   }
-  SDM_ASSIGN_OR_RETURN(auto memory, Allocate(config, pool));
-  if (seeded) SeedAddresses(config, patterns, pool, *memory->stored_addresses_);
+  SDM_ASSIGN_OR_RETURN(auto memory, Allocate(config, config.AllLocations(), pool));
+  if (seeded) SeedAddresses(config, patterns, memory->range_, pool, *memory->stored_addresses_);
   return memory;
 }
 
@@ -156,10 +164,12 @@ void BinaryMemory::PreserveForSave(std::span<const uint32_t> locations) {
 
 void BinaryMemory::Apply(const WritePlan& plan) {
   if (config_.evolve) return AddRowsAndEvolve(plan);
+  const uint64_t unstored_before = totals_.unstored_rows;
   for (size_t row = 0; row < plan.data.size(); ++row) {
     PreserveForSave(plan.selections[row]);  // In case a save began after the plan was made.
     Count(plan.data[row], plan.selections[row]);
   }
+  if (plan.unstored_rows) totals_.unstored_rows = unstored_before + *plan.unstored_rows;
   config_.writes == WriteMode::kAdd ? AddRows(plan) : CorrectRows(plan);
 }
 
@@ -217,10 +227,7 @@ void BinaryMemory::AddRowsAndEvolve(const WritePlan& plan) {
 
 std::function<void()> BinaryMemory::BeginSave(StateWriter& out) {
   config_.Save(out);
-  out.Put<uint64_t>(totals_.rows);
-  out.Put<uint64_t>(totals_.unstored_rows);
-  out.Put<uint64_t>(totals_.selections);
-  out.PutArray<uint64_t>(totals_.ones);
+  totals_.Save(out);
   if (config_.evolve) {
     stored_addresses_->Save(out);
     evolution_->Save(out);
@@ -236,21 +243,28 @@ std::function<void()> BinaryMemory::BeginSave(StateWriter& out) {
 absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Load(StateReader& in,
                                                                  ThreadPool& pool) {
   SDM_ASSIGN_OR_RETURN(const BinaryConfig config, BinaryConfig::Load(in));
-  if (!in.Allow(BaseBytes(config))) return in.status();
-  SDM_ASSIGN_OR_RETURN(auto memory, Allocate(config, pool));
-  WriteTotals& totals = memory->totals_;
-  totals.rows = in.Get<uint64_t>();
-  totals.unstored_rows = in.Get<uint64_t>();
-  totals.selections = in.Get<uint64_t>();
-  in.GetArray<uint64_t>(totals.ones);
-  in.Require(std::ranges::max(totals.ones) <= totals.rows, "a bit has more ones than writes");
+  return LoadRange(in, config, config.AllLocations(), config.AllLocations(), pool);
+}
+
+absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::LoadRange(StateReader& in,
+                                                                      const BinaryConfig& config,
+                                                                      LocationRange saved,
+                                                                      LocationRange range,
+                                                                      ThreadPool& pool) {
+  if (!in.Allow(BaseBytes(config.Narrowed(range)))) return in.status();
+  SDM_ASSIGN_OR_RETURN(auto memory, Allocate(config, range, pool));
+  memory->totals_ = WriteTotals::Load(in, config.data_bits);
+  // The parts' selections add up to the memory's, so the first takes those of the past.
+  if (range.first != saved.first) memory->totals_.selections = 0;
   if (config.evolve) {
     memory->stored_addresses_->Load(in);
     memory->evolution_->Load(in);
   }
-  memory->counters_->Load(in);
+  memory->counters_->Load(in, saved);
   if (config.addresses == AddressKind::kSeeded && !config.evolve) {
+    PassOverAddresses(in, config.address_bits, range.first - saved.first);
     memory->stored_addresses_->Load(in);
+    PassOverAddresses(in, config.address_bits, saved.end() - range.end());
   }
   SDM_RETURN_IF_ERROR(in.status());
   return memory;

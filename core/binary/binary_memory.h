@@ -27,9 +27,13 @@ struct WritePlan {
   PackedRows data;
   std::vector<Selection> selections;  // Empty if the addresses evolve.
   size_t growth_bytes = 0;            // The most that the batch can add to Bytes().
+  // For a part, which cannot tell by itself: the rows that select no location of any part.
+  std::optional<uint32_t> unstored_rows;
 };
 
-// Kanerva's memory. Read it with Recall (recall.h), and look inside it with inspection.h.
+// Kanerva's memory. Read it with Recall (recall.h), and look inside it with inspection.h. It may be
+// one part of a split memory (parts.h): its selections, addresses and counters then cover range()
+// alone, and count their locations from 0.
 //
 // Const methods may run side by side. PlanWrite and BeginSave may run beside them, one at a time.
 // Apply and Write need the memory to themselves.
@@ -40,6 +44,12 @@ class BinaryMemory {
                                                               ThreadPool& pool,
                                                               PackedRows patterns = {});
   static absl::StatusOr<std::unique_ptr<BinaryMemory>> Load(StateReader& in, ThreadPool& pool);
+  // Loads the locations in `range` from what follows `config` in a save of those in `saved`.
+  static absl::StatusOr<std::unique_ptr<BinaryMemory>> LoadRange(StateReader& in,
+                                                                 const BinaryConfig& config,
+                                                                 LocationRange saved,
+                                                                 LocationRange range,
+                                                                 ThreadPool& pool);
   // The RAM that such a memory takes with every location in use and no counter widened.
   static size_t BaseBytes(const BinaryConfig& config);
   ~BinaryMemory();
@@ -56,8 +66,9 @@ class BinaryMemory {
   // may run beside any other method. One save at a time.
   std::function<void()> BeginSave(StateWriter& out);
 
-  size_t Bytes() const { return BaseBytes(config_) + counters_->wide_bytes(); }
+  size_t Bytes() const { return BaseBytes(config_.Narrowed(range_)) + counters_->wide_bytes(); }
   const BinaryConfig& config() const { return config_; }
+  LocationRange range() const { return range_; }
   uint32_t max_write_rows() const { return max_write_rows_; }
   const WriteTotals& totals() const { return totals_; }
   const AddressSpace& addresses() const { return *addresses_; }
@@ -66,10 +77,11 @@ class BinaryMemory {
   ThreadPool& pool() const { return pool_; }
 
  private:
-  BinaryMemory(const BinaryConfig& config, ThreadPool& pool);
+  BinaryMemory(const BinaryConfig& config, LocationRange range, ThreadPool& pool);
 
   // A memory whose stored addresses, if they are to be seeded or loaded, are still zeros.
   static absl::StatusOr<std::unique_ptr<BinaryMemory>> Allocate(const BinaryConfig& config,
+                                                                LocationRange range,
                                                                 ThreadPool& pool);
   size_t GrowthBound(const WritePlan& plan, uint64_t rows_ahead) const;
   void PreserveForSave(std::span<const uint32_t> locations);
@@ -79,6 +91,7 @@ class BinaryMemory {
   void AddRowsAndEvolve(const WritePlan& plan);
 
   const BinaryConfig config_;
+  const LocationRange range_;
   const uint32_t max_write_rows_;
   ThreadPool& pool_;
   std::unique_ptr<AddressSpace> addresses_;

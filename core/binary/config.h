@@ -50,6 +50,14 @@ struct BinaryOptions {
   std::optional<Scatter> scatter;
 };
 
+// Some of a memory's locations. `first` is a multiple of kBlockLocations.
+struct LocationRange {
+  uint32_t end() const { return first + count; }
+
+  uint32_t first = 0;
+  uint32_t count = 0;
+};
+
 // A memory's settings, with every default filled in. They never change.
 struct BinaryConfig {
   // `patterns` is how many patterns will seed the addresses, or 0.
@@ -65,6 +73,13 @@ struct BinaryConfig {
   uint64_t EstimatedCapacity() const;
   // The most rows in one write, which keeps its lists of selected locations within bounds.
   uint32_t MaxWriteRows() const;
+  LocationRange AllLocations() const { return {0, locations}; }
+  // The settings that size the tables of a part of the memory.
+  BinaryConfig Narrowed(LocationRange range) const {
+    BinaryConfig narrowed = *this;
+    narrowed.locations = range.count;
+    return narrowed;
+  }
 
   uint32_t address_bits = 0;
   uint32_t data_bits = 0;

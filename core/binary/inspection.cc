@@ -7,14 +7,18 @@
 #include "core/binary/counters/votes.h"
 
 namespace sdm {
-namespace {
 
-struct Usage {
-  double used_locations = 0;
-  double writes = 0;
-  double squared_writes = 0;
-  uint64_t most_writes = 0;
-};
+Usage& Usage::operator+=(const Usage& other) {
+  used_locations += other.used_locations;
+  writes += other.writes;
+  squared_writes += other.squared_writes;
+  most_writes = std::max(most_writes, other.most_writes);
+  return *this;
+}
+
+uint64_t Usage::DefaultMinWrites() const {
+  return static_cast<uint64_t>(writes / std::max(1.0, used_locations) / 2);
+}
 
 Usage MeasureUsage(const CounterStore& counters) {
   Usage usage;
@@ -28,17 +32,18 @@ Usage MeasureUsage(const CounterStore& counters) {
   return usage;
 }
 
-}  // namespace
-
 BinaryStats MeasureStats(const BinaryMemory& memory) {
-  const WriteTotals& totals = memory.totals();
-  const Usage usage = MeasureUsage(memory.counters());
-  const double locations = memory.config().locations;
+  return MeasureStats(memory.config(), memory.totals(), MeasureUsage(memory.counters()));
+}
+
+BinaryStats MeasureStats(const BinaryConfig& config, const WriteTotals& totals,
+                         const Usage& usage) {
+  const double locations = config.locations;
   BinaryStats stats{.writes = totals.rows,
                     .unstored_writes = totals.unstored_rows,
                     .unused_share = 1 - usage.used_locations / locations,
                     .busiest_location_writes = usage.most_writes,
-                    .estimated_capacity = memory.config().EstimatedCapacity()};
+                    .estimated_capacity = config.EstimatedCapacity()};
   if (usage.writes > 0) {
     stats.mean_selected = static_cast<double>(totals.selections) / static_cast<double>(totals.rows);
     stats.load_skew = usage.squared_writes / usage.writes - usage.writes / locations;
@@ -48,10 +53,15 @@ BinaryStats MeasureStats(const BinaryMemory& memory) {
 
 size_t WidestCounterBytes(const BinaryMemory& memory) {
   size_t widest = 1;
-  for (uint32_t location = 0; location < memory.config().locations; ++location) {
+  for (uint32_t location = 0; location < memory.counters().locations(); ++location) {
     widest = std::max(widest, memory.counters().row(location).counter_bytes);
   }
   return widest;
+}
+
+bool IsMoreInformative(const InformativeLocation& a, const InformativeLocation& b) {
+  return std::tie(a.informative_share, a.writes, b.location) >
+         std::tie(b.informative_share, b.writes, a.location);
 }
 
 absl::StatusOr<std::vector<InformativeLocation>> MostInformativeLocations(
@@ -66,15 +76,8 @@ absl::StatusOr<std::vector<InformativeLocation>> MostInformativeLocations(
     return absl::InvalidArgumentError(absl::StrFormat("data_bit is %d; this memory's are 0 to %d",
                                                       data_bit, counters.data_bits() - 1));
   }
-  if (!min_writes) {
-    const Usage usage = MeasureUsage(counters);
-    min_writes = static_cast<uint64_t>(usage.writes / std::max(1.0, usage.used_locations) / 2);
-  }
+  if (!min_writes) min_writes = MeasureUsage(counters).DefaultMinWrites();
 
-  const auto better = [](const InformativeLocation& a, const InformativeLocation& b) {
-    return std::tie(a.informative_share, a.writes, b.location) >
-           std::tie(b.informative_share, b.writes, a.location);
-  };
   std::vector<InformativeLocation> best;  // A heap with the worst on top.
   for (uint32_t location = 0; location < counters.locations(); ++location) {
     const uint64_t writes = counters.writes(location);
@@ -84,13 +87,13 @@ absl::StatusOr<std::vector<InformativeLocation>> MostInformativeLocations(
         (n + static_cast<double>(counters.row(location)[data_bit])) / (2 * n);
     const double r = InformativeShare(probability, memory.totals().Prior(data_bit));
     best.push_back({location, writes, probability, r, RogersWeight(r)});
-    std::ranges::push_heap(best, better);
+    std::ranges::push_heap(best, IsMoreInformative);
     if (best.size() > count) {
-      std::ranges::pop_heap(best, better);
+      std::ranges::pop_heap(best, IsMoreInformative);
       best.pop_back();
     }
   }
-  std::ranges::sort_heap(best, better);
+  std::ranges::sort_heap(best, IsMoreInformative);
   return best;
 }
 

@@ -9,6 +9,19 @@
 // Views of a binary memory's inside. They use only its const methods.
 namespace sdm {
 
+// Sums over locations. Those of a split memory's parts add up.
+struct Usage {
+  Usage& operator+=(const Usage& other);
+  uint64_t DefaultMinWrites() const;
+
+  double used_locations = 0;
+  double writes = 0;
+  double squared_writes = 0;
+  uint64_t most_writes = 0;
+};
+
+Usage MeasureUsage(const CounterStore& counters);
+
 struct BinaryStats {
   uint64_t writes = 0;
   uint64_t unstored_writes = 0;  // Those that selected no location.
@@ -21,6 +34,7 @@ struct BinaryStats {
 };
 
 BinaryStats MeasureStats(const BinaryMemory& memory);
+BinaryStats MeasureStats(const BinaryConfig& config, const WriteTotals& totals, const Usage& usage);
 
 // The size of the widest counters: 1, 2, 4 or 8.
 size_t WidestCounterBytes(const BinaryMemory& memory);
@@ -32,6 +46,8 @@ struct InformativeLocation {
   double informative_share;  // Rogers' r.
   double weight;             // r / (1 - r)^2.
 };
+
+bool IsMoreInformative(const InformativeLocation& a, const InformativeLocation& b);
 
 // The `count` locations with the highest r for `data_bit`, best first, of those with `min_writes`.
 // That is by default half the mean of the written ones, since a single write always looks certain.

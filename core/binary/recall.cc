@@ -57,6 +57,11 @@ absl::Status CheckOptions(const BinaryConfig& config, const RecallOptions& optio
   return absl::OkStatus();
 }
 
+ReadRule RuleFor(const BinaryConfig& config, const RecallOptions& options) {
+  return options.rule.value_or(config.writes == WriteMode::kAdd ? ReadRule::kLogOdds
+                                                                : ReadRule::kSum);
+}
+
 // One cue on its way to an answer.
 class Trail {
  public:
@@ -68,17 +73,13 @@ class Trail {
   const Cue& cue() const { return cue_; }
   bool finished() const { return finished_; }
 
-  void Step(const BinaryMemory& memory, const RecallOptions& options, Selection selection) {
-    const bool counts = memory.config().writes == WriteMode::kAdd;
-    const ReadRule rule = options.rule.value_or(counts ? ReadRule::kLogOdds : ReadRule::kSum);
-    const Electorate electorate(memory.counters(), selection);
-    std::vector<double> sums = electorate.Sums(rule, memory.totals());
-
+  // Takes the votes for the present cue. Returns the result if they end the trail, or null.
+  Recollection* Step(const RecallOptions& options, size_t voters, std::vector<double> sums) {
     Recollection& result = *result_;
     ++result.steps;
-    result.written_locations = electorate.size();
+    result.written_locations = voters;
     result.data.assign(PackedBytes(sums.size()), 0);
-    if (electorate.size() > 0) {
+    if (voters > 0) {
       for (size_t bit = 0; bit < sums.size(); ++bit) {
         SetBitIf(sums[bit] >= options.threshold, result.data, bit);
       }
@@ -86,14 +87,12 @@ class Trail {
     const std::optional<RecallOutcome> outcome = Judge(options.iterations);
     if (!outcome) {
       cue_ = {.bits = visited_.emplace_back(result.data)};
-      return;
+      return nullptr;
     }
     finished_ = true;
     result.outcome = *outcome;
     if (options.with_sums) result.sums = std::move(sums);
-    if (options.with_probabilities)
-      result.probabilities = electorate.Probabilities(memory.totals());
-    if (options.with_selected) result.selected = std::move(selection);
+    return result_;
   }
 
  private:
@@ -114,17 +113,17 @@ class Trail {
   bool finished_ = false;
 };
 
-}  // namespace
-
-absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, PackedRows cues,
-                                                 const RecallOptions& options,
-                                                 const IsCancelled& cancelled) {
+// Has `step` take each trail one step from its cue, until all have finished.
+absl::StatusOr<std::vector<Recollection>> FollowTrails(
+    const BinaryMemory& memory, PackedRows cues, const RecallOptions& options, size_t max_cues,
+    const IsCancelled& cancelled,
+    absl::FunctionRef<absl::Status(std::span<const Cue>, std::span<Trail>)> step) {
   SDM_RETURN_IF_ERROR(CheckCues(memory, cues, options.mask));
   SDM_RETURN_IF_ERROR(CheckOptions(memory.config(), options));
 
   std::vector<Recollection> results(cues.size());
   std::vector<Trail> trails;
-  const size_t per_pass = std::min<size_t>(kCuesPerPass, memory.max_write_rows());
+  const size_t per_pass = std::min<size_t>(max_cues, memory.max_write_rows());
   for (size_t next = 0; next < cues.size() || !trails.empty();) {
     if (next > 0 && cancelled()) return absl::CancelledError("the read was cancelled");
     for (; next < cues.size() && trails.size() < per_pass; ++next) {
@@ -135,14 +134,81 @@ absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, Pac
     }
     std::vector<Cue> current(trails.size());
     std::ranges::transform(trails, current.begin(), &Trail::cue);
-    std::vector<Selection> selections = memory.selector().Select(current);
-    // One thread sums each cue's votes, in the locations' order, so sharding cannot change a sum.
-    memory.pool().ParallelFor(trails.size(), [&](size_t i) {
-      trails[i].Step(memory, options, std::move(selections[i]));
-    });
+    SDM_RETURN_IF_ERROR(step(current, trails));
     std::erase_if(trails, [](const Trail& trail) { return trail.finished(); });
   }
   return results;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, PackedRows cues,
+                                                 const RecallOptions& options,
+                                                 const IsCancelled& cancelled) {
+  const ReadRule rule = RuleFor(memory.config(), options);
+  const auto step = [&](std::span<const Cue> current, std::span<Trail> trails) {
+    std::vector<Selection> selections = memory.selector().Select(current);
+    // One thread sums each cue's votes, in the locations' order, so sharding cannot change a sum.
+    memory.pool().ParallelFor(trails.size(), [&](size_t i) {
+      const Electorate electorate(memory.counters(), selections[i]);
+      Recollection* result =
+          trails[i].Step(options, electorate.size(), electorate.Sums(rule, memory.totals()));
+      if (result == nullptr) return;
+      if (options.with_probabilities) {
+        result->probabilities = electorate.Probabilities(memory.totals());
+      }
+      if (options.with_selected) result->selected = std::move(selections[i]);
+    });
+    return absl::OkStatus();
+  };
+  return FollowTrails(memory, cues, options, kCuesPerPass, cancelled, step);
+}
+
+void Tally::Add(const Tally& later) {
+  std::ranges::transform(sums, later.sums, sums.begin(), std::plus());
+  selected.insert(selected.end(), later.selected.begin(), later.selected.end());
+  if (later.voters == 0) return;
+  const double own = voters;
+  voters += later.voters;
+  for (size_t bit = 0; bit < probabilities.size(); ++bit) {
+    probabilities[bit] =
+        (probabilities[bit] * own + later.probabilities[bit] * later.voters) / voters;
+  }
+}
+
+std::vector<Tally> TallyPart(const BinaryMemory& part, std::span<const Cue> cues,
+                             const RecallOptions& options) {
+  std::vector<Selection> selections = part.selector().Select(cues);
+  std::vector<Tally> tallies(cues.size());
+  part.pool().ParallelFor(cues.size(), [&](size_t i) {
+    const Electorate electorate(part.counters(), selections[i]);
+    Tally& tally = tallies[i];
+    tally.voters = electorate.size();
+    tally.sums = electorate.Sums(RuleFor(part.config(), options), part.totals());
+    if (options.with_probabilities) tally.probabilities = electorate.Probabilities(part.totals());
+    if (options.with_selected) tally.selected = std::move(selections[i]);
+    for (uint32_t& location : tally.selected) location += part.range().first;
+  });
+  return tallies;
+}
+
+absl::StatusOr<std::vector<Recollection>> RecallAcrossParts(const BinaryMemory& part,
+                                                            PackedRows cues,
+                                                            const RecallOptions& options,
+                                                            size_t cues_per_poll, Poll poll,
+                                                            const IsCancelled& cancelled) {
+  const auto step = [&](std::span<const Cue> current, std::span<Trail> trails) -> absl::Status {
+    SDM_ASSIGN_OR_RETURN(std::vector<Tally> tallies, poll(current));
+    for (size_t i = 0; i < trails.size(); ++i) {
+      Tally& tally = tallies[i];
+      Recollection* result = trails[i].Step(options, tally.voters, std::move(tally.sums));
+      if (result == nullptr) continue;
+      result->probabilities = std::move(tally.probabilities);
+      result->selected = std::move(tally.selected);
+    }
+    return absl::OkStatus();
+  };
+  return FollowTrails(part, cues, options, std::min(kCuesPerPass, cues_per_poll), cancelled, step);
 }
 
 }  // namespace sdm

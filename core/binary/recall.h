@@ -51,4 +51,30 @@ absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, Pac
                                                  const RecallOptions& options = {},
                                                  const IsCancelled& cancelled = NeverCancelled);
 
+// The votes for one cue, from some of a memory's locations.
+struct Tally {
+  // Takes in the votes of locations that follow these.
+  void Add(const Tally& later);
+
+  uint32_t voters = 0;
+  std::vector<double> sums;
+  std::vector<double> probabilities;  // If the options ask for them.
+  Selection selected;                 // Likewise, and counted over the whole memory.
+};
+
+// One part's votes for cues and options that have passed the checks of RecallAcrossParts.
+std::vector<Tally> TallyPart(const BinaryMemory& part, std::span<const Cue> cues,
+                             const RecallOptions& options);
+
+// Gives each cue's tally over all the parts.
+using Poll = absl::FunctionRef<absl::StatusOr<std::vector<Tally>>(std::span<const Cue>)>;
+
+// Recall for a split memory, with at most `cues_per_poll` at a time. Uses only the settings of
+// `part`, so it may change meanwhile.
+absl::StatusOr<std::vector<Recollection>> RecallAcrossParts(const BinaryMemory& part,
+                                                            PackedRows cues,
+                                                            const RecallOptions& options,
+                                                            size_t cues_per_poll, Poll poll,
+                                                            const IsCancelled& cancelled);
+
 }  // namespace sdm

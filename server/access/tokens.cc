@@ -18,6 +18,8 @@
 namespace sdm::server {
 namespace {
 
+constexpr absl::string_view kScheme = "Bearer ";
+
 struct RoleNames {
   Role role;
   const char* name;
@@ -95,9 +97,19 @@ absl::StatusOr<Tokens> Tokens::Load(const std::string& token_file, bool required
   return tokens;
 }
 
+void Tokens::AdmitNodes(absl::string_view token) {
+  node_header_hash_ = Hash(absl::StrCat(kScheme, token));
+}
+
 absl::Status Tokens::Authorize(absl::string_view authorization, Role needed) const {
+  if (needed == Role::kNode) {
+    const auto hash = Hash(authorization);
+    return node_header_hash_ &&
+                   CRYPTO_memcmp(node_header_hash_->data(), hash.data(), hash.size()) == 0
+               ? absl::OkStatus()
+               : absl::UnauthenticatedError("this call is for the servers of this cluster alone");
+  }
   if (empty()) return absl::OkStatus();
-  constexpr absl::string_view kScheme = "Bearer ";
   if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
     return absl::UnauthenticatedError(
         "this server needs a token; set SDM_TOKEN, or send the header 'authorization: Bearer "

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,9 @@
 
 namespace sdm::server {
 
-// Each role may do all that those before it may.
-enum class Role { kReadOnly, kReadWrite, kAdmin };
+// Each client's role may do all that those before it may. kNode stands apart: it is for the calls
+// between the servers of a cluster.
+enum class Role { kReadOnly, kReadWrite, kAdmin, kNode };
 
 // The tokens that the server admits. It keeps only their hashes. With none, it admits everyone.
 // Immutable once loaded, and so thread-safe.
@@ -22,7 +24,11 @@ class Tokens {
   static absl::StatusOr<Tokens> Load(const std::string& token_file, bool required,
                                      const std::filesystem::path& generated_file);
 
+  // Whether clients need no token.
   bool empty() const { return grants_.empty(); }
+
+  // Call before any other thread uses this.
+  void AdmitNodes(absl::string_view token);
 
   // `authorization` is the value of a call's header of that name: "Bearer TOKEN".
   absl::Status Authorize(absl::string_view authorization, Role needed) const;
@@ -38,6 +44,7 @@ class Tokens {
   absl::Status AddFile(const std::filesystem::path& path);
 
   std::vector<Grant> grants_;
+  std::optional<std::array<unsigned char, 32>> node_header_hash_;
 };
 
 }  // namespace sdm::server

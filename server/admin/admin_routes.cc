@@ -4,6 +4,7 @@
 
 #include "core/base/instruction_set.h"
 #include "sdm/v1/memory_service.pb.h"
+#include "server/admin/backup_streams.h"
 #include "server/rpc/routes.h"
 
 namespace sdm::server {
@@ -49,20 +50,6 @@ absl::StatusOr<std::shared_ptr<HostedMemory>> FindServing(Call& call, absl::stri
   return std::move(listing.memory);
 }
 
-class BackupSink final : public ByteSink {
- public:
-  explicit BackupSink(Call& call) : call_(call) {}
-
-  absl::Status Append(absl::string_view bytes) override {
-    v1::BackupMemoryResponse part;
-    part.set_data(bytes.data(), bytes.size());
-    return call_.Send(part);
-  }
-
- private:
-  Call& call_;
-};
-
 // A backup goes through the disk, so that a slow client holds up no change. When the disk fails, a
 // backup is most wanted and there are no changes to hold up, so it then comes straight from RAM.
 absl::Status BackupMemory(Call& call, const v1::BackupMemoryRequest& request,
@@ -82,31 +69,6 @@ absl::Status BackupMemory(Call& call, const v1::BackupMemoryRequest& request,
   }
   return absl::OkStatus();
 }
-
-class RestoreSource final : public ByteSource {
- public:
-  RestoreSource(Call& call, const v1::RestoreMemoryRequest& first)
-      : call_(call), unread_(first.data()) {}
-
-  absl::Status Read(std::span<char> out) override {
-    while (!out.empty()) {
-      if (unread_.empty()) {
-        SDM_ASSIGN_OR_RETURN(const bool arrived, call_.Receive(part_));
-        if (!arrived) return absl::DataLossError("the backup ends too soon");
-        unread_ = part_.data();
-      }
-      const size_t taken = unread_.copy(out.data(), out.size());
-      unread_.remove_prefix(taken);
-      out = out.subspan(taken);
-    }
-    return absl::OkStatus();
-  }
-
- private:
-  Call& call_;
-  v1::RestoreMemoryRequest part_;
-  absl::string_view unread_;
-};
 
 absl::Status RestoreMemory(Call& call, const v1::RestoreMemoryRequest& request,
                            v1::RestoreMemoryResponse& response) {

@@ -17,7 +17,9 @@ absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, ThreadPool& pool) {
 
 const Kind kBinaryKind{.name = "binary", .version = 1, .load = Load};
 
-absl::StatusOr<PreparedChange> BinaryModel::Prepare(absl::string_view change, uint64_t rows_ahead) {
+absl::StatusOr<PreparedChange> BinaryModel::PrepareWrite(absl::string_view change,
+                                                         uint64_t rows_ahead,
+                                                         std::optional<uint32_t> unstored_rows) {
   const auto write = std::make_shared<v1::WriteRequest>();
   if (!write->ParseFromArray(change.data(), static_cast<int>(change.size()))) {
     return absl::DataLossError("the change is not a write");
@@ -34,6 +36,7 @@ absl::StatusOr<PreparedChange> BinaryModel::Prepare(absl::string_view change, ui
                      " bits cannot be stored at itself as ", config.data_bits, " data bits"));
   }
   SDM_ASSIGN_OR_RETURN(WritePlan plan, memory_->PlanWrite(addresses, data, rows_ahead));
+  plan.unstored_rows = unstored_rows;
 
   PreparedChange prepared{.rows = addresses.size(), .growth_bytes = plan.growth_bytes};
   // The plan refers to the bytes of `write`.

@@ -1,10 +1,7 @@
-#include <algorithm>
-
-#include "absl/strings/str_cat.h"
-#include "common/defaults.h"
 #include "server/binary/binary_kind.h"
 #include "server/binary/binary_messages.h"
 #include "server/binary/binary_model.h"
+#include "server/binary/binary_steps.h"
 #include "server/rpc/routes.h"
 
 namespace sdm::server {
@@ -48,21 +45,8 @@ absl::Status CreateSeededMemory(Call& call, const v1::CreateSeededMemoryRequest&
     return Create(call, request, config, "", *response.mutable_binary_memory());
   }
 
-  const size_t expected_bytes = request.pattern_count() * PackedBytes(config.address_bits);
   Reservation upload(call.registry().host().budget);
-  SDM_RETURN_IF_ERROR(upload.Grow(expected_bytes));
-  std::string patterns = request.patterns();
-  patterns.reserve(expected_bytes);
-  for (v1::CreateSeededMemoryRequest part; patterns.size() <= expected_bytes;) {
-    SDM_ASSIGN_OR_RETURN(const bool arrived, call.Receive(part));
-    if (!arrived) break;
-    patterns += part.patterns();
-  }
-  if (patterns.size() != expected_bytes) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("patterns has ", patterns.size(), " bytes, but ", request.pattern_count(),
-                     " rows of ", config.address_bits, " bits take ", expected_bytes));
-  }
+  SDM_ASSIGN_OR_RETURN(const std::string patterns, ReceivePatterns(call, request, config, upload));
   return Create(call, request, config, patterns, *response.mutable_binary_memory());
 }
 
@@ -82,21 +66,6 @@ absl::Status Write(Call& call, const v1::WriteRequest& request, v1::WriteRespons
   change.set_addresses(request.addresses());
   change.set_data(request.data());
   return call.Change(*hosted, request.request_id(), change, response);
-}
-
-// Refuses, before any work, a read whose reply could not be sent.
-absl::Status CheckReplySize(const v1::ReadRequest& request, const BinaryMemory& memory,
-                            size_t rows) {
-  const BinaryConfig& config = memory.config();
-  size_t row_bytes = PackedBytes(config.data_bits);
-  if (request.with_sums()) row_bytes += config.data_bits * sizeof(double);
-  if (request.with_probabilities()) row_bytes += config.data_bits * sizeof(double);
-  size_t max_rows = kMaxMessageBytes / row_bytes;
-  if (request.with_selected()) max_rows = std::min<size_t>(max_rows, memory.max_write_rows());
-  if (rows <= max_rows) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("the reply to ", rows, " rows would pass the limit of ", kMaxMessageBytes,
-                   " bytes; read fewer than ", max_rows, " in one call"));
 }
 
 absl::Status Read(Call& call, const v1::ReadRequest& request, v1::ReadResponse& response) {
@@ -124,56 +93,12 @@ absl::Status GetBinaryStats(Call& call, const v1::GetBinaryStatsRequest& request
   return absl::OkStatus();
 }
 
-void AppendAddress(const BinaryMemory& memory, uint32_t location, std::string& out) {
-  const size_t row_bytes = PackedBytes(memory.config().address_bits);
-  out.resize(out.size() + row_bytes);
-  memory.addresses().GetAddress(
-      location, {reinterpret_cast<uint8_t*>(&out[out.size() - row_bytes]), row_bytes});
-}
-
 absl::Status ListInformativeLocations(Call& call,
                                       const v1::ListInformativeLocationsRequest& request,
                                       v1::ListInformativeLocationsResponse& response) {
-  if (request.count() > 1000) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("count is ", request.count(), "; the limit is 1000"));
-  }
   SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kBinaryKind, request.name()));
   const auto model = hosted->Read<BinaryModel>();
-  const BinaryMemory& memory = model->memory();
-  SDM_ASSIGN_OR_RETURN(
-      const std::vector<InformativeLocation> best,
-      MostInformativeLocations(
-          memory, request.data_bit(), request.count() == 0 ? 10 : request.count(),
-          request.has_min_writes() ? std::optional(request.min_writes()) : std::nullopt));
-  for (const InformativeLocation& found : best) {
-    v1::ListInformativeLocationsResponse::Location& out = *response.add_locations();
-    out.set_location(found.location);
-    AppendAddress(memory, found.location, *out.mutable_address());
-    out.set_writes(found.writes);
-    out.set_probability(found.probability);
-    out.set_r(found.informative_share);
-    out.set_weight(found.weight);
-  }
-  if (memory.totals().rows > 0) response.set_prior(memory.totals().Prior(request.data_bit()));
-  return absl::OkStatus();
-}
-
-void ExportLocations(const BinaryMemory& memory, uint32_t first, uint32_t count,
-                     v1::ExportBinaryMemoryResponse& part) {
-  const size_t bits = memory.config().data_bits;
-  part.clear_addresses();
-  part.clear_writes();
-  std::vector<int64_t> storage((count * bits * part.counter_bytes() + 7) / 8);
-  const CounterRow all{storage.data(), part.counter_bytes(), count * bits};
-  for (uint32_t i = 0; i < count; ++i) {
-    AppendAddress(memory, first + i, *part.mutable_addresses());
-    part.add_writes(memory.counters().writes(first + i));
-    memory.counters().row(first + i).Visit([&](auto from) {
-      all.Visit([&](auto to) { std::copy_n(from.begin(), bits, to.begin() + i * bits); });
-    });
-  }
-  part.set_counters(storage.data(), all.length * all.counter_bytes);
+  return FindInformativeLocations(model->memory(), request, response);
 }
 
 // The lock is released between parts, so that a slow client holds up no write.
@@ -191,13 +116,9 @@ absl::Status ExportBinaryMemory(Call& call, const v1::ExportBinaryMemoryRequest&
         locations = memory.config().locations;
         part.set_counter_bytes(WidestCounterBytes(memory));
       } else if (model.position() != position) {
-        return absl::AbortedError(
-            "the memory was written during the export; try again, or export a clone of it");
+        return ExportInterruptedError();
       }
-      const size_t location_bytes = PackedBytes(memory.config().address_bits) + sizeof(uint64_t) +
-                                    memory.config().data_bits * part.counter_bytes();
-      ExportLocations(memory, first,
-                      std::min<size_t>(locations - first, (2 << 20) / location_bytes), part);
+      ExportLocations(memory, first, part);
     }
     SDM_RETURN_IF_ERROR(call.Send(part));
   }

@@ -74,8 +74,7 @@ absl::StatusOr<std::shared_ptr<HostedMemory>> HostedMemory::Open(const fs::path&
   SnapshotReader reader(*file);
   SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
   SDM_ASSIGN_OR_RETURN(MemoryState state, reader.ReadState(header, host));
-  std::shared_ptr<HostedMemory> memory(new HostedMemory(folder, std::move(state)));
-  memory->vitals_.snapshot_time = header.time;
+  std::shared_ptr<HostedMemory> memory = Follower(folder, std::move(state), header.time);
   SDM_ASSIGN_OR_RETURN(memory->log_, OpenSqliteLog(folder));
   SDM_RETURN_IF_ERROR(memory->log_->Replay(
       header.position, [&](const LogRecord& record) { return memory->Replay(record); }));
@@ -85,20 +84,57 @@ absl::StatusOr<std::shared_ptr<HostedMemory>> HostedMemory::Open(const fs::path&
   return memory;
 }
 
+std::shared_ptr<HostedMemory> HostedMemory::Follower(const fs::path& folder, MemoryState state,
+                                                     absl::Time saved_at) {
+  std::shared_ptr<HostedMemory> memory(new HostedMemory(folder, std::move(state)));
+  memory->vitals_.snapshot_time = saved_at;
+  memory->vitals_.snapshot_position = memory->state_.position;
+  return memory;
+}
+
 absl::Status HostedMemory::Replay(const LogRecord& record) {
-  const absl::Time start = absl::Now();
+  absl::StatusOr<std::string> outcome;
+  SDM_RETURN_IF_ERROR(Follow(record, outcome));
+  if (!outcome.ok()) {
+    LogWarning(absl::StrCat("memory ", Quoted(identity().name), ", log record ", record.position,
+                            " was refused: ", outcome.status().message()));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<std::string>> HostedMemory::Check(const RequestKey& key,
+                                                               absl::string_view change) {
+  const std::lock_guard lock(change_mutex_);
+  SDM_ASSIGN_OR_RETURN(std::optional<std::string> earlier, state_.requests.Find(key));
+  if (earlier) return earlier;
+  SDM_ASSIGN_OR_RETURN(const PreparedChange prepared, state_.model->Prepare(change, 0));
+  SDM_RETURN_IF_ERROR(state_.reservation.Grow(prepared.growth_bytes + RequestWindow::kEntryBytes));
+  state_.reservation.Settle(state_.Bytes());
+  return std::nullopt;
+}
+
+absl::Status HostedMemory::Follow(const LogRecord& record, absl::StatusOr<std::string>& outcome) {
   SDM_RETURN_IF_ERROR(CheckVersion(absl::StrCat("log record ", record.position), record.version,
                                    state_.kind->version));
-  // A change that one ahead of it made invalid was refused then, and is refused in the same way
-  // now.
-  if (const auto prepared = state_.model->Prepare(record.change, 0); prepared.ok()) {
-    // Reserves nothing: what it really takes fitted then, and its worst case may not fit now.
-    Apply(record, *prepared).IgnoreError();
-  } else if (absl::IsDataLoss(prepared.status())) {
-    return prepared.status();
+  const std::lock_guard lock(change_mutex_);
+  const absl::Time start = absl::Now();
+  std::optional<PreparedChange> prepared;
+  if (const auto earlier = state_.requests.Find({record.request_id, record.digest});
+      !earlier.ok()) {
+    outcome = earlier.status();
+  } else if (earlier->has_value()) {
+    outcome = **earlier;
+  } else if (auto change = state_.model->Prepare(record.change, 0); change.ok()) {
+    prepared = *std::move(change);  // It is acknowledged, so a full budget cannot refuse it now.
+  } else if (absl::IsDataLoss(change.status())) {
+    return change.status();
   } else {
-    LogWarning(absl::StrCat("memory ", Quoted(identity().name), ", log record ", record.position,
-                            " was refused: ", prepared.status().message()));
+    // A change ahead of it made it invalid, and every replay refuses it in the same way.
+    outcome = change.status();
+  }
+  {
+    const std::lock_guard exclusive(model_mutex_);
+    if (prepared) outcome = Apply(record, *prepared);
     state_.position = record.position;
   }
   Publish(StoredBytes(record), absl::Now() - start);
@@ -244,7 +280,8 @@ absl::Status HostedMemory::ReplaceSnapshot() {
     vitals_.log_bytes -= saved.log_bytes;
     vitals_.replay_time -= saved.replay_time;
     vitals_.snapshot_time = saved.snapshot_time;
-    if (!vitals_.storage.ok()) return absl::OkStatus();
+    vitals_.snapshot_position = saved.position;
+    if (log_ == nullptr || !vitals_.storage.ok()) return absl::OkStatus();
   }
   absl::Status trimmed = log_->Trim(saved.position);
   if (!trimmed.ok() && !absl::IsResourceExhausted(trimmed)) RefuseChanges(trimmed);

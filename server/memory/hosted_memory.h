@@ -23,6 +23,7 @@ struct Vitals {
   size_t log_bytes = 0;  // Since the last snapshot.
   absl::Duration replay_time;
   absl::Time snapshot_time;
+  uint64_t snapshot_position = 0;
 };
 
 // A model made durable and thread-safe. Every change takes one road: check, reserve memory, append
@@ -53,6 +54,11 @@ class HostedMemory {
   // Leaves the files as they were if it fails.
   static absl::StatusOr<std::shared_ptr<HostedMemory>> Open(const std::filesystem::path& folder,
                                                             const Host& host);
+  // A memory whose log is kept elsewhere: it takes Check and Follow in place of Change. Its
+  // snapshots go to `folder`, which holds one already if it has `saved_at`.
+  static std::shared_ptr<HostedMemory> Follower(const std::filesystem::path& folder,
+                                                MemoryState state,
+                                                absl::Time saved_at = absl::UnixEpoch());
 
   const Identity& identity() const { return state_.identity; }
   Vitals vitals() const;
@@ -68,6 +74,12 @@ class HostedMemory {
   // outcome. Concurrent callers share a commit.
   absl::StatusOr<std::string> Change(const RequestKey& key, absl::string_view change);
   absl::StatusOr<std::optional<std::string>> FindOutcome(const RequestKey& key) const;
+
+  // The checks of Change alone. Gives the first outcome of a repeat, and nothing for a new change.
+  absl::StatusOr<std::optional<std::string>> Check(const RequestKey& key, absl::string_view change);
+  // Applies the log's next record, unless it is a repeat or is refused, and sets its `outcome`.
+  // An error means that this process cannot apply it, and leaves the memory as it was.
+  absl::Status Follow(const LogRecord& record, absl::StatusOr<std::string>& outcome);
 
   // Saves the state and trims the log. Reads and changes go on meanwhile.
   absl::Status Snapshot();
@@ -103,7 +115,7 @@ class HostedMemory {
 
   std::mutex snapshot_mutex_;     // Held through a whole snapshot.
   FairSharedMutex change_mutex_;  // Held through a whole commit. Fair, so snapshots get a turn.
-  std::unique_ptr<Log> log_;      // Null once closed. Guarded by change_mutex_.
+  std::unique_ptr<Log> log_;      // Null in a follower, or closed. Guarded by change_mutex_.
 
   // Changing state_ takes change_mutex_ and model_mutex_. Reading it takes either.
   mutable FairSharedMutex model_mutex_;

@@ -1,20 +1,12 @@
 #include "server/memory/registry.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 
-#include "absl/memory/memory.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
-#include "common/random_id.h"
-#include "common/status_macros.h"
-#include "server/memory/catalogue.h"
 #include "server/process/logging.h"
 
 namespace sdm::server {
-namespace {
 
 absl::Status CheckName(absl::string_view name) {
   const auto allowed = [](char c) {
@@ -30,219 +22,17 @@ absl::Status CheckName(absl::string_view name) {
                    "a letter or digit"));
 }
 
-}  // namespace
-
-// Makes the creates and deletes of one name take turns, so that a concurrent repeat finds the
-// first one's outcome.
-class Registry::NameClaim {
- public:
-  NameClaim(Registry& registry, absl::string_view name) : registry_(registry), name_(name) {
-    std::unique_lock lock(registry_.mutex_);
-    held_ = registry_.claim_released_.wait_for(lock, std::chrono::seconds(10), [this] {
-      return registry_.claimed_names_.insert(name_).second;
-    });
-  }
-
-  ~NameClaim() {
-    if (!held_) return;
-    const std::lock_guard lock(registry_.mutex_);
-    registry_.claimed_names_.erase(name_);
-    registry_.claim_released_.notify_all();
-  }
-
-  absl::Status status() const {
-    return held_
-               ? absl::OkStatus()
-               : absl::UnavailableError(absl::StrCat("another call is still creating or deleting ",
-                                                     Quoted(name_), "; try again"));
-  }
-
- private:
-  Registry& registry_;
-  const std::string name_;
-  bool held_;
-};
-
-Registry::Registry(DataDirectory directory, const Host& host, const Limits& limits)
-    : directory_(std::move(directory)), host_(host), limits_(limits) {}
-
-absl::StatusOr<std::unique_ptr<Registry>> Registry::Open(DataDirectory directory, const Host& host,
-                                                         const Limits& limits) {
-  auto registry = absl::WrapUnique(new Registry(std::move(directory), host, limits));
-  SDM_RETURN_IF_ERROR(registry->Recover());
-  registry->snapshotter_.emplace([self = registry.get()] { return self->Hosted(); },
-                                 limits.snapshot_log_bytes);
-  return registry;
+absl::Status CheckId(const Identity& identity, absl::string_view id) {
+  if (id.empty() || identity.id == id) return absl::OkStatus();
+  return absl::NotFoundError(absl::StrCat("the memory with memory_id ", Quoted(id), " is gone; ",
+                                          Quoted(identity.name), " is now another memory"));
 }
 
-absl::Status Registry::Recover() {
-  SDM_ASSIGN_OR_RETURN(catalogue_,
-                       Catalogue::Open(directory_, {{}, host_.pool, catalogue_budget_}));
-  const auto catalogue = catalogue_->Read<Catalogue>();
-  std::set<std::string> listed_ids;
-  for (const auto& [name, identity] : catalogue->by_name()) {
-    listed_ids.insert(identity.id);
-    directory_.MarkSettled(identity.id);
-    auto memory = HostedMemory::Open(directory_.memories() / identity.id, host_);
-    if (memory.ok() && (*memory)->identity().id != identity.id) {
-      memory = absl::DataLossError("its folder holds another memory's snapshot");
-    }
-    if (!memory.ok()) {
-      memory =
-          absl::Status(absl::IsDataLoss(memory.status()) ? absl::StatusCode::kDataLoss
-                                                         : absl::StatusCode::kFailedPrecondition,
-                       absl::StrCat("memory ", Quoted(name),
-                                    " is set aside, with its files untouched in memories/",
-                                    identity.id, ": ", memory.status().message()));
-      LogError(memory.status().message());
-    }
-    listings_[name] = {identity, std::move(memory)};
-  }
-  SDM_ASSIGN_OR_RETURN(const std::vector<std::string> ids, directory_.MemoryIds());
-  for (const std::string& id : ids) {
-    if (listed_ids.contains(id)) continue;
-    if (directory_.IsLeftover(id)) {
-      directory_.RemoveMemory(id);
-    } else {
-      LogWarning(absl::StrCat("memories/", id, " is not in the catalogue, and is left as it is"));
-    }
-  }
-  return absl::OkStatus();
-}
-
-Registry::~Registry() {
-  if (!snapshotter_) return;
-  snapshotter_.reset();
-  for (const std::weak_ptr<HostedMemory>& hosted : Hosted()) {
-    const std::shared_ptr<HostedMemory> memory = hosted.lock();
-    if (memory->vitals().log_bytes > 0) SnapshotAndLog(*memory).IgnoreError();
-  }
-}
-
-Snapshotter::Memories Registry::Hosted() const {
-  Snapshotter::Memories memories = {catalogue_};
-  const std::lock_guard lock(mutex_);
-  for (const auto& [name, listing] : listings_) {
-    if (listing.memory.ok()) memories.emplace_back(*listing.memory);
-  }
-  return memories;
-}
-
-absl::StatusOr<Listing> Registry::Find(absl::string_view name, absl::string_view id) const {
-  SDM_RETURN_IF_ERROR(CheckName(name));
-  const std::lock_guard lock(mutex_);
-  const auto found = listings_.find(std::string(name));
-  if (found == listings_.end()) return NoSuchMemoryError(name);
-  if (!id.empty() && found->second.identity.id != id) {
-    return absl::NotFoundError(absl::StrCat("the memory with memory_id ", Quoted(id), " is gone; ",
-                                            Quoted(name), " is now another memory"));
-  }
-  return found->second;
-}
-
-std::vector<Listing> Registry::List(absl::string_view after_name, size_t count) const {
-  std::vector<Listing> page;
-  const std::lock_guard lock(mutex_);
-  for (auto it = listings_.upper_bound(std::string(after_name));
-       it != listings_.end() && page.size() < count; ++it) {
-    page.push_back(it->second);
-  }
-  return page;
-}
-
-absl::Status Registry::CheckRoomFor(absl::string_view name) const {
-  SDM_RETURN_IF_ERROR(CheckName(name));
-  const std::lock_guard lock(mutex_);
-  if (listings_.contains(std::string(name))) return NameTakenError(name);
-  const auto being_created = std::ranges::count_if(claimed_names_, [&](const std::string& other) {
-    return other != name && !listings_.contains(other);
-  });
-  if (listings_.size() + being_created >= limits_.max_memories) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the server has its limit of ", limits_.max_memories,
-                     " memories; delete one or raise --max-memories"));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Registry::CheckCreate(absl::string_view name, size_t bytes) const {
-  SDM_RETURN_IF_ERROR(CheckRoomFor(name));
-  return Reservation(host_.budget).Grow(bytes);
-}
-
-absl::StatusOr<Listing> Registry::Create(absl::string_view name, const RequestKey& key,
-                                         Builder build) {
-  const NameClaim claim(*this, name);
-  SDM_RETURN_IF_ERROR(claim.status());
-  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalogue_->FindOutcome(key));
-  if (earlier) {
-    const Identity identity = Catalogue::ParseOutcome(*earlier);
-    return Find(identity.name, identity.id).value_or(Listing{identity, NoSuchMemoryError(name)});
-  }
-  SDM_RETURN_IF_ERROR(CheckRoomFor(name));
-  SDM_RETURN_IF_ERROR(catalogue_->vitals().storage);
-
-  SDM_ASSIGN_OR_RETURN(MemoryState state, build());
-  const Identity identity{std::string(name), RandomId(), std::string(state.kind->name),
-                          absl::FromUnixMicros(absl::ToUnixMicros(absl::Now()))};
-  state.identity = identity;
-  const absl::Status marked = directory_.MarkUnsettled(identity.id);
-  Listing listing{identity, marked.ok() ? HostedMemory::Create(directory_.memories() / identity.id,
-                                                               std::move(state))
-                                        : marked};
-  absl::Status status = listing.memory.status();
-  if (status.ok()) status = Change(*catalogue_, key, Catalogue::Addition(identity)).status();
-  if (!status.ok()) {
-    // If the catalogue's log failed, it may hold the addition. The next start will know.
-    if (catalogue_->vitals().storage.ok()) directory_.RemoveMemory(identity.id);
-    return status;
-  }
-  directory_.MarkSettled(identity.id);
-  LogInfo(absl::StrCat("created ", identity.kind, " memory ", Quoted(name), ", id ", identity.id));
-  const std::lock_guard lock(mutex_);
-  return listings_[identity.name] = std::move(listing);
-}
-
-// A delete is the way out of a full disk, so it must work on one.
-absl::Status Registry::LogRemoval(const Identity& identity, const RequestKey& key) {
-  directory_.MarkUnsettled(identity.id).IgnoreError();  // Without it, a crash only wastes space.
-  const std::string removal = Catalogue::Removal(identity);
-  absl::Status status = Change(*catalogue_, key, removal).status();
-  if (absl::IsResourceExhausted(status)) {
-    directory_.ReleaseSpareSpace();
-    status = Change(*catalogue_, key, removal).status();
-  }
-  return status;
-}
-
-absl::Status Registry::Delete(absl::string_view name, absl::string_view id,
-                              absl::string_view request_id) {
-  const RequestKey key{request_id, Checksum({"delete", name, id})};
-  const NameClaim claim(*this, name);
-  SDM_RETURN_IF_ERROR(claim.status());
-  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalogue_->FindOutcome(key));
-  if (earlier) return absl::OkStatus();
-  {
-    SDM_ASSIGN_OR_RETURN(const Listing listing, Find(name, id));
-    SDM_RETURN_IF_ERROR(LogRemoval(listing.identity, key));
-    {
-      const std::lock_guard lock(mutex_);
-      listings_.erase(listing.identity.name);
-    }
-    if (listing.memory.ok()) (*listing.memory)->Close();
-    directory_.RemoveMemory(listing.identity.id);
-    directory_.HoldSpareSpace();
-    LogInfo(absl::StrCat("deleted memory ", Quoted(name), ", id ", listing.identity.id));
-  }
-  malloc_trim(0);
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::string> Registry::Change(HostedMemory& memory, const RequestKey& key,
-                                             absl::string_view change) {
-  absl::StatusOr<std::string> outcome = memory.Change(key, change);
-  snapshotter_->Notice(memory);
-  return outcome;
+absl::Status CheckCount(size_t memories, size_t max_memories) {
+  if (memories < max_memories) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the server has its limit of ", max_memories,
+                   " memories; delete one or raise --max-memories"));
 }
 
 }  // namespace sdm::server

@@ -1,17 +1,10 @@
 #pragma once
 
-#include <condition_variable>
-#include <map>
 #include <memory>
-#include <mutex>
-#include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "server/memory/hosted_memory.h"
-#include "server/memory/snapshotter.h"
-#include "server/storage/data_directory.h"
 
 namespace sdm::server {
 
@@ -21,62 +14,42 @@ struct Listing {
   absl::StatusOr<std::shared_ptr<HostedMemory>> memory;  // An error if it is set aside or gone.
 };
 
-// The named memories of one server. Thread-safe: creates, deletes and all else may race.
+// The named memories of a server or a cluster. Thread-safe: creates, deletes and all else may race.
 class Registry {
  public:
-  struct Limits {
-    size_t max_memories;
-    size_t snapshot_log_bytes;
-  };
   // Makes the content of a new memory, reserving its RAM before it allocates.
   using Builder = absl::FunctionRef<absl::StatusOr<MemoryState>()>;
 
-  // Recovers every memory, and sets aside those that cannot be loaded.
-  static absl::StatusOr<std::unique_ptr<Registry>> Open(DataDirectory directory, const Host& host,
-                                                        const Limits& limits);
-  // Takes a last snapshot of whatever has changed. No call may be in flight.
-  ~Registry();
+  virtual ~Registry() = default;
 
-  const Host& host() const { return host_; }
+  virtual const Host& host() const = 0;
 
-  // `id`, unless empty, must be the memory's.
-  absl::StatusOr<Listing> Find(absl::string_view name, absl::string_view id = "") const;
-  // At most `count`, in order of name.
-  std::vector<Listing> List(absl::string_view after_name, size_t count) const;
+  // The memory has every change acknowledged so far. `id`, unless empty, must be its own.
+  virtual absl::StatusOr<Listing> Find(absl::string_view name, absl::string_view id = "") const = 0;
+  // At most `count` of those that this process holds, in order of name.
+  virtual std::vector<Listing> List(absl::string_view after_name, size_t count) const = 0;
 
   // Checks all that Create would, and changes nothing.
-  absl::Status CheckCreate(absl::string_view name, size_t bytes) const;
+  virtual absl::Status CheckCreate(absl::string_view name, size_t bytes) const = 0;
   // A repeat returns the first call's memory, without building.
-  absl::StatusOr<Listing> Create(absl::string_view name, const RequestKey& key, Builder build);
-  absl::Status Delete(absl::string_view name, absl::string_view id, absl::string_view request_id);
+  virtual absl::StatusOr<Listing> Create(absl::string_view name, const RequestKey& key,
+                                         Builder build) = 0;
+  virtual absl::Status Delete(absl::string_view name, absl::string_view id,
+                              absl::string_view request_id) = 0;
 
-  // HostedMemory::Change, and then a snapshot in the background if one is due.
-  absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,
-                                     absl::string_view change);
-
- private:
-  class NameClaim;
-
-  Registry(DataDirectory directory, const Host& host, const Limits& limits);
-
-  absl::Status Recover();
-  absl::Status CheckRoomFor(absl::string_view name) const;
-  absl::Status LogRemoval(const Identity& identity, const RequestKey& key);
-  Snapshotter::Memories Hosted() const;
-
-  const DataDirectory directory_;
-  const Host host_;
-  const Limits limits_;
-  // Outside the host's budget, so that a full one cannot prevent a delete.
-  Budget catalogue_budget_{SIZE_MAX};
-  std::shared_ptr<HostedMemory> catalogue_;
-
-  mutable std::mutex mutex_;
-  std::map<std::string, Listing> listings_;  // By name. Guarded by mutex_.
-  std::set<std::string> claimed_names_;      // Being created or deleted. Guarded by mutex_.
-  std::condition_variable claim_released_;
-
-  std::optional<Snapshotter> snapshotter_;
+  // Makes `change` durable, applies it and returns its outcome; or, for a repeat, the first one.
+  virtual absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,
+                                             absl::string_view change) = 0;
 };
+
+inline RequestKey DeleteKey(absl::string_view name, absl::string_view id,
+                            absl::string_view request_id) {
+  return {request_id, Checksum({"delete", name, id})};
+}
+
+// The refusals that all registries share.
+absl::Status CheckName(absl::string_view name);
+absl::Status CheckId(const Identity& identity, absl::string_view id);
+absl::Status CheckCount(size_t memories, size_t max_memories);
 
 }  // namespace sdm::server

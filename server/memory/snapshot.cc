@@ -8,11 +8,15 @@
 
 namespace sdm::server {
 
-std::function<void()> BeginSnapshot(MemoryState& state, absl::Time time, StateWriter& out) {
-  state.identity.Save(out);
-  out.Put<uint32_t>(state.kind->version);
-  out.Put<uint64_t>(state.position);
+void SnapshotHeader::Save(StateWriter& out) const {
+  identity.Save(out);
+  out.Put<uint32_t>(kind_version);
+  out.Put<uint64_t>(position);
   out.Put<int64_t>(absl::ToUnixMicros(time));
+}
+
+std::function<void()> BeginSnapshot(MemoryState& state, absl::Time time, StateWriter& out) {
+  SnapshotHeader{state.identity, state.kind->version, state.position, time}.Save(out);
   state.requests.Save(out);
   return state.model->BeginSave(out);
 }
@@ -28,6 +32,12 @@ absl::StatusOr<SnapshotHeader> SnapshotReader::ReadHeader() {
 
 absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& header,
                                                       const Host& host) {
+  return ReadState(header, host,
+                   [&](const Kind& kind, StateReader& in) { return kind.load(in, host.pool); });
+}
+
+absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& header,
+                                                      const Host& host, Loader load) {
   const auto kind = std::ranges::find(host.kinds, header.identity.kind, &Kind::name);
   if (kind == host.kinds.end()) {
     return absl::FailedPreconditionError(absl::StrCat("this server has no memories of the kind ",
@@ -43,7 +53,7 @@ absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& head
   StateReader in(frames_, [&](size_t bytes) { return state.reservation.Grow(bytes); });
   state.requests.Load(in);
   SDM_RETURN_IF_ERROR(in.status());
-  SDM_ASSIGN_OR_RETURN(state.model, state.kind->load(in, host.pool));
+  SDM_ASSIGN_OR_RETURN(state.model, load(*state.kind, in));
   SDM_RETURN_IF_ERROR(in.status());
   SDM_RETURN_IF_ERROR(frames_.Finish());
   state.reservation.Settle(state.Bytes());

@@ -41,6 +41,8 @@ struct SnapshotHeader {
   uint32_t kind_version;
   uint64_t position;
   absl::Time time;
+
+  void Save(StateWriter& out) const;
 };
 
 // Reads a snapshot from `source`, which may hold any bytes at all.
@@ -51,6 +53,13 @@ class SnapshotReader {
   absl::StatusOr<SnapshotHeader> ReadHeader();
   // The rest, reserved from the host's budget as it is allocated.
   absl::StatusOr<MemoryState> ReadState(const SnapshotHeader& header, const Host& host);
+  // The same, with the model loaded by `load` in place of its kind's own.
+  using Loader =
+      absl::FunctionRef<absl::StatusOr<std::unique_ptr<Model>>(const Kind&, StateReader&)>;
+  absl::StatusOr<MemoryState> ReadState(const SnapshotHeader& header, const Host& host,
+                                        Loader load);
+  // What follows the header, for a caller that reads it piece by piece.
+  FrameReader& frames() { return frames_; }
 
  private:
   FrameReader frames_;

@@ -43,12 +43,6 @@ absl::Status Serialize(const Message& message, ByteBuffer& bytes) {
   return ok ? absl::OkStatus() : absl::InternalError("the reply could not be serialized");
 }
 
-// By convention a request's `name` is the memory that it is about.
-std::string MemoryNameIn(const Message& request) {
-  const google::protobuf::FieldDescriptor* name = request.GetDescriptor()->FindFieldByName("name");
-  return name == nullptr ? "" : request.GetReflection()->GetString(request, name);
-}
-
 // A unary call has one request and one response; any other has a stream.
 class GrpcCall final : public Call {
  public:

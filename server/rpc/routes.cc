@@ -52,20 +52,24 @@ absl::Status Call::Create(const NewMemory& request,
     created.set_ram_bytes(bytes);
     return registry_.CheckCreate(request.name, bytes);
   }
-  const RequestKey key{request.request_id,
-                       Checksum({"create", request.kind.name, request.name}, request.digest)};
   const auto build_state = [&]() -> absl::StatusOr<MemoryState> {
     MemoryState state{.kind = &request.kind, .reservation = Reservation(registry_.host().budget)};
     SDM_RETURN_IF_ERROR(state.reservation.Grow(bytes));
     SDM_ASSIGN_OR_RETURN(state.model, build());
     return state;
   };
-  SDM_ASSIGN_OR_RETURN(const Listing listing, registry_.Create(request.name, key, build_state));
+  SDM_ASSIGN_OR_RETURN(const Listing listing,
+                       registry_.Create(request.name, request.Key(), build_state));
   Describe(listing, created);
   return absl::OkStatus();
 }
 
 uint64_t DigestOf(const Message& message) { return Checksum({message.SerializeAsString()}); }
+
+std::string MemoryNameIn(const Message& request) {
+  const google::protobuf::FieldDescriptor* name = request.GetDescriptor()->FindFieldByName("name");
+  return name == nullptr ? "" : request.GetReflection()->GetString(request, name);
+}
 
 void Describe(const Listing& listing, v1::Memory& out) {
   out.set_name(listing.identity.name);

@@ -52,6 +52,8 @@ class Call {
     uint64_t digest;     // Of all that the request says about the content; see DigestOf.
     size_t bytes;        // Reserved before `build` runs.
     bool validate_only;  // Checks, and creates nothing.
+
+    RequestKey Key() const { return {request_id, Checksum({"create", kind.name, name}, digest)}; }
   };
   absl::Status Create(const NewMemory& request,
                       absl::FunctionRef<absl::StatusOr<std::unique_ptr<Model>>()> build,
@@ -63,6 +65,9 @@ class Call {
 
 // The message must have no map field, whose order is not fixed.
 uint64_t DigestOf(const Message& message);
+
+// By convention a request's `name` is the memory that it is about.
+std::string MemoryNameIn(const Message& request);
 
 void Describe(const Listing& listing, v1::Memory& out);
 void Describe(const std::shared_ptr<HostedMemory>& memory, v1::Memory& out);
@@ -90,12 +95,12 @@ class Routes {
         });
   }
 
-  const std::vector<Route>& all() const { return routes_; }
-
- private:
   void Add(Role role, const Message& request, const Message& response,
            decltype(Route::handle) handle);
 
+  const std::vector<Route>& all() const { return routes_; }
+
+ private:
   std::vector<Route> routes_;
 };
 

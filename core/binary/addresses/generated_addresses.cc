@@ -12,7 +12,8 @@ static_assert(kBlockLocations == kHadamardOrder);
 
 size_t LayersFor(size_t bits) { return (bits + kHadamardOrder - 1) / kHadamardOrder; }
 
-std::vector<HadamardLayer> RandomLayers(size_t count, Random random) {
+std::vector<HadamardLayer> RandomLayers(size_t first, size_t count, Random random) {
+  random.Skip(first * sizeof(HadamardLayer) / sizeof(uint64_t));
   std::vector<HadamardLayer> layers(count);
   for (HadamardLayer& layer : layers) {
     for (size_t at = 0; at < layer.size(); at += sizeof(uint64_t)) {
@@ -41,11 +42,12 @@ class HadamardProbe final : public Probe {
 
 }  // namespace
 
-GeneratedAddresses::GeneratedAddresses(const BinaryConfig& config)
+GeneratedAddresses::GeneratedAddresses(const BinaryConfig& config, uint32_t first)
     : bits_(config.address_bits),
       layers_(LayersFor(bits_)),
-      masks_(RandomLayers(BlocksFor(config.locations) * layers_, {config.seed, kMaskStream})),
-      filler_(RandomLayers(layers_, {config.seed, kFillerStream})) {
+      masks_(RandomLayers(BlocksFor(first) * layers_, BlocksFor(config.locations) * layers_,
+                          {config.seed, kMaskStream})),
+      filler_(RandomLayers(0, layers_, {config.seed, kFillerStream})) {
   // The columns must be random: the first 256, say, would give each address four times over.
   std::iota(columns_.begin(), columns_.end(), 0);
   Random random(config.seed, kColumnStream);

@@ -16,7 +16,8 @@ namespace sdm {
 // Immutable, and so thread-safe.
 class GeneratedAddresses final : public AddressSpace {
  public:
-  explicit GeneratedAddresses(const BinaryConfig& config);
+  // The addresses of the seed's locations from `first` on, counted from 0.
+  explicit GeneratedAddresses(const BinaryConfig& config, uint32_t first = 0);
 
   static size_t Bytes(const BinaryConfig& config);
 

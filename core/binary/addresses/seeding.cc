@@ -28,13 +28,14 @@ std::vector<double> CumulativeWeights(const BinaryConfig& config) {
 
 }  // namespace
 
-void SeedAddresses(const BinaryConfig& config, PackedRows patterns, ThreadPool& pool,
-                   StoredAddresses& addresses) {
+void SeedAddresses(const BinaryConfig& config, PackedRows patterns, LocationRange range,
+                   ThreadPool& pool, StoredAddresses& addresses) {
   const std::vector<double> weights = CumulativeWeights(config);
-  pool.ParallelFor(BlocksFor(config.locations), [&](size_t block) {
-    const size_t end = std::min<size_t>((block + 1) * kBlockLocations, config.locations);
+  pool.ParallelFor(BlocksFor(range.count), [&](size_t block) {
+    const size_t first = range.first + block * kBlockLocations;
+    const size_t end = std::min<size_t>(first + kBlockLocations, range.end());
     std::vector<uint8_t> address;
-    for (size_t location = block * kBlockLocations; location < end; ++location) {
+    for (size_t location = first; location < end; ++location) {
       const PackedRow pattern = patterns[location * patterns.size() / config.locations];
       Random random(config.seed, kSeedingStream, location);
       auto flips =
@@ -47,7 +48,7 @@ void SeedAddresses(const BinaryConfig& config, PackedRows patterns, ThreadPool& 
         FlipBit(address, bit);
         --flips;
       }
-      addresses.SetAddress(location, address);
+      addresses.SetAddress(location - range.first, address);
     }
   });
 }

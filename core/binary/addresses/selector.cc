@@ -44,11 +44,13 @@ int KeepNearest(size_t count, std::vector<Hit>& hits) {
 
 }  // namespace
 
-Selector::Selector(const BinaryConfig& config, const AddressSpace& addresses, ThreadPool& pool)
+Selector::Selector(const BinaryConfig& config, const AddressSpace& addresses, uint32_t locations,
+                   ThreadPool& pool)
     : config_(config),
       addresses_(addresses),
       pool_(pool),
-      blocks_(BlocksFor(config.locations)),
+      locations_(locations),
+      blocks_(BlocksFor(locations)),
       wanted_share_(WantedShare(config)),
       whole_cue_radius_(config.nearest == 0 ? static_cast<int>(config.radius)
                                             : FirstRadius(config.address_bits)) {}
@@ -147,7 +149,7 @@ void Selector::ScanShard(const Searches& searches, size_t first, size_t last,
   for (size_t block = first; block < last; block += step) {
     for (size_t i = 0; i < searches.size(); ++i) {
       searches[i]->probe->Scan(block, std::min(last, block + step), radii[i], hits[i]);
-      while (!hits[i].empty() && hits[i].back().location >= config_.locations) hits[i].pop_back();
+      while (!hits[i].empty() && hits[i].back().location >= locations_) hits[i].pop_back();
       // Later locations lose ties, so they must be strictly nearer than the farthest kept.
       if (config_.nearest > 0 && hits[i].size() >= 2 * size_t{config_.nearest}) {
         radii[i] = KeepNearest(config_.nearest, hits[i]) - 1;

@@ -17,8 +17,9 @@ using Selection = std::vector<uint32_t>;
 // Selects locations by radius or by nearness, sharding each scan over the pool. Thread-safe.
 class Selector {
  public:
-  // All three must outlive the selector.
-  Selector(const BinaryConfig& config, const AddressSpace& addresses, ThreadPool& pool);
+  // `addresses` holds `locations` of the memory's. The arguments must outlive the selector.
+  Selector(const BinaryConfig& config, const AddressSpace& addresses, uint32_t locations,
+           ThreadPool& pool);
 
   // Refuses a mask that leaves too few bits known to tell locations apart.
   absl::Status CheckMask(PackedRow known) const;
@@ -42,6 +43,7 @@ class Selector {
   const BinaryConfig& config_;
   const AddressSpace& addresses_;
   ThreadPool& pool_;
+  const uint32_t locations_;
   const size_t blocks_;
   // Of uniform addresses, the share that a first scan should find.
   const double wanted_share_;

@@ -58,8 +58,9 @@ void StoredAddresses::FillTiles(Fill fill) {
   CountTileOnes(layout_, slices_);
 }
 
-void StoredAddresses::Randomize(uint64_t seed) {
+void StoredAddresses::Randomize(uint64_t seed, uint32_t first) {
   Random random(seed, kIndependentStream);
+  random.Skip(SavedBytes(bits_, first) / sizeof(uint64_t));
   FillTiles([&](std::span<uint64_t> words) {
     for (uint64_t& word : words) word = random.Next();
   });

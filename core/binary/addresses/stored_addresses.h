@@ -16,8 +16,13 @@ class StoredAddresses final : public AddressSpace {
   // All addresses start as zeros.
   static absl::StatusOr<std::unique_ptr<StoredAddresses>> Allocate(const BinaryConfig& config);
   static size_t Bytes(const BinaryConfig& config);
+  // What Save writes for so many locations.
+  static uint64_t SavedBytes(size_t bits, size_t locations) {
+    return BlocksFor(locations) * bits * (kBlockLocations / 8);
+  }
 
-  void Randomize(uint64_t seed);
+  // Takes the addresses of the seed's locations from `first` on.
+  void Randomize(uint64_t seed, uint32_t first = 0);
   void SetAddress(uint32_t location, PackedRow address);
 
   void Save(StateWriter& out) const;

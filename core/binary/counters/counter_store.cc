@@ -13,6 +13,34 @@ constexpr uint8_t kMaxWidenings = 3;
 constexpr uint64_t kCounterLimit[] = {INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX};
 constexpr uint32_t kEndMark = UINT32_MAX;
 
+// What a saved location has before its counters.
+struct Record {
+  // False at the end mark, and on an error.
+  bool Load(StateReader& in, size_t data_bits) {
+    constexpr uint64_t kMaxWrites = uint64_t{1} << 49;  // Keeps `ones` within 64 bits.
+    location = in.Get<uint32_t>();
+    if (location == kEndMark) return false;
+    widenings = in.Get<uint8_t>();
+    writes = in.Get<uint64_t>();
+    ones = in.Get<uint64_t>();
+    return in.Require(widenings <= kMaxWidenings && writes > 0 && writes < kMaxWrites &&
+                          ones <= writes * data_bits,
+                      "a location's record is out of range");
+  }
+
+  void Save(StateWriter& out) const {
+    out.Put<uint32_t>(location);
+    out.Put<uint8_t>(widenings);
+    out.Put<uint64_t>(writes);
+    out.Put<uint64_t>(ones);
+  }
+
+  uint32_t location;
+  uint8_t widenings;
+  uint64_t writes;
+  uint64_t ones;
+};
+
 }  // namespace
 
 Increment::Increment(PackedRow data, size_t bits)
@@ -22,20 +50,22 @@ Increment::Increment(PackedRow data, size_t bits)
   }
 }
 
-absl::StatusOr<std::unique_ptr<CounterStore>> CounterStore::Allocate(const BinaryConfig& config) {
+absl::StatusOr<std::unique_ptr<CounterStore>> CounterStore::Allocate(const BinaryConfig& config,
+                                                                     uint32_t first) {
   SDM_ASSIGN_OR_RETURN(PageBuffer headers, PageBuffer::Allocate(config.locations * sizeof(Header)));
   SDM_ASSIGN_OR_RETURN(PageBuffer rows,
                        PageBuffer::Allocate(config.locations * PaddedLength(config.data_bits)));
-  return absl::WrapUnique(new CounterStore(config, std::move(headers), std::move(rows)));
+  return absl::WrapUnique(new CounterStore(config, first, std::move(headers), std::move(rows)));
 }
 
 size_t CounterStore::BaseBytes(const BinaryConfig& config) {
   return config.locations * (sizeof(Header) + PaddedLength(config.data_bits));
 }
 
-CounterStore::CounterStore(const BinaryConfig& config, PageBuffer header_pages,
+CounterStore::CounterStore(const BinaryConfig& config, uint32_t first, PageBuffer header_pages,
                            PageBuffer narrow_pages)
-    : locations_(config.locations),
+    : first_(first),
+      locations_(config.locations),
       data_bits_(config.data_bits),
       length_(PaddedLength(config.data_bits)),
       header_pages_(std::move(header_pages)),
@@ -122,26 +152,36 @@ void CounterStore::Clear(uint32_t location) {
 void CounterStore::SaveLocation(uint32_t location, StateWriter& out) const {
   const Header& header = headers_[location];
   if (header.writes == 0) return;
-  out.Put<uint32_t>(location);
-  out.Put<uint8_t>(header.widenings);
-  out.Put<uint64_t>(header.writes);
-  out.Put<uint64_t>(header.ones);
+  Record{first_ + location, header.widenings, header.writes, header.ones}.Save(out);
   out.PutBytes({static_cast<const char*>(row(location).counters), data_bits_ << header.widenings});
 }
 
 void CounterStore::SaveEnd(StateWriter& out) { out.Put<uint32_t>(kEndMark); }
 
-void CounterStore::Load(StateReader& in) {
-  constexpr uint64_t kMaxWrites = uint64_t{1} << 49;  // Keeps `ones` within 64 bits.
-  for (auto location = in.Get<uint32_t>(); location != kEndMark; location = in.Get<uint32_t>()) {
-    const auto widenings = in.Get<uint8_t>();
-    const auto writes = in.Get<uint64_t>();
-    const auto ones = in.Get<uint64_t>();
-    if (!in.Require(location < locations_ && headers_[location].writes == 0 &&
-                        widenings <= kMaxWidenings && writes > 0 && writes < kMaxWrites &&
-                        ones <= writes * data_bits_,
+void CounterStore::CopyRecords(StateReader& in, size_t data_bits, StateWriter& out) {
+  std::vector<char> counters;
+  for (Record record{}; out.status().ok() && record.Load(in, data_bits);) {
+    counters.resize(data_bits << record.widenings);
+    in.GetArray<char>(counters);
+    record.Save(out);
+    out.PutArray<char>(counters);
+  }
+}
+
+void CounterStore::Load(StateReader& in, LocationRange saved) {
+  std::vector<char> passed_over;
+  for (Record record{}; record.Load(in, data_bits_);) {
+    const auto [saved_location, widenings, writes, ones] = record;
+    const uint32_t location = saved_location - first_;  // Wraps past the end if it is too low.
+    if (!in.Require(saved_location - saved.first < saved.count &&
+                        (location >= locations_ || headers_[location].writes == 0),
                     "a location's record is out of range")) {
       return;
+    }
+    if (location >= locations_) {
+      passed_over.resize(data_bits_ << widenings);
+      in.GetArray<char>(passed_over);
+      continue;
     }
     if (widenings > 0) {
       if (!in.Allow(length_ << widenings)) return;

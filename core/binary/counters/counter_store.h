@@ -31,7 +31,9 @@ struct Increment {
 // Const methods may run side by side, and so may changes to different locations.
 class CounterStore {
  public:
-  static absl::StatusOr<std::unique_ptr<CounterStore>> Allocate(const BinaryConfig& config);
+  // Locations count from 0 here, and from `first` in saved records.
+  static absl::StatusOr<std::unique_ptr<CounterStore>> Allocate(const BinaryConfig& config,
+                                                                uint32_t first = 0);
   // The size before any row widens.
   static size_t BaseBytes(const BinaryConfig& config);
   ~CounterStore();
@@ -63,8 +65,10 @@ class CounterStore {
   // A saved store is the records of its written locations, in any order, and then an end mark.
   void SaveLocation(uint32_t location, StateWriter& out) const;
   static void SaveEnd(StateWriter& out);
-  // Fills an empty store.
-  void Load(StateReader& in);
+  // Fills an empty store from the records of `saved`, passing over those that are not its own.
+  void Load(StateReader& in, LocationRange saved);
+  // Copies the records up to the end mark, and not the mark.
+  static void CopyRecords(StateReader& in, size_t data_bits, StateWriter& out);
 
  private:
   // All zeros for a location that was never written.
@@ -76,7 +80,8 @@ class CounterStore {
     uint8_t widenings;
   };
 
-  CounterStore(const BinaryConfig& config, PageBuffer header_pages, PageBuffer narrow_pages);
+  CounterStore(const BinaryConfig& config, uint32_t first, PageBuffer header_pages,
+               PageBuffer narrow_pages);
 
   int8_t* NarrowRow(uint32_t location) const { return narrow_rows_ + location * length_; }
   void MakeRoomForOneStep(uint32_t location);
@@ -84,6 +89,7 @@ class CounterStore {
   void FreeWideRow(Header& header);
   void RaiseHighestBound(uint64_t bound);
 
+  const uint32_t first_;
   const uint32_t locations_;
   const size_t data_bits_;
   const size_t length_;

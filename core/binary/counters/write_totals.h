@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
+
+#include "core/base/state_io.h"
 
 namespace sdm {
 
@@ -15,6 +18,20 @@ struct WriteTotals {
   // The share of rows that had a one at `bit`. There must be a row.
   double Prior(size_t bit) const {
     return static_cast<double>(ones[bit]) / static_cast<double>(rows);
+  }
+
+  void Save(StateWriter& out) const {
+    out.PutArray<uint64_t>({{rows, unstored_rows, selections}});
+    out.PutArray<uint64_t>(ones);
+  }
+
+  static WriteTotals Load(StateReader& in, size_t data_bits) {
+    // Braces evaluate from left to right.
+    WriteTotals totals{in.Get<uint64_t>(), in.Get<uint64_t>(), in.Get<uint64_t>(),
+                       std::vector<uint64_t>(data_bits)};
+    in.GetArray<uint64_t>(totals.ones);
+    in.Require(std::ranges::max(totals.ones) <= totals.rows, "a bit has more ones than writes");
+    return totals;
   }
 };
 

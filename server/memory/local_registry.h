@@ -1,0 +1,69 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "server/memory/registry.h"
+#include "server/memory/snapshotter.h"
+#include "server/storage/data_directory.h"
+
+namespace sdm::server {
+
+// A single server's memories, each with its log in the data directory.
+class LocalRegistry final : public Registry {
+ public:
+  struct Limits {
+    size_t max_memories;
+    size_t snapshot_log_bytes;
+  };
+
+  // Recovers every memory, and sets aside those that cannot be loaded.
+  static absl::StatusOr<std::unique_ptr<LocalRegistry>> Open(DataDirectory directory,
+                                                             const Host& host,
+                                                             const Limits& limits);
+  // Takes a last snapshot of whatever has changed. No call may be in flight.
+  ~LocalRegistry() override;
+
+  const Host& host() const override { return host_; }
+  absl::StatusOr<Listing> Find(absl::string_view name, absl::string_view id = "") const override;
+  std::vector<Listing> List(absl::string_view after_name, size_t count) const override;
+  absl::Status CheckCreate(absl::string_view name, size_t bytes) const override;
+  absl::StatusOr<Listing> Create(absl::string_view name, const RequestKey& key,
+                                 Builder build) override;
+  absl::Status Delete(absl::string_view name, absl::string_view id,
+                      absl::string_view request_id) override;
+  absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,
+                                     absl::string_view change) override;
+
+ private:
+  class NameClaim;
+
+  LocalRegistry(DataDirectory directory, const Host& host, const Limits& limits);
+
+  absl::Status Recover();
+  absl::Status CheckRoomFor(absl::string_view name) const;
+  absl::Status LogRemoval(const Identity& identity, const RequestKey& key);
+  Snapshotter::Memories Hosted() const;
+
+  const DataDirectory directory_;
+  const Host host_;
+  const Limits limits_;
+  // Outside the host's budget, so that a full one cannot prevent a delete.
+  Budget catalogue_budget_{SIZE_MAX};
+  std::shared_ptr<HostedMemory> catalogue_;
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Listing> listings_;  // By name. Guarded by mutex_.
+  std::set<std::string> claimed_names_;      // Being created or deleted. Guarded by mutex_.
+  std::condition_variable claim_released_;
+
+  std::optional<Snapshotter> snapshotter_;
+};
+
+}  // namespace sdm::server
