@@ -92,14 +92,10 @@ size_t CounterStore::GrowthBound(uint32_t location, uint64_t more_writes) const 
 
 void CounterStore::Add(std::span<const uint32_t> locations, const Increment& increment) {
   constexpr size_t kAhead = 4;
-  const size_t prefetched_bytes = std::min<size_t>(length_, 1024);
   uint64_t highest = 0;
   for (size_t i = 0; i < locations.size(); ++i) {
-    if (i + kAhead < locations.size()) {
-      PrefetchHeader(locations[i + kAhead]);
-      const int8_t* next = NarrowRow(locations[i + kAhead]);
-      for (size_t at = 0; at < prefetched_bytes; at += kRowAlignment) __builtin_prefetch(next + at);
-    }
+    const uint32_t upcoming = locations[std::min(i + kAhead, locations.size() - 1)];
+    PrefetchHeader(upcoming);
     Header& header = headers_[locations[i]];
     if (header.widenings < kMaxWidenings) {
       if (header.peak_bound >= kCounterLimit[header.widenings]) MakeRoomForOneStep(locations[i]);
@@ -107,7 +103,7 @@ void CounterStore::Add(std::span<const uint32_t> locations, const Increment& inc
     }
     ++header.writes;
     header.ones += increment.ones;
-    AddSteps(row(locations[i]), increment.steps.data());
+    AddSteps(row(locations[i]), increment.steps.data(), NarrowRow(upcoming));
   }
   RaiseHighestBound(highest);
 }

@@ -13,10 +13,23 @@ HWY_BEFORE_NAMESPACE();
 namespace sdm::HWY_NAMESPACE {
 namespace {
 
+namespace hn = hwy::HWY_NAMESPACE;
+
 template <typename T>
-void Add(T* HWY_RESTRICT row, const int8_t* HWY_RESTRICT steps, size_t length) {
+void Add(T* HWY_RESTRICT row, const int8_t* HWY_RESTRICT steps, size_t length,
+         const int8_t* upcoming) {
   for (size_t at = 0; at < length; at += kRowAlignment) {
-    for (size_t i = 0; i < kRowAlignment; ++i) row[at + i] += steps[at + i];
+    __builtin_prefetch(upcoming + at);
+    if constexpr (std::is_same_v<T, int8_t>) {
+      const hn::CappedTag<T, kRowAlignment> d;
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kRowAlignment; i += hn::Lanes(d)) {
+        hn::StoreU(hn::Add(hn::LoadU(d, row + at + i), hn::LoadU(d, steps + at + i)), d,
+                   row + at + i);
+      }
+    } else {
+      for (size_t i = 0; i < kRowAlignment; ++i) row[at + i] += steps[at + i];
+    }
   }
 }
 
@@ -48,8 +61,8 @@ void Convert(const T* HWY_RESTRICT row, size_t length, double* HWY_RESTRICT out)
 
 }  // namespace
 
-void AddStepsKernel(CounterRow row, const int8_t* steps) {
-  row.Visit([steps](auto counters) { Add(counters.data(), steps, counters.size()); });
+void AddStepsKernel(CounterRow row, const int8_t* steps, const int8_t* upcoming) {
+  row.Visit([=](auto counters) { Add(counters.data(), steps, counters.size(), upcoming); });
 }
 
 uint64_t PeakMagnitudeKernel(CounterRow row) {
@@ -70,8 +83,8 @@ HWY_EXPORT(AddStepsKernel);
 HWY_EXPORT(PeakMagnitudeKernel);
 HWY_EXPORT(CountersToDoublesKernel);
 
-void AddSteps(CounterRow row, const int8_t* steps) {
-  HWY_DYNAMIC_DISPATCH(AddStepsKernel)(row, steps);
+void AddSteps(CounterRow row, const int8_t* steps, const int8_t* upcoming) {
+  HWY_DYNAMIC_DISPATCH(AddStepsKernel)(row, steps, upcoming);
 }
 
 uint64_t PeakMagnitude(CounterRow row) { return HWY_DYNAMIC_DISPATCH(PeakMagnitudeKernel)(row); }

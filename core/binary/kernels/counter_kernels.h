@@ -39,8 +39,9 @@ struct CounterRow {
   }
 };
 
-// Adds a step of -1, 0 or 1 to each counter. The caller has made sure that none overflows.
-void AddSteps(CounterRow row, const int8_t* steps);
+// Adds a step of -1, 0 or 1 to each counter. The caller has made sure that none overflows. Fetches
+// the `upcoming` 8-bit row meanwhile, a line at a time, since a burst of prefetches stalls.
+void AddSteps(CounterRow row, const int8_t* steps, const int8_t* upcoming);
 
 // The largest magnitude of any counter.
 uint64_t PeakMagnitude(CounterRow row);

@@ -1,9 +1,9 @@
 #include "core/binary/kernels/sliced_scan.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
-#include <tuple>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/binary/kernels/sliced_scan.cc"
@@ -18,8 +18,15 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr size_t kWords = kTileLocations / 64;
 // A count up to 16,384, doubled, and a sign.
 constexpr size_t kMaxDigits = 17;
-using Words = hn::CappedTag<uint64_t, kWords>;
+using Words = hn::CappedTag<uint64_t, kWords / 2>;
 using WordVector = hn::Vec<Words>;
+
+// The offsets of consecutive slices, for the carries of the widest address.
+constexpr auto kInOrder = [] {
+  std::array<uint32_t, 16'384 / kSliceGroup> offsets{};
+  for (size_t i = 0; i < offsets.size(); ++i) offsets[i] = i * kWords;
+  return offsets;
+}();
 
 // Adds `a` and `b` to `digit` in every bit position, and returns the carries.
 HWY_INLINE WordVector FullAdd(WordVector& digit, WordVector a, WordVector b) {
@@ -29,55 +36,68 @@ HWY_INLINE WordVector FullAdd(WordVector& digit, WordVector a, WordVector b) {
   return carry;
 }
 
-// Adds 2^kLevel listed slices to the digits below kLevel, and returns the carries out of them.
-template <int kLevel>
-HWY_INLINE WordVector AddSlices(const char* words, const uint32_t* list, WordVector& ones,
-                                WordVector& twos, WordVector& fours, WordVector& eights,
-                                WordVector& sixteens) {
-  if constexpr (kLevel == 0) {
-    return hn::Load(Words(), reinterpret_cast<const uint64_t*>(words + list[0]));
-  } else {
-    const WordVector first =
-        AddSlices<kLevel - 1>(words, list, ones, twos, fours, eights, sixteens);
-    const WordVector second = AddSlices<kLevel - 1>(words, list + (1 << (kLevel - 1)), ones, twos,
-                                                    fours, eights, sixteens);
-    return FullAdd(std::get<kLevel - 1>(std::tie(ones, twos, fours, eights, sixteens)), first,
-                   second);
+// Adds the eight slices at `offsets` to three digits, and returns the carries out of them.
+HWY_INLINE WordVector AddEight(const uint64_t* words, const uint32_t* offsets, WordVector& ones,
+                               WordVector& twos, WordVector& fours) {
+  const auto add_two = [&](size_t i) HWY_ATTR {
+    return FullAdd(ones, hn::Load(Words(), words + offsets[i]),
+                   hn::Load(Words(), words + offsets[i + 1]));
+  };
+  const WordVector a = add_two(0);
+  const WordVector low = FullAdd(twos, a, add_two(2));
+  const WordVector b = add_two(4);
+  return FullAdd(fours, low, FullAdd(twos, b, add_two(6)));
+}
+
+// One level of a Harley-Seal count: writes its three lowest digits, and one slice of carries for
+// each group of eight. Two vectors go side by side, so that AVX2 takes each cache line whole.
+template <bool kPrefetch>
+HWY_INLINE void CountLevel(const Slice* slices, const uint32_t* offsets, size_t groups,
+                           Slice* digits, Slice* carries) {
+  const Words d;
+  const size_t half = hn::Lanes(d);
+  for (size_t word = 0; word < kWords; word += 2 * half) {
+    WordVector ones = hn::Zero(d);
+    WordVector twos = hn::Zero(d);
+    WordVector fours = hn::Zero(d);
+    WordVector ones2 = hn::Zero(d);
+    WordVector twos2 = hn::Zero(d);
+    WordVector fours2 = hn::Zero(d);
+    const uint64_t* words = slices->words + word;
+    for (size_t group = 0; group < groups; ++group) {
+      const uint32_t* at = offsets + group * kSliceGroup;
+      if constexpr (kPrefetch) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < kSliceGroup; ++i)
+          __builtin_prefetch(words + at[i + kPrefetchSlices]);
+      }
+      hn::Store(AddEight(words, at, ones, twos, fours), d, carries[group].words + word);
+      hn::Store(AddEight(words + half, at, ones2, twos2, fours2), d,
+                carries[group].words + word + half);
+    }
+    const auto store = [&](size_t digit, WordVector first, WordVector second) HWY_ATTR {
+      hn::Store(first, d, digits[digit].words + word);
+      hn::Store(second, d, digits[digit].words + word + half);
+    };
+    store(0, ones, ones2);
+    store(1, twos, twos2);
+    store(2, fours, fours2);
   }
 }
 
-// Writes to `digits` how many of the listed slices have a one, for each location (Harley-Seal).
-HWY_INLINE void CountSlices(const Slice* tile, const SliceList& list, size_t digit_count,
-                            Slice* HWY_RESTRICT digits) {
-  const Words d;
-  std::fill_n(digits, digit_count, Slice{});
-  for (size_t group = 0; group + kSliceGroup < list.size(); group += kSliceGroup) {
-    {
-      const uint32_t* next = &list[group + kSliceGroup];
-      for (size_t i = 0; i < kSliceGroup; ++i) {
-        __builtin_prefetch(reinterpret_cast<const char*>(tile) + next[i]);
-      }
-    }
-    for (size_t word = 0; word < kWords; word += hn::Lanes(d)) {
-      const auto digit = [&](size_t i) { return digits[i].words + word; };
-      WordVector ones = hn::Load(d, digit(0));
-      WordVector twos = hn::Load(d, digit(1));
-      WordVector fours = hn::Load(d, digit(2));
-      WordVector eights = hn::Load(d, digit(3));
-      WordVector sixteens = hn::Load(d, digit(4));
-      WordVector carry = AddSlices<5>(reinterpret_cast<const char*>(tile->words + word),
-                                      &list[group], ones, twos, fours, eights, sixteens);
-      hn::Store(ones, d, digit(0));
-      hn::Store(twos, d, digit(1));
-      hn::Store(fours, d, digit(2));
-      hn::Store(eights, d, digit(3));
-      hn::Store(sixteens, d, digit(4));
-      for (size_t i = 5; i < digit_count; ++i) {
-        const WordVector high = hn::Load(d, digit(i));
-        hn::Store(hn::Xor(high, carry), d, digit(i));
-        carry = hn::And(high, carry);
-      }
-    }
+// Writes to `digits` how many of the listed slices have a one, for each location. It may write two
+// digits more than `digit_count`.
+HWY_NOINLINE void CountSlices(const Slice* tile, const SliceList& list, size_t digit_count,
+                              Slice* digits) {
+  thread_local std::vector<Slice> scratch;
+  size_t groups = (list.size() - kPrefetchSlices) / kSliceGroup;
+  if (scratch.size() < groups + kSliceGroup) scratch.resize(groups + kSliceGroup);
+  Slice* carries = scratch.data();
+  CountLevel<true>(tile, list.data(), groups, digits, carries);
+  for (size_t digit = 3; digit < digit_count; digit += 3) {
+    for (; groups % kSliceGroup != 0; ++groups) carries[groups] = {};
+    groups /= kSliceGroup;
+    CountLevel<false>(carries, kInOrder.data(), groups, digits + digit, carries);
   }
 }
 
@@ -111,7 +131,9 @@ void CountTileOnesKernel(const TileLayout& layout, std::span<Slice> tiles) {
   std::iota(every_bit.begin(), every_bit.end(), 0);
   const SliceList list = ListSlices(layout, every_bit);
   for (size_t at = 0; at < tiles.size(); at += layout.slices) {
-    CountSlices(&tiles[at], list, layout.count_digits, &tiles[at + layout.zeros + 1]);
+    Slice digits[kMaxDigits];
+    CountSlices(&tiles[at], list, layout.count_digits, digits);
+    std::copy_n(digits, layout.count_digits, &tiles[at + layout.zeros + 1]);
   }
 }
 
@@ -155,15 +177,15 @@ HWY_EXPORT(SlicedScanKernel);
 
 TileLayout::TileLayout(size_t address_bits)
     : zeros(address_bits),
-      count_digits(std::bit_width(address_bits | (kSliceGroup - 1))),
+      count_digits(std::bit_width(address_bits)),
       slices(zeros + 1 + count_digits) {}
 
 SliceList ListSlices(const TileLayout& layout, std::span<const uint32_t> address_bits) {
+  constexpr size_t kWords = kTileLocations / 64;
   const size_t padded = (address_bits.size() + kSliceGroup - 1) / kSliceGroup * kSliceGroup;
-  SliceList list(padded + kSliceGroup, layout.zeros * sizeof(Slice));
-  for (size_t i = 0; i < address_bits.size(); ++i) list[i] = address_bits[i] * sizeof(Slice);
-  for (size_t i = 0; i < kSliceGroup; ++i)
-    list[padded + i] = list[i] + layout.slices * sizeof(Slice);
+  SliceList list(padded + kPrefetchSlices, layout.zeros * kWords);
+  for (size_t i = 0; i < address_bits.size(); ++i) list[i] = address_bits[i] * kWords;
+  for (size_t i = 0; i < kPrefetchSlices; ++i) list[padded + i] = list[i] + layout.slices * kWords;
   return list;
 }
 

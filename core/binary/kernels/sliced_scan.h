@@ -30,10 +30,11 @@ struct TileLayout {
   size_t slices;
 };
 
-// The byte offsets of some slices within a tile, padded with the slice of zeros to whole groups.
-// One more group, which points into the next tile, is there to be prefetched.
+// The offsets of some slices within a tile, in words, padded with the slice of zeros to whole
+// groups. Then come some offsets into the next tile, to be prefetched.
 using SliceList = std::vector<uint32_t>;
-inline constexpr size_t kSliceGroup = 32;
+inline constexpr size_t kSliceGroup = 8;
+inline constexpr size_t kPrefetchSlices = 64;
 
 SliceList ListSlices(const TileLayout& layout, std::span<const uint32_t> address_bits);
 
