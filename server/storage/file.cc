@@ -49,13 +49,14 @@ absl::Status File::WriteAt(uint64_t offset, absl::string_view bytes) {
 absl::Status File::Append(absl::string_view bytes) {
   SDM_RETURN_IF_ERROR(WriteAt(appended_, bytes));
   appended_ += bytes.size();
-  // Starts the disk early. A gigabyte left to the final sync would hold up the logs' syncs too.
-  constexpr uint64_t kWriteBackBytes = 8 << 20;
-  if (appended_ - written_back_ >= kWriteBackBytes) {
-    sync_file_range(descriptor_, static_cast<off_t>(written_back_), 0, SYNC_FILE_RANGE_WRITE);
-    written_back_ = appended_;
-  }
-  return absl::OkStatus();
+  // Keeps the disk busy and its queue short: the logs' syncs wait behind whatever is in it.
+  constexpr uint64_t kWriteBackBytes = 2 << 20;
+  if (appended_ - written_back_ < kWriteBackBytes) return absl::OkStatus();
+  written_back_ = appended_;
+  const int result =
+      sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+  // An error that this wait has seen is not reported again by the final sync.
+  return result == 0 || errno == ENOSYS ? absl::OkStatus() : FileError("write", path_, errno);
 }
 
 absl::Status File::Overwrite(absl::string_view bytes) { return WriteAt(0, bytes); }
