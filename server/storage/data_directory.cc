@@ -39,8 +39,12 @@ absl::StatusOr<DataDirectory> DataDirectory::Lock(const fs::path& path) {
   }
   DataDirectory directory(root, std::move(lock));
   SDM_RETURN_IF_ERROR(CreateFolder(directory.memories()));
-  // A crash may have cut short the sync after an earlier start created these.
+  // An earlier start may have created any of these, and ended before their sync. Those above the
+  // root that we cannot sync are not of our making.
   SDM_RETURN_IF_ERROR(SyncFolder(root));
+  for (fs::path folder = root; folder.has_relative_path(); folder = folder.parent_path()) {
+    SyncFolder(folder.parent_path()).IgnoreError();
+  }
   directory.HoldSpareSpace();
   return directory;
 }
