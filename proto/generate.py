@@ -84,7 +84,7 @@ class Section:
         for entry in message.nested_type:
             if entry.options.map_entry and field.type_name.endswith("." + entry.name):
                 return "map from " + " to ".join(self.type_of(entry, part) for part in entry.field)
-        scalar = field.Type.Name(field.type).removeprefix("TYPE_").lower()
+        scalar: str = field.Type.Name(field.type).removeprefix("TYPE_").lower()
         name = link(field.type_name) if field.type_name else scalar
         if field.label == field.LABEL_REPEATED:
             return f"repeated {name}"

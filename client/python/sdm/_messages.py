@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import numpy.typing as npt
-from google.protobuf.descriptor import EnumDescriptor
 from google.protobuf.message import Message
 
 from sdm.errors import InvalidArgumentError
@@ -39,8 +38,8 @@ def build(kind: type[M], /, **fields: Any) -> M:
     return message
 
 
-def enum_words(enum: EnumDescriptor) -> dict[int, str]:
-    """Such as "log-odds" for READ_RULE_LOG_ODDS."""
+def enum_words(enum: Any) -> dict[int, str]:
+    """From an enum's descriptor: "log-odds" for READ_RULE_LOG_ODDS, and so on."""
     prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
     return {
         value.number: value.name.removeprefix(prefix).lower().replace("_", "-")
@@ -55,7 +54,7 @@ def gather(parts: Sequence[Message], field: str, dtype: npt.DTypeLike) -> npt.ND
     return np.concatenate([np.empty(0, dtype), *(np.fromiter(v, dtype, len(v)) for v in values)])
 
 
-def _enum_number(enum: EnumDescriptor, field: str, word: object) -> int:
+def _enum_number(enum: Any, field: str, word: object) -> int:
     numbers = {known: number for number, known in enum_words(enum).items()}
     if (number := numbers.get(str(word).lower().replace("_", "-"))) is None:
         raise InvalidArgumentError(f"{field} cannot be {word!r:.80}; give one of {list(numbers)}")

@@ -27,8 +27,9 @@ def schedule(temperature: Temperature | None, rows: int) -> TemperatureSchedule 
     return build(TemperatureSchedule, start=temperature)
 
 
-def rows_per_write(learned: ContinuousState, width: int) -> int:
-    return min(learned.max_call_rows, MAX_CHANGE_BYTES // (8 * width))
+def rows_per_call(learned: ContinuousState, width: int) -> int:
+    """As in the C++ client: a quarter of the limit, so that the memory's other users wait less."""
+    return max(1, min(learned.max_call_rows // 4, (MAX_CHANGE_BYTES - 1024) // (8 * width)))
 
 
 class ContinuousMemory(Handle):
@@ -38,6 +39,8 @@ class ContinuousMemory(Handle):
         super().__init__(connection, description.memory)
         self.description = description
         self.config = description.config
+        width = self.config.address_width + self.config.data_width
+        self._rows_per_call = rows_per_call(description.learned, width)
 
     @classmethod
     def create(
@@ -97,7 +100,7 @@ class ContinuousMemory(Handle):
         items = Rows.parse("data", data, self.config.data_width)
         check_paired(cues, items)
         where, what = cues.reals(), items.reals()
-        step = rows_per_write(self.description.learned, where.shape[1] + what.shape[1])
+        step = self._rows_per_call
         heat = schedule(temperature, passes * len(cues))
         with Load(self._connection, request_id, passes * len(cues), progress) as load:
             for start in list(range(0, len(cues), step)) * passes:
@@ -112,7 +115,7 @@ class ContinuousMemory(Handle):
         self, addresses: npt.ArrayLike, *, progress: Progress | None = None
     ) -> ContinuousRecall:
         cues = Rows.parse("addresses", addresses, self.config.address_width)
-        where, step = cues.reals(), self.description.learned.max_call_rows
+        where, step = cues.reals(), self._rows_per_call
         replies = []
         for start in range(0, len(cues), step):
             request = self._request(api.ReadContinuousRequest)

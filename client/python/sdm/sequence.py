@@ -10,7 +10,7 @@ from sdm._arrays import Reals, Rows, check_passes, is_frame
 from sdm._handle import Handle, Load, Progress
 from sdm._messages import build, gather, random_id
 from sdm.connection import Connection
-from sdm.continuous import Model, Temperature, rows_per_write, schedule
+from sdm.continuous import Model, Temperature, rows_per_call, schedule
 from sdm.continuous_results import ContinuousLocations, Rollout
 from sdm.errors import InvalidArgumentError
 from sdm.v1 import sequence_service_pb2 as api
@@ -25,6 +25,7 @@ class SequenceMemory(Handle):
         self.description = description
         self.config = description.config
         self.columns = list(description.config.columns)
+        self._rows_per_call = rows_per_call(description.learned, len(self.columns))
 
     @classmethod
     def create(
@@ -86,13 +87,13 @@ class SequenceMemory(Handle):
         checked = self._whole_recordings(recordings, steps=1) * passes
         total = sum(map(len, checked))
         heat = schedule(temperature, total - self.config.history * len(checked))
-        step = rows_per_write(self.description.learned, len(self.columns))
+        step = self._rows_per_call
         with Load(self._connection, request_id, total, progress) as load:
             for rows in checked:
                 for start in range(0, len(rows), step):
                     request = self._request(
                         api.LearnSequenceRequest,
-                        recording=load.id,
+                        recording=f"{load.id}/",
                         first_row=start,
                         end_recording=start + step >= len(rows),
                         temperature=heat,
@@ -112,7 +113,7 @@ class SequenceMemory(Handle):
     ) -> None:
         """Learns the next rows of a live recording, which stays open unless `end` is set."""
         values = self._rows("rows", rows)
-        step = rows_per_write(self.description.learned, len(self.columns))
+        step = self._rows_per_call
         with Load(self._connection, request_id, len(values), None) as load:
             for start in range(0, max(len(values), end), step):
                 request = self._request(
@@ -132,7 +133,7 @@ class SequenceMemory(Handle):
         if not isinstance(cue, str):
             source = {"cue": self._rows("cue", cue)[-self.config.history:].ravel().tolist()}
         replies = []
-        most = self.description.learned.max_call_rows
+        most = self._rows_per_call
         for done in range(0, steps, most):
             source["steps"] = min(most, steps - done)
             request = self._request(api.PredictSequenceRequest, **source)
@@ -144,7 +145,7 @@ class SequenceMemory(Handle):
     def score(self, *recordings: npt.ArrayLike, steps: int = 1) -> api.ScoreSequenceResponse:
         """The error of predicting each row from `steps` rows before it. Learns nothing."""
         score = api.ScoreSequenceResponse()
-        step = max(1, self.description.learned.max_call_rows // max(1, steps))
+        step = max(1, self._rows_per_call // max(1, steps))
         for rows in self._whole_recordings(recordings, steps):
             for start in range(0, len(rows), step):
                 request = self._request(
@@ -178,6 +179,9 @@ class SequenceMemory(Handle):
                     f"{what} lacks the columns {missing}; it has {list(given.columns)!r:.200}"
                 )
             given = given[self.columns]
+        elif hasattr(given, "keys") and all(name in given for name in self.columns):
+            # A frame's row, or a dict.
+            given = np.transpose([given[name] for name in self.columns])
         return Rows.parse(what, given, len(self.columns)).reals()
 
     def _whole_recordings(self, given: Iterable[npt.ArrayLike], steps: int) -> list[Reals]:

@@ -1,5 +1,6 @@
 """A memory that learns to predict one column of a table from the others, row by row."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -26,13 +27,16 @@ _NUMERIC = (schema.COLUMN_TYPE_NUMBER, schema.COLUMN_TYPE_CYCLIC)
 
 class TableMemory(Handle):
     """Columns match by name, and those of a plain array by position. None, NaN and NA are missing
-    cells, and so is every cell of a column that is left out.
+    cells, and so are those that a dict leaves out.
     """
 
     def __init__(self, connection: Connection, description: schema.TableMemory) -> None:
         super().__init__(connection, description.memory)
         self.label = description.config.label
         self.columns = [column.name for column in description.config.columns]
+        self._used_columns = [
+            c.name for c in description.config.columns if c.type != schema.COLUMN_TYPE_IGNORED
+        ]
 
     @classmethod
     def create(
@@ -89,7 +93,7 @@ class TableMemory(Handle):
 
         A repeat under one `request_id` counts once.
         """
-        batch = Batch.parse(rows, self.columns)
+        batch = self._parse(rows)
         if labels is not None:
             column = Cells.parse(self.label, labels if np.ndim(labels) else [labels])
             batch = replace(batch, columns=[*batch.columns, column])
@@ -106,7 +110,7 @@ class TableMemory(Handle):
 
     def predict(self, rows: Table, *, progress: Progress | None = None) -> Predictions:
         """Learns nothing, and ignores a label column."""
-        batch = Batch.parse(rows, self.columns)
+        batch = self._parse(rows)
         chunks = batch.chunks()
         if len(chunks) > 1:
             self._check_numbers(batch, with_label=False)
@@ -129,6 +133,16 @@ class TableMemory(Handle):
         request = self._request(api.GetTableMemoryRequest)
         return self._connection.call(request, api.GetTableMemoryResponse).table_memory
 
+    def _parse(self, rows: Table) -> Batch:
+        batch = Batch.parse(rows, self.columns)
+        given = {_loosely(cells.name) for cells in batch.columns}
+        absent = [name for name in self._used_columns if _loosely(name) not in given]
+        if absent and batch.index is not None:
+            raise InvalidArgumentError(
+                f"the frame lacks the columns {absent!r:.200}; if unknown, add them as None"
+            )
+        return batch
+
     def _check_numbers(self, batch: Batch, with_label: bool = True) -> None:
         """The server would find a stray word only once the chunks before it had gone in."""
         config = self.stats().config
@@ -140,6 +154,11 @@ class TableMemory(Handle):
             undecided = kind == schema.COLUMN_TYPE_UNSPECIFIED
             if kind in _NUMERIC or undecided and cells.starts_with_number():
                 cells.check_numbers("the column holds numbers")
+
+
+def _loosely(name: str) -> str:
+    """Without what the server overlooks when it matches a column's name."""
+    return re.sub("[-_. ]", "", name).lower()
 
 
 def _sample_columns(columns: Any) -> list[Cells]:

@@ -82,13 +82,13 @@ class Predictions:
         )
 
     def to_frame(self) -> "pandas.DataFrame":
-        """The prediction, `p(CLASS)` for each class, and the evidence, with the rows' index."""
+        """The prediction, `p_CLASS` for each class, and the evidence, with the rows' index."""
         import pandas
 
         shares = np.atleast_2d(self.probabilities).T
         columns = {
             "prediction": np.atleast_1d(self.values),
-            **{f"p({name})": share for name, share in zip(self.classes, shares)},
+            **{f"p_{name}": share for name, share in zip(self.classes, shares)},
             "evidence_rows": self.evidence_rows,
             "unfamiliar_cells": self.unfamiliar_cells,
         }
