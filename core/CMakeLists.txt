@@ -12,3 +12,4 @@ target_include_directories(sdm_core SYSTEM PRIVATE
 add_subdirectory(base)
 add_subdirectory(binary)
 add_subdirectory(continuous)
+add_subdirectory(table)

@@ -1,0 +1,112 @@
+#include "core/table/config.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+#include "core/table/checks.h"
+
+namespace sdm::table {
+namespace {
+
+absl::Status CheckName(absl::string_view field, absl::string_view name) {
+  if (name.empty()) return Invalid("%s is empty; give a column's name", field);
+  if (name.size() <= kMaxTextBytes) return absl::OkStatus();
+  return Invalid("%s %s has %d bytes; the limit is %d", field, Quoted(name), name.size(),
+                 kMaxTextBytes);
+}
+
+absl::Status CheckPeriod(const ColumnSpec& column) {
+  if (column.type != ColumnType::kCyclic) {
+    if (column.period == 0) return absl::OkStatus();
+    return Invalid("column %s has a period but is not cyclic", Quoted(column.name));
+  }
+  if (column.period > 0 && column.period <= kMaxCellMagnitude) return absl::OkStatus();
+  return Invalid("cyclic column %s has the period %g; give a positive one, such as 24 for hours",
+                 Quoted(column.name), column.period);
+}
+
+}  // namespace
+
+absl::Status Validate(const Config& config) {
+  SDM_RETURN_IF_ERROR(CheckName("label", config.label));
+  if (config.columns.size() > kMaxColumns) {
+    return Invalid("there are %d columns beside the label; the limit is %d", config.columns.size(),
+                   kMaxColumns);
+  }
+  absl::flat_hash_set<absl::string_view> names = {config.label};
+  bool any_used = false;
+  for (const ColumnSpec& column : config.columns) {
+    SDM_RETURN_IF_ERROR(CheckName("the column name", column.name));
+    SDM_RETURN_IF_ERROR(CheckPeriod(column));
+    if (!names.insert(column.name).second) {
+      return Invalid("%s is named twice among the columns and the label", Quoted(column.name));
+    }
+    any_used |= column.type != ColumnType::kIgnored;
+  }
+  if (!any_used) return Invalid("there is no column to predict %s from", Quoted(config.label));
+  if (config.locations < kMinLocations || config.locations > kMaxLocations) {
+    return Invalid("locations is %d; it must be from %d to %d", config.locations, kMinLocations,
+                   kMaxLocations);
+  }
+  if (config.rule == RuleKind::kRogers && config.label_type == LabelType::kNumber) {
+    return Invalid("Rogers' rule counts classes and cannot predict a number; use the default rule");
+  }
+  return absl::OkStatus();
+}
+
+void SaveConfig(const Config& config, StateWriter& out) {
+  out.PutString(config.label);
+  PutEnum(config.label_type, out);
+  out.Put<uint64_t>(config.columns.size());
+  for (const ColumnSpec& column : config.columns) {
+    out.PutString(column.name);
+    PutEnum(column.type, out);
+    out.Put<double>(column.period);
+  }
+  PutEnum(config.rule, out);
+  out.Put<uint32_t>(config.locations);
+  out.Put<uint8_t>(config.evolve);
+  out.Put<uint8_t>(config.match_case);
+  out.Put<uint64_t>(config.seed);
+}
+
+Config LoadConfig(StateReader& in) {
+  Config config;
+  config.label = in.GetString(kMaxTextBytes);
+  config.label_type = GetEnum(in, LabelType::kNumber);
+  config.columns.resize(in.GetSize(kMaxColumns, sizeof(ColumnSpec)));
+  for (ColumnSpec& column : config.columns) {
+    column.name = in.GetString(kMaxTextBytes);
+    column.type = GetEnum(in, ColumnType::kIgnored);
+    column.period = in.Get<double>();
+  }
+  config.rule = GetEnum(in, RuleKind::kRogers);
+  config.locations = in.Get<uint32_t>();
+  config.evolve = in.Get<uint8_t>() != 0;
+  config.match_case = in.Get<uint8_t>() != 0;
+  config.seed = in.Get<uint64_t>();
+  const absl::Status valid = Validate(config);
+  in.Require(valid.ok(), valid.message());
+  return config;
+}
+
+std::string LooseName(absl::string_view name) {
+  std::string loose = absl::AsciiStrToLower(name);
+  std::erase_if(loose, [](char c) { return c == ' ' || c == '-' || c == '_' || c == '.'; });
+  return loose;
+}
+
+std::string Quoted(absl::string_view text) {
+  constexpr size_t kMaxShown = 60;
+  size_t shown = std::min(text.size(), kMaxShown);
+  // Never cut inside a UTF-8 character.
+  while (shown > 0 && shown < text.size() && (text[shown] & 0xc0) == 0x80) --shown;
+  return absl::StrCat("'", absl::Utf8SafeCEscape(text.substr(0, shown)),
+                      shown < text.size() ? "...'" : "'");
+}
+
+}  // namespace sdm::table

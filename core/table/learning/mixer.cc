@@ -1,0 +1,107 @@
+#include "core/table/learning/mixer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/table/checks.h"
+
+namespace sdm::table {
+namespace {
+
+constexpr double kFirstVariance = 0.04;
+constexpr double kClassDrift = 3e-6;
+constexpr double kNumberDrift = 3e-5;
+// Keeps one confident miss from throwing the mix far off.
+constexpr double kMissCurvature = 0.2;
+
+}  // namespace
+
+Mixer::Mixer(const Votes& first_mix) {
+  for (size_t i = 0; i < kVotes; ++i) {
+    mix_[i] = first_mix[i];
+    covariance_[i][i] = kFirstVariance;
+  }
+}
+
+double Mixer::MixNumber(const Votes& votes) const {
+  double sum = 0;
+  for (size_t i = 0; i < kVotes; ++i) sum += mix_[i] * votes[i];
+  // Only a forged state can overflow, but nothing after this should have to expect it.
+  return std::isfinite(sum) ? sum : 0;
+}
+
+void Mixer::MixClasses(std::span<const Votes> votes, std::span<double> probabilities) const {
+  for (size_t i = 0; i < votes.size(); ++i) probabilities[i] = MixNumber(votes[i]);
+  const double top = std::ranges::max(probabilities);
+  double total = 0;
+  for (double& probability : probabilities) total += probability = std::exp(probability - top);
+  for (double& probability : probabilities) probability /= total;
+}
+
+void Mixer::LearnNumber(const Votes& votes, double error, double usual_error) {
+  constexpr double kTiny = 1e-100;
+  if (usual_error < kTiny) return;
+  Vector direction;
+  for (size_t i = 0; i < kVotes; ++i) direction[i] = votes[i] / usual_error;
+  // Huber's loss: squared up to the usual error, and absolute beyond it.
+  const double weight = 1 / std::max(1.0, std::abs(error) / usual_error);
+  Step(direction, weight * error / usual_error, weight);
+  Loosen(kNumberDrift);
+}
+
+void Mixer::LearnClass(std::span<const Votes> votes, std::span<const double> probabilities,
+                       size_t label) {
+  Vector expected = {};
+  for (size_t output = 0; output < votes.size(); ++output) {
+    for (size_t i = 0; i < kVotes; ++i) expected[i] += probabilities[output] * votes[output][i];
+  }
+  const auto surplus = [&](size_t output) {
+    Vector direction;
+    for (size_t i = 0; i < kVotes; ++i) direction[i] = votes[output][i] - expected[i];
+    return direction;
+  };
+  // The log-loss curves along every class's surplus, and slopes along the label's alone.
+  constexpr double kNegligible = 1e-4;
+  for (size_t output = 0; output < votes.size(); ++output) {
+    if (output != label && probabilities[output] > kNegligible) {
+      Step(surplus(output), 0, probabilities[output]);
+    }
+  }
+  Step(surplus(label), 1, std::max(probabilities[label], kMissCurvature));
+  Loosen(kClassDrift);
+}
+
+void Mixer::Step(const Vector& direction, double slope, double curvature) {
+  Vector gain = {};
+  double variance = 0;
+  for (size_t i = 0; i < kVotes; ++i) {
+    for (size_t j = 0; j < kVotes; ++j) gain[i] += covariance_[i][j] * direction[j];
+    variance += gain[i] * direction[i];
+  }
+  if (!(variance > 0)) return;
+  const double damping = 1 / (1 + curvature * variance);
+  for (size_t i = 0; i < kVotes; ++i) {
+    mix_[i] += gain[i] * slope * damping;
+    for (size_t j = 0; j < kVotes; ++j) {
+      covariance_[i][j] -= gain[i] * gain[j] * (curvature * damping);
+    }
+  }
+}
+
+void Mixer::Loosen(double drift) {
+  for (size_t i = 0; i < kVotes; ++i) {
+    if (covariance_[i][i] < kFirstVariance) covariance_[i][i] += drift;
+  }
+}
+
+void Mixer::Save(StateWriter& out) const {
+  out.PutArray<double>(mix_);
+  for (const Vector& row : covariance_) out.PutArray<double>(row);
+}
+
+void Mixer::Load(StateReader& in) {
+  GetFinite<double>(in, mix_);
+  for (Vector& row : covariance_) GetFinite<double>(in, row);
+}
+
+}  // namespace sdm::table

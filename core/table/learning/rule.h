@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "core/base/state_io.h"
+#include "core/table/address.h"
+#include "core/table/config.h"
+#include "core/table/learning/mixer.h"
+
+namespace sdm::table {
+
+// What a row should have been read as.
+struct Target {
+  double value;  // A class's index, or a number less the labels' origin.
+  // For a number, the error beyond which a row counts for less and less; 0 for none.
+  double outlier_error = 0;
+};
+
+enum class Pass { kFirst, kRehearsal };
+
+// What the locations store, and how it is written and read. There is one output for each class, or
+// one for a number.
+class Rule {
+ public:
+  virtual ~Rule() = default;
+
+  // Sizes only grow. New locations are empty.
+  virtual void Resize(size_t locations, size_t outputs) = 0;
+  virtual size_t Bytes(size_t locations, size_t outputs) const = 0;
+
+  // Gives each output's votes, all but the baseline's.
+  virtual void Read(const Selection& selection, std::span<Votes> votes) const = 0;
+  // How to weigh the votes before there is anything to go by.
+  virtual Votes FirstMix() const = 0;
+  // Leaves each output's error before the write in `errors`.
+  virtual void Write(const Selection& selection, Target target, Pass pass,
+                     std::span<float> errors) = 0;
+
+  // How much a box adds to what is read, given its activation and the share of rows in it.
+  virtual double Fitness(size_t location, float activation, float share) const = 0;
+  // Empties a box. Its mean part in a read moves to location 0, whose activation is `mean_part`
+  // times less than the box's mean one.
+  virtual void Clear(size_t location, float mean_part) = 0;
+
+  virtual void Save(StateWriter& out) const = 0;
+  // Into a rule that has been resized.
+  virtual void Load(StateReader& in) = 0;
+};
+
+// Each location has a weight for each output, and a write steps the selected weights against the
+// error of their sum. `type` is kClasses or kNumber.
+std::unique_ptr<Rule> MakeGradientRule(LabelType type);
+
+// Each location counts its classes, and votes by how far they are from the whole memory's.
+std::unique_ptr<Rule> MakeRogersRule();
+
+// Storage for locations grows in steps, so that a new category seldom moves it.
+inline size_t AllocatedLocations(size_t locations) { return (locations + 255) / 256 * 256; }
+
+}  // namespace sdm::table

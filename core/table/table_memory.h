@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/cancellation.h"
+#include "core/base/state_io.h"
+#include "core/base/thread_pool.h"
+#include "core/table/batch.h"
+#include "core/table/config.h"
+#include "core/table/encoding/encoder.h"
+#include "core/table/encoding/labels.h"
+#include "core/table/explain.h"
+#include "core/table/learning/learner.h"
+#include "core/table/score.h"
+
+namespace sdm::table {
+
+struct LearnOutcome {
+  uint64_t rows = 0;
+  uint64_t unlabelled_rows = 0;  // Left out, and not among `rows`.
+  // While the label may be either, it is scored both ways. Of this batch alone.
+  Score as_classes;
+  Score as_number;
+};
+
+struct Predictions {
+  // Row by row: a probability for each of the memory's classes, or the one number.
+  std::vector<double> values;
+  // One for each row.
+  std::vector<uint32_t> selected_locations;
+  std::vector<float> evidence_rows;        // See Learner::Evidence.
+  std::vector<uint32_t> unfamiliar_cells;  // Unseen categories, and numbers far out of range.
+};
+
+// A memory that learns to predict one column of a table from the others. Its state depends on the
+// rows and their order alone, not on how they were cut into batches.
+//
+// Const calls may run side by side. Learn must run alone.
+class TableMemory {
+ public:
+  static absl::StatusOr<TableMemory> Create(Config config);
+
+  // Refuses what Learn would refuse. Otherwise gives the most that Learn can add to Bytes(). If
+  // that is 0, it stays 0 whatever is learned first.
+  absl::StatusOr<size_t> Check(const Batch& batch) const;
+  // Predicts, scores and learns each row in turn. A batch that is refused changes nothing.
+  absl::StatusOr<LearnOutcome> Learn(const Batch& batch);
+
+  // A label column in `batch` is ignored.
+  absl::StatusOr<Predictions> Predict(const Batch& batch, ThreadPool& pool,
+                                      const IsCancelled& is_cancelled = NeverCancelled) const;
+  absl::StatusOr<std::vector<FieldImportance>> Explain(
+      ThreadPool& pool, const IsCancelled& is_cancelled = NeverCancelled) const;
+
+  // The configuration, with the column types that have been inferred.
+  const Config& schema() const { return encoder_.schema(); }
+  const Encoder& encoder() const { return encoder_; }
+  const Labels& labels() const { return labels_; }
+  // The one that answers: for classes, until the label is known to be a number.
+  const Learner& learner() const { return for_classes_ ? *for_classes_ : *for_number_; }
+
+  size_t Bytes() const { return Bytes(encoder_.size(), labels_.classes()); }
+  void Save(StateWriter& out) const;
+  static absl::StatusOr<TableMemory> Load(StateReader& in);
+
+ private:
+  TableMemory(Encoder encoder, Labels labels);
+  size_t Bytes(const EncoderSize& encoder, const Dictionary& classes) const;
+  absl::Status CheckHasLearned() const;
+
+  Encoder encoder_;
+  Labels labels_;
+  // Both learn while the label is undecided, so whichever stays has seen every row.
+  std::optional<Learner> for_classes_;
+  std::optional<Learner> for_number_;
+};
+
+}  // namespace sdm::table

@@ -1,0 +1,243 @@
+// What a table memory promises about its state, and its kernels against plain loops.
+
+#include <array>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "core/base/instruction_set.h"
+#include "tests/core/table/tables.h"
+
+namespace sdm::table {
+namespace {
+
+// Every type of column, with gaps, a column that starts late, and classes that keep arriving.
+Table Mixed(size_t rows, bool numeric_label) {
+  return MakeTable(rows, [numeric_label](RowMaker& row) {
+    const double a = row.Normal();
+    row.Put("a", row.Below(10) == 0 || row.index() == 0 ? std::nan("") : a);
+    row.Put("kind", row.Below(10) == 0 ? "NA" : absl::StrCat("k", row.Below(1 + row.index() / 4)));
+    row.Put("flag", row.Below(2) == 0 ? "true" : "FALSE");
+    row.Put("late", row.index() < 40 ? "" : absl::StrCat("2024-03-", 10 + row.Below(20), " 10:30"));
+    const double label = numeric_label ? std::round(a * 8) : row.Below(2 + row.index() / 50 % 4);
+    row.Put("y", row.Below(20) == 0 ? std::nan("") : label);
+  });
+}
+
+absl::StatusOr<TableMemory> Loaded(absl::string_view bytes, StateReader::Allowance allowance = {}) {
+  StringSource source(bytes);
+  StateReader in(source, std::move(allowance));
+  return TableMemory::Load(in);
+}
+
+const std::array<std::pair<Config, bool>, 4> kCases = {{{{.locations = 100}, false},
+                                                        {{.locations = 100}, true},
+                                                        {{.rule = RuleKind::kRogers}, false},
+                                                        {{.evolve = false}, true}}};
+
+TEST(TableState, DoesNotDependOnBatchesOrRestarts) {
+  for (const auto& [config, numeric_label] : kCases) {
+    // Long enough, in one case, to fill the sample.
+    const Table table = Mixed(config.locations == 100 && numeric_label ? 4600 : 1100, numeric_label);
+    TableMemory memory = MemoryFor(table, config);
+    for (size_t row = 0; row < table.rows(); ++row) {
+      if (row < 20 || row % 500 == 0) memory = Loaded(Saved(memory)).value();
+      const size_t bound = memory.Bytes() + memory.Check(table.Slice(row, 1)).value();
+      ASSERT_TRUE(memory.Learn(table.Slice(row, 1)).ok());
+      ASSERT_LE(memory.Bytes(), bound);
+    }
+    EXPECT_TRUE(Saved(memory) == Saved(Taught(table, config)));
+    EXPECT_LE(Saved(memory).size(), memory.Bytes());
+    const TableMemory empty = MemoryFor(table, config);
+    EXPECT_LE(memory.Bytes(), empty.Bytes() + empty.Check(table.All()).value());
+    EXPECT_EQ(memory.Check(table.All()).value(), 0);
+  }
+}
+
+TEST(TableState, TheScoreIsThatOfPredictingEachRowFirst) {
+  const Table table = Mixed(300, true);
+  TableMemory memory = MemoryFor(table, {.label_type = LabelType::kNumber});
+  double error = 0;
+  double baseline_error = 0;
+  double sum = 0;
+  for (size_t row = 0; row < table.rows(); ++row) {
+    const double label = table.numbers.at("y")[row];
+    if (std::isnan(label)) continue;
+    if (const uint64_t learned = memory.labels().rows(); learned > 0) {
+      error += std::abs(memory.Predict(table.Slice(row, 1), Pool())->values[0] - label);
+      baseline_error += std::abs(sum / learned - label);
+    }
+    sum += label;
+    ASSERT_TRUE(memory.Learn(table.Slice(row, 1)).ok());
+  }
+  EXPECT_DOUBLE_EQ(memory.learner().scoreboard().total().loss, error);
+  EXPECT_NEAR(memory.learner().scoreboard().total().baseline_loss, baseline_error, 1e-9);
+}
+
+TEST(TableState, ARefusedBatchChangesNothing) {
+  TableMemory memory = Taught(Mixed(200, true));
+  const std::string before = Saved(memory);
+  const auto refuses = [&](const Table& table, absl::string_view cause) {
+    Batch batch;
+    for (const auto& [name, cells] : table.texts) batch.push_back({name, {}, {cells.begin(), cells.end()}});
+    const absl::Status status = memory.Learn(batch).status();
+    return absl::IsInvalidArgument(status) && absl::StrContains(status.message(), cause) &&
+           memory.Check(batch).status() == status && Saved(memory) == before;
+  };
+  const auto with = [](const std::string& name, const std::string& cell) {
+    Table table = {.texts = {{"y", {"1", "2"}}, {"kind", {"new", "newer"}}}};
+    table.texts[name] = {name == "y" ? "1" : "", cell};
+    return table;
+  };
+  EXPECT_TRUE(refuses(with("a", "calm"), "'a', row 1 of the batch (from 0): 'calm' is not a num"));
+  EXPECT_TRUE(refuses(with("a", "inf"), "beyond the limit"));
+  EXPECT_TRUE(refuses(with("y", "high"), "is not a number"));
+  EXPECT_TRUE(refuses(with("y", "1e30"), "beyond the limit for labels"));
+  EXPECT_TRUE(refuses(with("flag", "maybe"), "not true or false"));
+  EXPECT_TRUE(refuses(with("late", "2024-02-30"), "not a date"));
+  EXPECT_TRUE(refuses(with("b", "1"), "no column 'b'"));
+  EXPECT_TRUE(refuses(with("KIND", "x"), "stands twice"));
+  EXPECT_TRUE(refuses({.texts = {{"a", {"1"}}}}, "lacks the label"));
+  EXPECT_TRUE(refuses({.texts = {{"a", {"1"}}, {"y", {"1", "2"}}}}, "has 2 cells"));
+  EXPECT_TRUE(refuses({.texts = {{"y", std::vector<std::string>(8193, "1")}}}, "at most 8192"));
+}
+
+TEST(TableState, CategoriesPastTheLimitsCountAsUnseen) {
+  const Table table = MakeTable(kMaxCategoriesPerColumn + 10, [](RowMaker& row) {
+    row.Put("id", row.index() == 0 ? std::string(257, 'x') : absl::StrCat("id", row.index()));
+    row.Put("y", row.Below(2));
+  });
+  TableMemory memory = MemoryFor(table, {.locations = 64});
+  ASSERT_TRUE(memory.Learn(table.Slice(0, 5000)).ok());
+  ASSERT_TRUE(memory.Learn(table.Slice(5000, table.rows() - 5000)).ok());
+  const auto unfamiliar = [&](size_t row) {
+    return memory.Predict(table.Slice(row, 1), Pool())->unfamiliar_cells[0];
+  };
+  EXPECT_EQ(unfamiliar(0), 1);
+  EXPECT_EQ(unfamiliar(kMaxCategoriesPerColumn), 0);
+  EXPECT_EQ(unfamiliar(kMaxCategoriesPerColumn + 1), 1);
+}
+
+TEST(TableState, ReadsStopWhenCancelled) {
+  const Table table = Mixed(100, false);
+  const TableMemory memory = Taught(table);
+  EXPECT_TRUE(absl::IsCancelled(memory.Predict(table.All(), Pool(), [] { return true; }).status()));
+  EXPECT_TRUE(absl::IsCancelled(memory.Explain(Pool(), [] { return true; }).status()));
+}
+
+TEST(TableState, DamagedBytesAreRefusedOrHarmless) {
+  const Table table = Mixed(60, false);
+  const Table more = Mixed(8, false);
+  for (const RuleKind rule : {RuleKind::kGradient, RuleKind::kRogers}) {
+    const std::string good = Saved(Taught(table, {.rule = rule, .locations = 64}));
+    const auto no_room = [](size_t bytes) {
+      return bytes > 100'000 ? absl::ResourceExhaustedError("full") : absl::OkStatus();
+    };
+    EXPECT_TRUE(absl::IsResourceExhausted(Loaded(good, no_room).status()));
+    Random random(3, 0);
+    int refused = 0;
+    for (int trial = 0; trial < 1500; ++trial) {
+      // Most of the structure is near the start.
+      const size_t at = random.Below(trial % 2 == 0 ? 6000 : good.size());
+      if (trial % 10 == 0) {
+        EXPECT_FALSE(Loaded(good.substr(0, at)).ok());
+      }
+      std::string bytes = good;
+      bytes[at] = static_cast<char>(trial % 3 == 0 ? 0x7f : random.Next());
+      absl::StatusOr<TableMemory> memory = Loaded(bytes);
+      refused += !memory.ok();
+      if (!memory.ok() || !memory->Learn(more.All()).ok()) continue;
+      EXPECT_TRUE(memory->Predict(more.All(), Pool()).ok());
+      if (trial % 100 == 0) {
+        EXPECT_TRUE(memory->Explain(Pool()).ok());
+      }
+    }
+    EXPECT_GT(refused, 100);
+  }
+}
+
+void ExpectMatchesEqualPlainTests(Random& random) {
+  constexpr size_t kFields = 5;
+  constexpr size_t kRows = kRowsPerBlockBits;
+  const auto value = [&] { return random.Below(9) == 0 ? kMissing : 1.0 * random.Below(6); };
+  std::vector<Box> boxes(150);
+  for (Box& box : boxes) {
+    box.size = random.Below(Box::kMaxBounds + 1);
+    for (Bound& bound : std::span(box.bounds).first(box.size)) {
+      bound = {static_cast<uint32_t>(random.Below(kFields)), value()};
+      bound.high = bound.low + random.Below(5);
+    }
+  }
+  std::vector<std::array<double, kFields>> rows(kRows);
+  std::vector<double> columns(kFields * kRows);
+  std::vector<double> block(kFields * kBlockRows);
+  for (size_t row = 0; row < kRows; ++row) {
+    for (size_t field = 0; field < kFields; ++field) {
+      columns[field * kRows + row] = rows[row][field] = value();
+      if (row < kBlockRows) block[field * kBlockRows + row] = rows[row][field];
+    }
+  }
+  std::array<BlockBits, 3> by_box;
+  MatchBoxes(boxes, block.data(), by_box.data());
+  for (size_t b = 0; b < boxes.size(); ++b) {
+    BlockBits by_row;
+    MatchRows(boxes[b], columns.data(), kRows, &by_row);
+    for (size_t row = 0; row < kRows; ++row) {
+      const uint64_t inside = boxes[b].Contains(rows[row]);
+      ASSERT_EQ(by_row[row % kBlockRows] >> (row / kBlockRows) & 1, inside);
+      ASSERT_TRUE(row >= kBlockRows || (by_box[b / 64][row] >> (b % 64) & 1) == inside);
+    }
+  }
+}
+
+void ExpectWeightsEqualPlainLoops(Random& random) {
+  std::vector<Weight> weights(40);
+  WeightStep step;
+  const auto fill = [&](PerPace& values) {
+    for (float& value : values) value = static_cast<float>(random.Unit());
+  };
+  for (Weight& weight : weights) {
+    fill(weight.mean);
+    fill(weight.variance);
+  }
+  for (PerPace* values : {&step.gain, &step.shrink, &step.drift, &step.max_variance}) fill(*values);
+  std::vector<Selection::Entry> selection;
+  std::vector<Weight> expected = weights;
+  Weight sum = {};
+  for (uint32_t location = 0; location < weights.size(); location += 3) {
+    const auto a = static_cast<float>(random.Unit() * 4 - 2);
+    selection.push_back({location, a});
+    for (size_t pace = 0; pace < kPaces; ++pace) {
+      float& mean = expected[location].mean[pace];
+      float& variance = expected[location].variance[pace];
+      sum.mean[pace] += mean * a;
+      sum.variance[pace] += variance * (a * a);
+      mean += variance * a * step.gain[pace];
+      variance += (step.drift[pace] - variance * variance * step.shrink[pace]) * (a * a);
+      variance = std::min(variance, step.max_variance[pace]);
+    }
+  }
+  const auto same = [](const Weight& a, const Weight& b) {
+    return a.mean == b.mean && a.variance == b.variance;
+  };
+  EXPECT_TRUE(same(SumWeights(selection, weights.data()), sum));
+  StepWeights(selection, step, weights.data());
+  EXPECT_TRUE(std::ranges::equal(weights, expected, same));
+}
+
+TEST(TableKernels, EqualPlainLoopsOnEveryInstructionSet) {
+  const Table table = Mixed(200, false);
+  const std::string state = Saved(Taught(table));
+  for (const std::string& name : AvailableInstructionSets()) {
+    SCOPED_TRACE(name);
+    ASSERT_TRUE(UseInstructionSet(name).ok());
+    Random random(5, 0);
+    ExpectMatchesEqualPlainTests(random);
+    ExpectWeightsEqualPlainLoops(random);
+    EXPECT_TRUE(Saved(Taught(table)) == state);
+  }
+  ASSERT_TRUE(UseInstructionSet(AvailableInstructionSets().front()).ok());
+}
+
+}  // namespace
+}  // namespace sdm::table

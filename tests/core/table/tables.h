@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <map>
+#include <numbers>
+#include <string>
+#include <vector>
+
+#include "core/base/random.h"
+#include "core/table/table_memory.h"
+#include "gtest/gtest.h"
+
+// Made-up tables, and short ways to run a memory on them.
+namespace sdm::table {
+
+struct Table {
+  std::map<std::string, std::vector<double>> numbers;
+  std::map<std::string, std::vector<std::string>> texts;
+
+  size_t rows() const {
+    return numbers.empty() ? texts.begin()->second.size() : numbers.begin()->second.size();
+  }
+
+  Batch Slice(size_t first, size_t count) const {
+    Batch batch;
+    for (const auto& [name, cells] : numbers) {
+      batch.push_back({name, std::span(cells).subspan(first, count)});
+    }
+    for (const auto& [name, cells] : texts) {
+      batch.push_back({name, {}, {cells.begin() + first, cells.begin() + first + count}});
+    }
+    return batch;
+  }
+  Batch All() const { return Slice(0, rows()); }
+};
+
+// Adds cells to the row that is being made.
+class RowMaker {
+ public:
+  RowMaker(Table& table, uint64_t seed, size_t row)
+      : table_(table), random_(seed, 1, row), row_(row) {}
+
+  size_t index() const { return row_; }
+  double Unit() { return random_.Unit(); }
+  uint64_t Below(uint64_t bound) { return random_.Below(bound); }
+  double Normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - Unit()));
+    return radius * std::cos(2 * std::numbers::pi * Unit());
+  }
+  double Put(const std::string& name, double value) {
+    return table_.numbers[name].emplace_back(value);
+  }
+  void Put(const std::string& name, const std::string& text) { table_.texts[name].push_back(text); }
+
+ private:
+  Table& table_;
+  Random random_;
+  size_t row_;
+};
+
+inline Table MakeTable(size_t rows, const std::function<void(RowMaker&)>& fill, uint64_t seed = 1) {
+  Table table;
+  for (size_t row = 0; row < rows; ++row) {
+    RowMaker maker(table, seed, row);
+    fill(maker);
+  }
+  return table;
+}
+
+// The label is "y". The table's columns that `config` does not name are added to it.
+inline TableMemory MemoryFor(const Table& table, Config config = {}) {
+  config.label = "y";
+  for (const BatchColumn& column : table.Slice(0, 0)) {
+    const std::string name(column.name);
+    if (name != "y" && std::ranges::count(config.columns, name, &ColumnSpec::name) == 0) {
+      config.columns.push_back({name});
+    }
+  }
+  return TableMemory::Create(config).value();
+}
+
+inline TableMemory Taught(const Table& table, const Config& config = {}) {
+  TableMemory memory = MemoryFor(table, config);
+  EXPECT_EQ(memory.Learn(table.All()).status(), absl::OkStatus());
+  return memory;
+}
+
+inline ThreadPool& Pool() {
+  static ThreadPool* const pool = new ThreadPool(2);
+  return *pool;
+}
+
+inline std::string Saved(const TableMemory& memory) {
+  StringSink sink;
+  StateWriter out(sink);
+  memory.Save(out);
+  return sink.bytes();
+}
+
+}  // namespace sdm::table
