@@ -22,6 +22,7 @@ add_subdirectory(metrics)
 add_subdirectory(process)
 add_subdirectory(rpc)
 add_subdirectory(storage)
+add_subdirectory(table)
 
 add_executable(sdm-server kinds.cc main.cc process/options.cc rpc/grpc_server.cc)
 target_link_libraries(sdm-server PRIVATE sdm_server CLI11::CLI11 ${GRPC_REFLECTION} PkgConfig::GRPC)

@@ -3,6 +3,7 @@
 #include "server/admin/admin_routes.h"
 #include "server/binary/binary_kind.h"
 #include "server/continuous/continuous_kinds.h"
+#include "server/table/table_kind.h"
 
 namespace sdm::server {
 
@@ -11,6 +12,7 @@ std::span<const Kind* const> AllKinds() {
       &kBinaryKind,
       &kContinuousKind,
       &kSequenceKind,
+      &kTableKind,
   };
   return kKinds;
 }
@@ -20,6 +22,7 @@ void AddAllRoutes(Routes& routes) {
   AddBinaryRoutes(routes);
   AddContinuousRoutes(routes);
   AddSequenceRoutes(routes);
+  AddTableRoutes(routes);
 }
 
 }  // namespace sdm::server
