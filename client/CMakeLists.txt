@@ -10,6 +10,7 @@ add_library(sdm_client STATIC
   src/connection.cc
   src/continuous_memory.cc
   src/sequence_memory.cc
+  src/table_memory.cc
   src/load.cc)
 target_link_libraries(sdm_client PUBLIC sdm_client_types sdm_proto absl::function_ref absl::time
   PRIVATE PkgConfig::GRPC)

@@ -11,10 +11,15 @@ add_executable(sdm
   commands/binary_commands.cc
   commands/binary_read_command.cc
   commands/sequence_commands.cc
+  commands/table_commands.cc
   main.cc
   output/progress_line.cc
   output/report.cc
-  session.cc)
+  session.cc
+  table/learn_file.cc
+  table/predict_file.cc
+  table/table_file.cc
+  table/table_reports.cc)
 target_compile_definitions(sdm PRIVATE SDM_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and CLI11 is slow to optimise.
 target_compile_options(sdm PRIVATE -O1)

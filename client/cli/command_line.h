@@ -64,6 +64,7 @@ void AddAdminCommands(CommandLine& commands);
 void AddBinaryCommands(CommandLine& commands);
 void AddBinaryReadCommand(CommandLine& commands);
 void AddSequenceCommands(CommandLine& commands);
+void AddTableCommands(CommandLine& commands);
 void AddBenchCommand(CommandLine& commands);
 
 }  // namespace sdm::cli

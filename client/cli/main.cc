@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
   sdm::cli::CommandLine commands;
   sdm::cli::AddBinaryCommands(commands);
   sdm::cli::AddBinaryReadCommand(commands);
+  sdm::cli::AddTableCommands(commands);
   sdm::cli::AddSequenceCommands(commands);
   sdm::cli::AddAdminCommands(commands);
   sdm::cli::AddBenchCommand(commands);

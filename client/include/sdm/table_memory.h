@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sdm/connection.h"
+#include "sdm/load.h"
+#include "sdm/v1/table_service.pb.h"
+
+namespace sdm::client {
+
+// Rows, column by column. See TableColumn in table.proto.
+using TableRows = std::vector<v1::TableColumn>;
+
+v1::TableColumn NumberColumn(const std::string& name, const std::vector<double>& cells);
+v1::TableColumn TextColumn(const std::string& name, const std::vector<std::string>& cells);
+
+// One table memory on a server. Batches may have any size: large ones go as several calls, each of
+// them atomic. If the memory is deleted, calls fail even once its name is used again.
+//
+// Thread-safe.
+class TableMemory {
+ public:
+  static absl::StatusOr<TableMemory> Create(const Connection& connection, const std::string& name,
+                                            const v1::TableConfig& config);
+  static absl::StatusOr<TableMemory> Open(const Connection& connection, const std::string& name);
+
+  // As it was when created or opened.
+  const v1::TableMemory& description() const { return description_; }
+  // As it is now.
+  absl::StatusOr<v1::TableMemory> Stats() const;
+
+  // `request_id` is that of an earlier Load of the same rows, to resume it.
+  absl::StatusOr<v1::LearnTableResponse> Learn(const TableRows& rows,
+                                               const std::string& request_id = "") const;
+  // Learns the next rows of a load that is too large to hold, and adds their outcome to `total`.
+  absl::Status Learn(const TableRows& rows, Load& load, v1::LearnTableResponse& total) const;
+
+  // Fails with ABORTED if the memory meets a new class between two of the calls.
+  absl::StatusOr<v1::PredictTableResponse> Predict(const TableRows& rows) const;
+  absl::StatusOr<v1::ExplainTableResponse> Explain() const;
+
+ private:
+  TableMemory(Connection connection, v1::TableMemory description)
+      : connection_(std::move(connection)), description_(std::move(description)) {}
+
+  Connection connection_;
+  v1::TableMemory description_;
+};
+
+}  // namespace sdm::client
