@@ -14,7 +14,9 @@ namespace {
 
 constexpr size_t kMaxBatchNanoseconds = 2'000'000'000;
 constexpr size_t kMaxAnswerValues = 3 << 17;  // 3 MiB.
-constexpr size_t kRowsPerTask = 8;
+constexpr size_t kRowsPerRun = 16;
+// Bounds the scratch space of a run.
+constexpr size_t kMostWeightsPerRun = 1 << 18;
 
 bool IsPaper(const ContinuousConfig& config) { return config.model == ContinuousModelType::kPaper; }
 
@@ -119,16 +121,16 @@ void ContinuousMemory::WriteRow(std::span<const double> address, std::span<const
   ++rows_written_;
 }
 
-absl::Status ContinuousMemory::ForEachRow(size_t count, const IsCancelled& cancelled,
-                                          absl::FunctionRef<void(size_t)> task) const {
+absl::Status ContinuousMemory::ForEachRun(size_t rows, const IsCancelled& cancelled,
+                                          absl::FunctionRef<void(size_t, size_t)> task) const {
+  const size_t step = std::clamp<size_t>(kMostWeightsPerRun / config_.locations, 1, kRowsPerRun);
   std::atomic<bool> stopped = false;
-  pool_->ParallelFor((count + kRowsPerTask - 1) / kRowsPerTask, [&](size_t part) {
+  pool_->ParallelFor((rows + step - 1) / step, [&](size_t run) {
     if (stopped || cancelled()) {
       stopped = true;
       return;
     }
-    const size_t end = std::min(count, (part + 1) * kRowsPerTask);
-    for (size_t row = part * kRowsPerTask; row < end; ++row) task(row);
+    task(run * step, std::min(step, rows - run * step));
   });
   return stopped ? absl::CancelledError("the read was cancelled") : absl::OkStatus();
 }
@@ -141,9 +143,11 @@ absl::StatusOr<ContinuousRecall> ContinuousMemory::Read(std::span<const double> 
   SDM_RETURN_IF_ERROR(CheckNotEmpty());
   ContinuousRecall recall{.data = std::vector<double>(rows * config_.data_width),
                           .distances = std::vector<double>(rows)};
-  SDM_RETURN_IF_ERROR(ForEachRow(rows, cancelled, [&](size_t row) {
-    recall.distances[row] = model_->Read(RowOf(addresses, config_.address_width, row),
-                                         RowOf<double>(recall.data, config_.data_width, row));
+  SDM_RETURN_IF_ERROR(ForEachRun(rows, cancelled, [&](size_t first, size_t count) {
+    model_->ReadRows(
+        addresses.subspan(first * config_.address_width, count * config_.address_width),
+        std::span(recall.data).subspan(first * config_.data_width, count * config_.data_width),
+        std::span(recall.distances).subspan(first, count));
   }));
   return recall;
 }

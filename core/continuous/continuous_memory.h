@@ -76,9 +76,9 @@ class ContinuousMemory {
   absl::Status CheckTemperature(const std::optional<TemperatureSchedule>& temperature) const;
   absl::Status CheckNotEmpty() const;
   void WriteRow(std::span<const double> address, std::span<const double> data);
-  // Calls task(0) to task(count - 1) over the pool, unless it is cancelled.
-  absl::Status ForEachRow(size_t count, const IsCancelled& cancelled,
-                          absl::FunctionRef<void(size_t)> task) const;
+  // Calls task(first, count) over the pool for runs that make up `rows`, unless it is cancelled.
+  absl::Status ForEachRun(size_t rows, const IsCancelled& cancelled,
+                          absl::FunctionRef<void(size_t, size_t)> task) const;
 
   ContinuousConfig config_;
   ThreadPool* pool_;

@@ -1,6 +1,7 @@
 #include "core/continuous/kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -122,20 +123,29 @@ size_t FindAtMost(std::span<const float> values, float bound, uint32_t* indices)
   return found;
 }
 
+// Four rows at a time share the loads of the vector, and keep four sums in flight.
 void MultiplyRows(const double* matrix, ConstSpan vector, Span out) {
   const Doubles d;
-  const size_t lanes = hn::Lanes(d);
-  for (double& product : out) {
-    auto even = hn::Zero(d), odd = even;
-    size_t i = 0;
-    for (; i + 2 * lanes <= vector.size(); i += 2 * lanes) {
-      even = hn::MulAdd(hn::LoadU(d, matrix + i), hn::LoadU(d, &vector[i]), even);
-      odd = hn::MulAdd(hn::LoadU(d, matrix + i + lanes), hn::LoadU(d, &vector[i + lanes]), odd);
+  const size_t width = vector.size();
+  const size_t whole = width / hn::Lanes(d) * hn::Lanes(d);
+  for (size_t first = 0; first < out.size(); first += 4) {
+    // Past the end, the last row is done again.
+    const auto index = [&](size_t i) { return std::min(first + i, out.size() - 1); };
+    const std::array rows = {matrix + index(0) * width, matrix + index(1) * width,
+                             matrix + index(2) * width, matrix + index(3) * width};
+    auto sum0 = hn::Zero(d), sum1 = sum0, sum2 = sum0, sum3 = sum0;
+    for (size_t i = 0; i < whole; i += hn::Lanes(d)) {
+      const auto values = hn::LoadU(d, &vector[i]);
+      sum0 = hn::MulAdd(hn::LoadU(d, rows[0] + i), values, sum0);
+      sum1 = hn::MulAdd(hn::LoadU(d, rows[1] + i), values, sum1);
+      sum2 = hn::MulAdd(hn::LoadU(d, rows[2] + i), values, sum2);
+      sum3 = hn::MulAdd(hn::LoadU(d, rows[3] + i), values, sum3);
     }
-    double sum = Total(hn::Add(even, odd));
-    for (; i < vector.size(); ++i) sum += matrix[i] * vector[i];
-    product = sum;
-    matrix += vector.size();
+    std::array sums = {Total(sum0), Total(sum1), Total(sum2), Total(sum3)};
+    for (size_t row = 0; row < 4 && first + row < out.size(); ++row) {
+      for (size_t i = whole; i < width; ++i) sums[row] += rows[row][i] * vector[i];
+      out[first + row] = sums[row];
+    }
   }
 }
 
@@ -179,24 +189,51 @@ double ScaleDifference(ConstSpan values, const double* origin, const double* sca
   return squared_length;
 }
 
-double ColumnDistances(const double* matrix, ConstSpan point, Span out) {
-  std::ranges::fill(out, 0.0);
-  for (const double coordinate : point) {
-    ForEachVector(out.size(), [&](auto d, size_t i) HWY_ATTR {
-      const auto sum = hn::LoadU(d, &out[i]);
-      hn::StoreU(AddSquare(hn::Set(d, coordinate), hn::LoadU(d, matrix + i), sum), d, &out[i]);
-    });
-    matrix += out.size();
-  }
+HWY_INLINE double Least(ConstSpan values) {
   const Doubles d;
   auto minima = hn::Set(d, std::numeric_limits<double>::max());
   size_t i = 0;
-  for (; i + hn::Lanes(d) <= out.size(); i += hn::Lanes(d)) {
-    minima = hn::Min(minima, hn::LoadU(d, &out[i]));
+  for (; i + hn::Lanes(d) <= values.size(); i += hn::Lanes(d)) {
+    minima = hn::Min(minima, hn::LoadU(d, &values[i]));
   }
   double least = hn::GetLane(hn::MinOfLanes(d, minima));
-  for (; i < out.size(); ++i) least = std::min(least, out[i]);
+  for (; i < values.size(); ++i) least = std::min(least, values[i]);
   return least;
+}
+
+// Adds the terms of `kRows` coordinates to each sum, which is loaded and stored once for them all.
+template <size_t kRows>
+HWY_INLINE void AddSquares(const double* matrix, size_t columns, const double* point,
+                           double* sums) {
+  std::array<double, kRows> coordinates;  // A copy, which the stores cannot alias.
+  std::copy_n(point, kRows, coordinates.begin());
+  ForEachVector(columns, [&](auto d, size_t i) HWY_ATTR {
+    auto sum = hn::LoadU(d, sums + i);
+    HWY_UNROLL(8)
+    for (size_t row = 0; row < kRows; ++row) {
+      sum = AddSquare(hn::Set(d, coordinates[row]), hn::LoadU(d, matrix + row * columns + i), sum);
+    }
+    hn::StoreU(sum, d, sums + i);
+  });
+}
+
+void ColumnDistances(const double* matrix, size_t columns, ConstSpan points, Span out, Span least) {
+  constexpr size_t kBlock = 4;
+  const size_t width = points.size() / least.size();
+  std::ranges::fill(out, 0.0);
+  for (size_t row = 0; row < width;) {
+    const bool whole_block = row + kBlock <= width;
+    for (size_t point = 0; point < least.size(); ++point) {
+      const double* coordinates = &points[point * width + row];
+      if (whole_block) {
+        AddSquares<kBlock>(matrix + row * columns, columns, coordinates, &out[point * columns]);
+      } else {
+        AddSquares<1>(matrix + row * columns, columns, coordinates, &out[point * columns]);
+      }
+    }
+    row += whole_block ? kBlock : 1;
+  }
+  for (size_t i = 0; i < least.size(); ++i) least[i] = Least(out.subspan(i * columns, columns));
 }
 
 double Boltzmann(Span values, double least, double temperature) {
@@ -271,8 +308,8 @@ double ScaleDifference(ConstSpan values, const double* origin, const double* sca
   return HWY_DYNAMIC_DISPATCH(ScaleDifference)(values, origin, scales, limit, out);
 }
 
-double ColumnDistances(const double* matrix, ConstSpan point, Span out) {
-  return HWY_DYNAMIC_DISPATCH(ColumnDistances)(matrix, point, out);
+void ColumnDistances(const double* matrix, size_t columns, ConstSpan points, Span out, Span least) {
+  HWY_DYNAMIC_DISPATCH(ColumnDistances)(matrix, columns, points, out, least);
 }
 
 float ValueOfRank(const float* values, size_t rank) {

@@ -49,8 +49,9 @@ void AddOuterProduct(ConstSpan left, ConstSpan right, double* matrix);
 double ScaleDifference(ConstSpan values, const double* origin, const double* scales, double limit,
                        double* out);
 
-// out[c] = the squared distance from `point` to column c. Returns the least.
-double ColumnDistances(const double* matrix, ConstSpan point, Span out);
+// For each point, a row of `out` with its squared distance to each of the matrix's `columns`, and
+// in `least` the least of them. The matrix is fetched once for all the points.
+void ColumnDistances(const double* matrix, size_t columns, ConstSpan points, Span out, Span least);
 
 // Replaces each value v, none of them under `least`, by exp((least - v) / temperature). Returns
 // their sum.

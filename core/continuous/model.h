@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/base/state_io.h"
+#include "core/continuous/real_rows.h"
 
 namespace sdm {
 
@@ -18,6 +19,16 @@ class ContinuousModel {
   // Fills `data`, and returns how far `address` is from the nearest learned one, as a root mean
   // square over its columns. Needs an earlier Write.
   virtual double Read(std::span<const double> address, std::span<double> data) const = 0;
+
+  // A Read of each row, with the same results. A model may share work among them.
+  virtual void ReadRows(std::span<const double> addresses, std::span<double> data,
+                        std::span<double> distances) const {
+    const size_t rows = distances.size();
+    for (size_t row = 0; row < rows; ++row) {
+      distances[row] = Read(RowOf(addresses, addresses.size() / rows, row),
+                            RowOf(data, data.size() / rows, row));
+    }
+  }
 
   // A Read for history that is made of the model's own answers. It may first move `address` towards
   // what was learned, so that small errors do not add up.

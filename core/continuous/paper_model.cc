@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <numeric>
 
 #include "core/base/random.h"
 #include "core/continuous/kernels.h"
@@ -79,41 +77,54 @@ void PaperModel::ForEachShard(absl::FunctionRef<void(size_t)> task) const {
   });
 }
 
-double PaperModel::Measure(std::span<const double> address, std::span<double> squares) const {
-  std::vector<double> minima(shards_.size());
+PaperModel::Competition PaperModel::Compete(std::span<const double> addresses,
+                                            bool with_distances) const {
+  const size_t count = addresses.size() / config_.address_width;
+  Competition competition{.addresses = count,
+                          .weights = std::vector<double>(count * config_.locations),
+                          .totals = std::vector<double>(count)};
+  std::vector<double> by_shard(shards_.size() * count);
   ForEachShard([&](size_t s) {
-    minima[s] =
-        real::ColumnDistances(shards_[s].addresses.data(), address, shards_[s].PartOf(squares));
+    real::ColumnDistances(shards_[s].addresses.data(), shards_[s].counts.size(), addresses,
+                          competition.Part(shards_[s]), RowOf<double>(by_shard, count, s));
   });
-  return std::ranges::min(minima);
-}
+  std::vector<double> least(by_shard.begin(), by_shard.begin() + count);
+  for (size_t i = count; i < by_shard.size(); ++i) {
+    least[i % count] = std::min(least[i % count], by_shard[i]);
+  }
+  for (size_t i = 0; i < count && with_distances; ++i) {
+    competition.distances.push_back(DistanceToWinners(competition, i));
+  }
 
-double PaperModel::Compete(std::span<double> squares, double least) const {
   const double lambda = temperature();
-  std::vector<double> sums(shards_.size());
-  ForEachShard(
-      [&](size_t s) { sums[s] = real::Boltzmann(shards_[s].PartOf(squares), least, lambda); });
-  return std::accumulate(sums.begin(), sums.end(), 0.0);
+  ForEachShard([&](size_t s) {
+    for (size_t i = 0; i < count; ++i) {
+      by_shard[s * count + i] = real::Boltzmann(competition.Row(shards_[s], i), least[i], lambda);
+    }
+  });
+  for (size_t i = 0; i < by_shard.size(); ++i) competition.totals[i % count] += by_shard[i];
+  return competition;
 }
 
 // A location that still lies where it was drawn says nothing of what was learned.
-double PaperModel::LeastAmongWinners(std::span<double> squares) const {
+double PaperModel::DistanceToWinners(Competition& competition, size_t address) const {
   const double enough = 1 + std::min(1.0, 0.5 * rows_ / config_.locations);
   double least = config_.address_width * 4 * kMaxMagnitude * kMaxMagnitude;
   for (const Shard& shard : shards_) {
-    for (size_t j = 0; j < shard.counts.size(); ++j) {
-      if (shard.counts[j] >= enough) least = std::min(least, squares[shard.first + j]);
+    const std::span<const double> squares = competition.Row(shard, address);
+    for (size_t j = 0; j < squares.size(); ++j) {
+      if (squares[j] < least && shard.counts[j] >= enough) least = squares[j];
     }
   }
-  return least;
+  return std::sqrt(least / config_.address_width);
 }
 
 void PaperModel::Write(std::span<const double> address, std::span<const double> data) {
-  std::vector<double> weights(config_.locations);
-  const double share = 1 / Compete(weights, Measure(address, weights));
+  Competition competition = Compete(address, /*with_distances=*/false);
+  const double share = 1 / competition.totals[0];
   ForEachShard([&](size_t s) {
     Shard& shard = shards_[s];
-    const std::span<double> rates = shard.PartOf(weights);
+    const std::span<double> rates = competition.Part(shard);
     double address_rates[kShardLocations];
     for (size_t j = 0; j < rates.size(); ++j) {
       const double p = rates[j] * share;
@@ -129,19 +140,27 @@ void PaperModel::Write(std::span<const double> address, std::span<const double> 
 }
 
 double PaperModel::Read(std::span<const double> address, std::span<double> data) const {
-  std::vector<double> weights(config_.locations);
-  const double least = Measure(address, weights);
-  const double distance = std::sqrt(LeastAmongWinners(weights) / address.size());
-  const double total = Compete(weights, least);
+  double distance = 0;
+  ReadRows(address, data, {&distance, 1});
+  return distance;
+}
+
+void PaperModel::ReadRows(std::span<const double> addresses, std::span<double> data,
+                          std::span<double> distances) const {
+  const size_t width = config_.data_width;
+  Competition competition = Compete(addresses, /*with_distances=*/true);
+  std::ranges::copy(competition.distances, distances.begin());
   std::vector<double> sums(shards_.size() * data.size());
   ForEachShard([&](size_t s) {
-    real::MultiplyRows(shards_[s].data.data(), shards_[s].PartOf(weights),
-                       RowOf<double>(sums, data.size(), s));
+    for (size_t i = 0; i < distances.size(); ++i) {
+      real::MultiplyRows(shards_[s].data.data(), competition.Row(shards_[s], i),
+                         RowOf<double>(sums, width, s * distances.size() + i));
+    }
   });
   std::ranges::fill(data, 0.0);
-  for (size_t i = 0; i < sums.size(); ++i) data[i % data.size()] += sums[i];
-  for (double& value : data) value = Bounded(value / total);
-  return distance;
+  real::AddWeightedRows(sums.data(), std::vector(shards_.size(), 1.0), data);
+  for (size_t i = 0; i < data.size(); ++i)
+    data[i] = Bounded(data[i] / competition.totals[i / width]);
 }
 
 double PaperModel::GetLocation(size_t index, std::span<double> address,

@@ -32,6 +32,8 @@ class PaperModel final : public ContinuousModel {
 
   void Write(std::span<const double> address, std::span<const double> data) override;
   double Read(std::span<const double> address, std::span<double> data) const override;
+  void ReadRows(std::span<const double> addresses, std::span<double> data,
+                std::span<double> distances) const override;
   size_t size() const override { return config_.locations; }
   double GetLocation(size_t index, std::span<double> address,
                      std::span<double> data) const override;
@@ -45,18 +47,27 @@ class PaperModel final : public ContinuousModel {
     std::vector<double> addresses;  // w
     std::vector<double> data;       // m
     std::vector<double> counts;     // n
+  };
 
-    std::span<double> PartOf(std::span<double> all) const {
-      return all.subspan(first, counts.size());
+  // The competitions for some addresses. Each shard's part has a row for each address.
+  struct Competition {
+    size_t addresses;
+    std::vector<double> weights;  // The numerators of P_j.
+    std::vector<double> totals;   // Their sums.
+    std::vector<double> distances;
+
+    std::span<double> Part(const Shard& shard) {
+      return std::span(weights).subspan(shard.first * addresses, shard.counts.size() * addresses);
+    }
+    std::span<double> Row(const Shard& shard, size_t address) {
+      return RowOf(Part(shard), shard.counts.size(), address);
     }
   };
 
   void ForEachShard(absl::FunctionRef<void(size_t)> task) const;
-  // Sets `squares` to d_j², and returns the least.
-  double Measure(std::span<const double> address, std::span<double> squares) const;
-  // Turns d_j² into the numerators of P_j, and returns their sum.
-  double Compete(std::span<double> squares, double least) const;
-  double LeastAmongWinners(std::span<double> squares) const;
+  Competition Compete(std::span<const double> addresses, bool with_distances) const;
+  // While the weights are still d_j².
+  double DistanceToWinners(Competition& competition, size_t address) const;
 
   const ContinuousConfig config_;
   ThreadPool& pool_;

@@ -9,6 +9,9 @@
 // What the continuous and the sequence kinds share. `Memory` is the class of either in the core.
 namespace sdm::server {
 
+// A snapshot is written from a copy, so that changes need not wait for the disk.
+inline size_t WithCopy(size_t bytes) { return 2 * bytes; }
+
 // Each kind defines its own Prepare.
 template <typename Memory>
 class RealModel final : public Model {
@@ -26,7 +29,7 @@ class RealModel final : public Model {
   const Memory& memory() const { return memory_; }
 
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
-  size_t Bytes() const override { return memory_.Bytes(); }
+  size_t Bytes() const override { return WithCopy(memory_.Bytes()); }
   std::function<void()> BeginSave(StateWriter& out) override {
     return SaveThroughCopy(out, [this](StateWriter& copy) { memory_.Save(copy); });
   }

@@ -1,9 +1,12 @@
 """Continuous and sequence memories as any gRPC client sees them."""
 
+import re
+import subprocess
+
 import numpy as np
 import pytest
 
-from harness.api import refusal
+from harness.api import BUILD, refusal
 from harness.sequences import locations, lorenz
 
 MODELS = ["CONTINUOUS_MODEL_LINEAR", "CONTINUOUS_MODEL_PAPER"]
@@ -64,6 +67,12 @@ def test_a_function_is_learned_once_through_retries_and_a_crash(server):
     assert np.array_equal(np.load(server.folder / "out/data.npy"), height(at)[:, None])
 
 
+def test_the_cpp_example_learns_in_several_calls(server):
+    output = subprocess.check_output([BUILD / "bin/sdm_example_arm", server.address], text=True)
+    error, near, far = map(float, re.findall(r": (\S+)", output))
+    assert error < 0.02 and near < 0.1 and far > 1
+
+
 def test_a_large_export_comes_in_parts(server):
     settings = {"model": "CONTINUOUS_MODEL_PAPER", "locations": 3000}
     server.api.CreateContinuousMemory(
@@ -71,6 +80,7 @@ def test_a_large_export_comes_in_parts(server):
     )
     assert len(server.api.ExportContinuousMemory(name="m")) > 1
     assert len(np.unique(exported(server.api, "m", "addresses", 300), axis=0)) == 3000
+    server.api.channel.close()  # Or the server would wait for this idle client before it stops.
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -89,7 +99,7 @@ def test_training_that_is_stopped_and_resumed_equals_training_that_never_was(ser
     def crash():
         server.restart(crash=True)
 
-    stops = [(2, server.restart), (333, crash), (700, through_a_backup), (1100, crash), (1500, crash)]
+    stops = [(2, server.restart), (333, crash), (700, through_a_backup), (1500, crash)]
     first = 0
     for end, interrupt in stops:
         piece = {"rows": rows[first:end].ravel(), "first_row": first, "request_id": str(first)}

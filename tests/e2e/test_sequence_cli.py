@@ -59,7 +59,8 @@ def test_a_column_that_only_resembles_time_is_a_coordinate(server):
     assert run(server, "learn", temperature, name="a").stderr == ""
     ramp = with_first_column("depth", range(60), circle(60))
     assert "even steps" in run(server, "learn", ramp, name="b").stderr
-    run(server, "learn", with_first_column("t", range(60), circle(60)), "--columns", "t,y", name="c")
+    timed = with_first_column("t", range(60), circle(60))
+    run(server, "learn", timed, "--columns", "t,y", name="c")
     columns = [server.json("stats", name)["columns"] for name in "abc"]
     assert columns == [["t", "pressure"], ["depth", "x", "y"], ["t", "y"]]
 
@@ -91,7 +92,8 @@ def test_columns_are_matched_by_name_and_rows_by_time(server):
     assert np.array_equal(from_csv("\n" + bare), plain)
     newest_first = with_first_column("time", range(59, -1, -1), rows[::-1])
     backwards = run(server, "predict", newest_first, "--steps", 3)
-    assert "reverse" in backwards.stderr and np.array_equal(from_csv(backwards.stdout)[:, 1:], plain)
+    assert "reverse" in backwards.stderr
+    assert np.array_equal(from_csv(backwards.stdout)[:, 1:], plain)
     assert "unlike anything" in run(server, "predict", as_csv(rows + 9, "x,y"), "--steps", 1).stderr
 
 
@@ -143,6 +145,7 @@ def test_bad_files_and_flags_leave_nothing_behind(server):
         ("x,y\n", [], 1, "no rows"),
         ("x,y\n1,2\n3,1\n", [], 1, "at least 5"),
         ("a,b\nup,down\nleft,right\n", [], 1, "no column of numbers"),
+        ("day\n" + "2024-01-01\n" * 20, [], 1, "no column of numbers"),
         (good, ["--columns", "z"], 1, "no column 'z'"),
         (good, ["--history", 300], 1, "history is 300"),
         (good, ["--history", 0], 2, "--history"),

@@ -20,8 +20,8 @@ def learn(server, name, rows, *flags):
 
 
 def predict(server, name, cue, steps, header=None):
-    text = as_csv(cue, header)
-    return from_csv(server.cli("sequence", "predict", name, "-", "--steps", steps, stdin=text).stdout)
+    command = ["sequence", "predict", name, "-", "--steps", steps]
+    return from_csv(server.cli(*command, stdin=as_csv(cue, header)).stdout)
 
 
 def score(server, name, rows, steps=1):
@@ -37,7 +37,8 @@ def lorenz(count):
     x, y, z = 1.0, 1.0, 20.0
     rows = []
     for step in range(10 * count):
-        x, y, z = x + 0.05 * (y - x), y + 0.005 * (x * (28 - z) - y), z + 0.005 * (x * y - 8 * z / 3)
+        dx, dy, dz = 10 * (y - x), x * (28 - z) - y, x * y - 8 * z / 3
+        x, y, z = x + dx / 200, y + dy / 200, z + dz / 200
         if step % 10 == 0:
             rows.append((x, y, z))
     return np.array(rows)

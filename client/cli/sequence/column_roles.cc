@@ -131,7 +131,9 @@ absl::StatusOr<ColumnRoles> ColumnRoles::Decide(const TableReader& reader, const
     const Steps steps(samples.columns[index]);
     const bool all_are_needed = columns.size() == std::max<size_t>(1, choice.coordinates.size());
     const std::optional<std::string> role =
-        all_are_needed ? std::nullopt : SetAside(columns[index], index, steps, roles);
+        all_are_needed && columns[index].type == CellType::kNumber
+            ? std::nullopt
+            : SetAside(columns[index], index, steps, roles);
     if (role) {
       note(absl::StrCat("is no coordinate: it ", *role));
     } else if (by_name) {

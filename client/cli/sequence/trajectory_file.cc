@@ -34,6 +34,12 @@ absl::StatusOr<TrajectoryFile> TrajectoryFile::Open(const std::string& path, Tab
   }
   if (roles.newest_first) samples.Reverse();
   roles.notes.insert(roles.notes.begin(), reader.notes().begin(), reader.notes().end());
+  const auto gap =
+      std::ranges::adjacent_find(samples.lines, [](auto a, auto b) { return b > a + 1; });
+  if (reader.columns().size() == 1 && gap != samples.lines.end()) {
+    roles.notes.push_back(absl::StrCat(reader.name(), ": line ", *gap + 1,
+                                       " has no value, and does not count as a step"));
+  }
 
   TrajectoryFile file(std::move(reader), std::move(roles));
   SDM_RETURN_IF_ERROR(file.Take(samples));

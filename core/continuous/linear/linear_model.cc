@@ -11,11 +11,28 @@ namespace {
 
 constexpr size_t kSelected = 32;
 
-// The rivals are a local map for each ridge, a local constant, and the global map alone.
-constexpr std::array kRidges = {1.0, 1e-1, 1e-2, 1e-3, 1e-5, 1e-8};
-constexpr size_t kLocalConstant = kRidges.size();
-constexpr size_t kGlobalOnly = kLocalConstant + 1;
-constexpr size_t kRivals = kGlobalOnly + 1;
+// One way to answer a query.
+struct Rival {
+  enum { kLocalMap, kLocalConstant, kGlobalMapAlone } kind;
+  double ridge = 0;
+  // What the locations leave unexplained of a noisy query is noise, which the global map would
+  // magnify. Such a rival uses the map only where a query is farther off than usual.
+  bool expects_noise = false;
+};
+
+constexpr std::array<Rival, 10> kAllRivals = {{
+    {Rival::kGlobalMapAlone},
+    {Rival::kLocalConstant},
+    {Rival::kLocalMap, 1},
+    {Rival::kLocalMap, 1e-1},
+    {Rival::kLocalMap, 1e-2},
+    {Rival::kLocalMap, 1e-3},
+    {Rival::kLocalMap, 1e-5},
+    {Rival::kLocalMap, 1e-8},
+    {Rival::kLocalMap, 0.5, true},
+    {Rival::kLocalMap, 0.05, true},
+}};
+constexpr size_t kRivals = kAllRivals.size();
 
 // A trial costs several reads, so after the first rows only a sample of them is tried. The stride
 // is prime, so that few periods divide into it.
@@ -27,10 +44,10 @@ constexpr double kSameAddress = 1e-24;
 
 double Square(double x) { return x * x; }
 
-// A rival's part in an answer: 1 for the best, and none for one that errs 15% more.
+// A rival's part in an answer: 1 for the best, and none for one that errs 7% more.
 double Say(double error, double least_error) {
   if (error == least_error) return 1;
-  const double say = Square(Square(Square(Square(least_error / error))));
+  const double say = std::pow(least_error / error, 32);
   return say < 0.1 ? 0 : say;
 }
 
@@ -56,16 +73,25 @@ size_t LinearModel::RowCost(const ContinuousConfig& config) {
 }
 
 void LinearModel::Predict(const LocalFit& fit, size_t rival, std::span<double> data) const {
-  if (rival == kGlobalOnly && global_.CanPredict()) return global_.Predict(fit.query(), data);
+  const auto& [kind, ridge, expects_noise] = kAllRivals[rival];
+  if (kind == Rival::kGlobalMapAlone && global_.CanPredict()) {
+    return global_.Predict(fit.query(), data);
+  }
   const std::vector<double> shares =
-      rival < kLocalConstant ? fit.Shares(kRidges[rival]) : fit.EvenShares();
+      kind == Rival::kLocalMap ? fit.Shares(ridge) : fit.EvenShares();
+  fit.MixData(shares, data);
+  double trust = 1;
+  if (expects_noise) {
+    const double noise = Square(Square(2 * usual_distance_));
+    const double signal = Square(fit.least_squared_distance());
+    trust = signal > 0 ? signal / (signal + noise) : 0;
+  }
   // Mixing what the global map leaves over, and adding the map back, comes to this.
   std::vector<double> remainder(address_width_);
   std::vector<double> step(data_width_);
-  fit.MixData(shares, data);
   fit.Remainder(shares, remainder);
   global_.Apply(remainder, step);
-  for (size_t i = 0; i < data_width_; ++i) data[i] += step[i];
+  for (size_t i = 0; i < data_width_; ++i) data[i] += trust * step[i];
 }
 
 void LinearModel::Write(std::span<const double> address, std::span<const double> data) {
@@ -89,6 +115,7 @@ void LinearModel::TryRivals(const LocalFit& fit, std::span<const double> truth) 
     Predict(fit, rival, RowOf<double>(predictions, data_width_, rival));
   }
   contest_.Score(predictions, truth);
+  usual_distance_ += (std::sqrt(fit.least_squared_distance()) - usual_distance_) / 32;
 }
 
 // On one scale with the others, a column of noise would decide which locations are nearest.
@@ -183,6 +210,7 @@ double LinearModel::GetLocation(size_t index, std::span<double> address,
 
 void LinearModel::Save(StateWriter& out) const {
   out.Put<uint64_t>(rows_);
+  out.Put<double>(usual_distance_);
   table_.Save(out);
   global_.Save(out);
   free_run_.Save(out);
@@ -191,6 +219,7 @@ void LinearModel::Save(StateWriter& out) const {
 
 void LinearModel::Load(StateReader& in) {
   rows_ = in.Get<uint64_t>();
+  LoadReals(in, {&usual_distance_, 1}, 0);
   table_.Load(in);
   global_.Load(in);
   free_run_.Load(in);

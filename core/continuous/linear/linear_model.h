@@ -43,6 +43,7 @@ class LinearModel final : public ContinuousModel {
   const size_t address_width_;
   const size_t data_width_;
   uint64_t rows_ = 0;
+  double usual_distance_ = 0;  // From a new row to its nearest location, of late.
   LocationTable table_;
   GlobalMap global_;
   FreeRun free_run_;

@@ -213,9 +213,11 @@ absl::StatusOr<std::vector<double>> SequenceMemory::PredictAlong(
   const size_t width = columns_.size();
   const size_t count = std::max(rows.size() / width + 1, history() + steps) - history() - steps;
   std::vector<double> predictions(count * width);
-  SDM_RETURN_IF_ERROR(memory_.ForEachRow(count, cancelled, [&](size_t first) {
-    Rollout rollout = StartAt(rows.subspan(first * width, history() * width));
-    for (size_t i = 0; i < steps; ++i) Step(rollout, RowOf<double>(predictions, width, first));
+  SDM_RETURN_IF_ERROR(memory_.ForEachRun(count, cancelled, [&](size_t first, size_t run) {
+    for (size_t row = first; row < first + run; ++row) {
+      Rollout rollout = StartAt(rows.subspan(row * width, history() * width));
+      for (size_t i = 0; i < steps; ++i) Step(rollout, RowOf<double>(predictions, width, row));
+    }
   }));
   return predictions;
 }

@@ -226,7 +226,10 @@ TEST_P(EitherModel, StateIgnoresBatchesThreadsAndReloads) {
     EXPECT_TRUE(Saved(steady) == Saved(broken));
     EXPECT_LE(Saved(steady).size(), steady.Bytes() + 200);
     const Reals queries = Uniform(width * 30, 3);
-    EXPECT_EQ(steady.Read(queries)->data, broken.Read(queries)->data);
+    const Reals answers = steady.Read(queries)->data;
+    EXPECT_EQ(broken.Read(queries)->data, answers);
+    EXPECT_EQ(broken.Read(std::span(queries).last(width))->data,
+              Reals(answers.end() - 2, answers.end()));
   }
 }
 
