@@ -1,4 +1,4 @@
-find_package(Protobuf REQUIRED)
+find_package(Protobuf REQUIRED GLOBAL)
 find_package(PkgConfig REQUIRED)
 # gRPC's own CMake package wants the plugins of every language installed.
 pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)

@@ -80,7 +80,7 @@ struct Attempt {
 class Connection::Channel {
  public:
   Channel(ConnectionOptions options, const std::shared_ptr<grpc::Channel>& channel)
-      : options_(std::move(options)), stub_(channel) {}
+      : options_(std::move(options)), channel_(channel), stub_(channel) {}
 
   const ConnectionOptions& options() const { return options_; }
 
@@ -153,7 +153,11 @@ class Connection::Channel {
       if (absl::Now() - first_failure >= patience) return Explain(attempt.status);
       // The jitter keeps many clients from coming back all at once.
       thread_local std::minstd_rand random(std::random_device{}());
-      absl::SleepFor(pause * std::uniform_real_distribution(0.5, 1.0)(random));
+      const absl::Time resume =
+          absl::Now() + pause * std::uniform_real_distribution(0.5, 1.0)(random);
+      // gRPC reconnects only while something waits on the channel.
+      channel_->WaitForConnected(absl::ToChronoTime(resume));
+      absl::SleepFor(resume - absl::Now());
     }
   }
 
@@ -172,6 +176,7 @@ class Connection::Channel {
 
  private:
   const ConnectionOptions options_;
+  const std::shared_ptr<grpc::Channel> channel_;
   Stub stub_;
   std::atomic<bool> has_answered_ = false;
 };

@@ -7,6 +7,7 @@
 #include <grpcpp/support/method_handler.h>
 
 #include <chrono>
+#include <map>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -17,6 +18,7 @@
 #include "server/metrics/metrics.h"
 #include "server/process/logging.h"
 #include "server/rpc/admission.h"
+#include "server/rpc/health.pb.h"
 #include "server/rpc/routes.h"
 
 namespace sdm::server {
@@ -85,38 +87,24 @@ class GrpcCall final : public Call {
   ByteBuffer* response_ = nullptr;
 };
 
-// Registers each route as protoc's generated code would, but for raw bytes. So every call passes
-// the same guards, and no stranger's bytes are parsed.
-class RoutedService final : public grpc::Service {
+// The guards that every call passes on its way to its route. No stranger's bytes are parsed.
+class Gate {
  public:
-  RoutedService(const Routes& routes, const Tokens& tokens, Registry& registry, Metrics& metrics,
-                size_t max_calls)
-      : tokens_(tokens), metrics_(metrics), admission_(max_calls) {
-    namespace rpc = grpc::internal;
-    for (const Route& route : routes.all()) {
-      const auto unary = [&](Service*, grpc::ServerContext* context, const ByteBuffer* request,
-                             ByteBuffer* response) {
-        GrpcCall call(registry, *context, *request, *response);
-        return ServeAndRecord(route, call);
-      };
-      const auto streaming = [&](Service*, grpc::ServerContext* context, Stream* stream) {
-        GrpcCall call(registry, *context, *stream);
-        return ServeAndRecord(route, call);
-      };
-      // AddMethod takes ownership.
-      if (route.method->client_streaming() || route.method->server_streaming()) {
-        AddMethod(new rpc::RpcServiceMethod(
-            route.path.c_str(), rpc::RpcMethod::BIDI_STREAMING,
-            new rpc::BidiStreamingHandler<Service, ByteBuffer, ByteBuffer>(streaming, this)));
-      } else {
-        AddMethod(new rpc::RpcServiceMethod(
-            route.path.c_str(), rpc::RpcMethod::NORMAL_RPC,
-            new rpc::RpcMethodHandler<Service, ByteBuffer, ByteBuffer>(unary, this)));
-      }
-    }
-  }
+  Gate(const Tokens& tokens, Metrics& metrics, size_t max_calls)
+      : tokens_(tokens), metrics_(metrics), admission_(max_calls) {}
 
   Admission& admission() { return admission_; }
+
+  grpc::Status ServeAndRecord(const Route& route, GrpcCall& call) {
+    const absl::Time start = absl::Now();
+    const absl::Status status = Serve(route, call);
+    metrics_.RecordCall(route.method->name(), status.code(), absl::Now() - start);
+    LogDebug(absl::StrCat(route.path, " ", status.ToString()));
+    // The text travels as metadata, escaped, and all of that must fit 8 KiB.
+    constexpr size_t kMaxTextBytes = 2000;
+    return {static_cast<grpc::StatusCode>(status.code()),
+            std::string(status.message().substr(0, kMaxTextBytes))};
+  }
 
  private:
   absl::Status Serve(const Route& route, GrpcCall& call) {
@@ -142,20 +130,36 @@ class RoutedService final : public grpc::Service {
     return route.method->server_streaming() ? absl::OkStatus() : call.Send(*response);
   }
 
-  grpc::Status ServeAndRecord(const Route& route, GrpcCall& call) {
-    const absl::Time start = absl::Now();
-    const absl::Status status = Serve(route, call);
-    metrics_.RecordCall(route.method->name(), status.code(), absl::Now() - start);
-    LogDebug(absl::StrCat(route.path, " ", status.ToString()));
-    // The text travels as metadata, escaped, and all of that must fit 8 KiB.
-    constexpr size_t kMaxTextBytes = 2000;
-    return {static_cast<grpc::StatusCode>(status.code()),
-            std::string(status.message().substr(0, kMaxTextBytes))};
-  }
-
   const Tokens& tokens_;
   Metrics& metrics_;
   Admission admission_;
+};
+
+// Registers the routes of one service as protoc's generated code would, but for raw bytes.
+class RoutedService final : public grpc::Service {
+ public:
+  void Add(const Route& route, Gate& gate, Registry& registry) {
+    namespace rpc = grpc::internal;
+    const auto unary = [&](Service*, grpc::ServerContext* context, const ByteBuffer* request,
+                           ByteBuffer* response) {
+      GrpcCall call(registry, *context, *request, *response);
+      return gate.ServeAndRecord(route, call);
+    };
+    const auto streaming = [&](Service*, grpc::ServerContext* context, Stream* stream) {
+      GrpcCall call(registry, *context, *stream);
+      return gate.ServeAndRecord(route, call);
+    };
+    // AddMethod takes ownership.
+    if (route.method->client_streaming() || route.method->server_streaming()) {
+      AddMethod(new rpc::RpcServiceMethod(
+          route.path.c_str(), rpc::RpcMethod::BIDI_STREAMING,
+          new rpc::BidiStreamingHandler<Service, ByteBuffer, ByteBuffer>(streaming, this)));
+    } else {
+      AddMethod(new rpc::RpcServiceMethod(
+          route.path.c_str(), rpc::RpcMethod::NORMAL_RPC,
+          new rpc::RpcMethodHandler<Service, ByteBuffer, ByteBuffer>(unary, this)));
+    }
+  }
 };
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Credentials(const TlsFiles& files) {
@@ -175,12 +179,15 @@ class RunningServer final : public GrpcServer {
  public:
   RunningServer(const Options& options, const Routes& routes, const Tokens& tokens,
                 Registry& registry, Metrics& metrics)
-      : options_(options), service_(routes, tokens, registry, metrics, options.max_calls) {}
+      : options_(options), gate_(tokens, metrics, options.max_calls) {
+    for (const Route& route : routes.all())
+      services_[route.method->service()->full_name()].Add(route, gate_, registry);
+  }
 
   ~RunningServer() override {
     if (server_ == nullptr) return;
     server_->GetHealthCheckService()->Shutdown();
-    service_.admission().Drain(std::chrono::seconds(2));
+    gate_.admission().Drain(std::chrono::seconds(2));
     // Long enough for the last replies. gRPC would spend any longer time waiting on idle clients.
     server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(50));
   }
@@ -189,6 +196,7 @@ class RunningServer final : public GrpcServer {
     // Debian's Abseil leaves this on, and every gRPC call would pay for it.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc::EnableDefaultHealthCheckService(true);
+    grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     SDM_ASSIGN_OR_RETURN(const auto credentials, Credentials(options_.tls));
@@ -200,7 +208,7 @@ class RunningServer final : public GrpcServer {
     // A backstop for streams that never send a request, which Admission does not see.
     grpc::ResourceQuota quota;
     builder.SetResourceQuota(quota.SetMaxThreads(static_cast<int>(2 * options_.max_calls + 512)));
-    builder.RegisterService(&service_);
+    for (auto& [name, service] : services_) builder.RegisterService(&service);
     server_ = builder.BuildAndStart();
     if (server_ != nullptr && port_ != 0) return absl::OkStatus();
     return absl::UnavailableError(absl::StrCat(
@@ -217,7 +225,8 @@ class RunningServer final : public GrpcServer {
 
  private:
   const Options& options_;
-  RoutedService service_;
+  Gate gate_;
+  std::map<std::string, RoutedService> services_;  // Reflection lists one name for each.
   std::unique_ptr<grpc::Server> server_;
   int port_ = 0;
 };

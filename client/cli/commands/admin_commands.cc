@@ -22,7 +22,8 @@ using client::Connection;
 struct Health {
   void Declare(CLI::App& /*command*/) {}
 
-  absl::Status Run(const Session& session) {
+  absl::Status Run(Session session) {
+    session.options.retry_for = absl::ZeroDuration();  // A busy server is a healthy one.
     SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
     SDM_RETURN_IF_ERROR(connection.CheckHealth());
     Report report;
