@@ -12,12 +12,12 @@ for group in "$@"; do
         zlib1g-dev dpkg-dev file)
       ;;
     test)
-      packages+=(libbenchmark-dev libgmock-dev libgtest-dev openssl python3-grpcio
-        python3-matplotlib python3-numpy python3-pandas python3-protobuf python3-pytest
-        python3-pytest-xdist)
+      packages+=(git libbenchmark-dev libgmock-dev libgtest-dev openssl python3-grpcio
+        python3-matplotlib python3-numpy python3-pandas python3-pip python3-protobuf python3-pytest
+        python3-pytest-xdist python3-setuptools python3-venv python3-wheel)
       ;;
     ci) # Some of these start system services, so the tests do without them elsewhere.
-      packages+=(clang-format-16 clang-tidy-16 dataset-fashion-mnist etcd-server flake8 git mypy
+      packages+=(clang-format-16 clang-tidy-16 dataset-fashion-mnist etcd-server flake8 mypy
         prometheus shellcheck)
       ;;
     *)

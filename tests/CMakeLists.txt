@@ -10,6 +10,10 @@ function(sdm_add_test name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
+# Another project builds this one. It is named here so that the linter has its flags.
+add_library(install_test_source OBJECT EXCLUDE_FROM_ALL install/core.cc)
+target_link_libraries(install_test_source PRIVATE sdm_core)
+
 add_subdirectory(benchmarks)
 add_subdirectory(core/base)
 add_subdirectory(core/binary)

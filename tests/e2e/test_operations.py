@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-import shutil
 import socket
 import subprocess
 import time
@@ -14,11 +13,11 @@ import pytest
 
 from harness.api import refusal
 from harness.server import Server
+from harness.tools import need_program
 
 TOKEN = "a-token-for-the-tests"
 METRICS = ["--metrics-listen", "127.0.0.1:0"]
 TLS = ["--tls-cert", "cert.pem", "--tls-key", "key.pem"]
-needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus")
 
 
 def fetch(url, token=None):
@@ -61,8 +60,8 @@ def test_metrics_follow_calls_and_memories_and_need_the_token(used):
     assert labels not in fetch(url, TOKEN)
 
 
-@needs_prometheus
 def test_prometheus_accepts_and_scrapes_the_metrics(used):
+    need_program("promtool")
     text = fetch(f"http://{metrics_address(used)}/metrics", TOKEN)
     check = subprocess.run(["promtool", "check", "metrics"], input=text, text=True, capture_output=True)
     assert (check.returncode, check.stderr) == (0, "")
