@@ -29,6 +29,22 @@ RULES = {
     "GetBinaryStats": "read-only",
     "ListInformativeLocations": "read-only",
     "ExportBinaryMemory": "read-only",
+    "CreateContinuousMemory": "read-write",
+    "GetContinuousMemory": "read-only",
+    "WriteContinuous": "read-write",
+    "ReadContinuous": "read-only",
+    "ExportContinuousMemory": "read-only",
+    "CreateSequenceMemory": "read-write",
+    "GetSequenceMemory": "read-only",
+    "LearnSequence": "read-write",
+    "PredictSequence": "read-only",
+    "ScoreSequence": "read-only",
+    "ExportSequenceMemory": "read-only",
+    "CreateTableMemory": "read-write",
+    "GetTableMemory": "read-only",
+    "LearnTable": "read-write",
+    "PredictTable": "read-only",
+    "ExplainTable": "read-only",
 }
 
 

@@ -1,0 +1,1 @@
+sdm_add_test(server_test SOURCES server_test.cc LIBRARIES sdm_server)
