@@ -17,7 +17,7 @@ Counts = npt.NDArray[np.int64]
 
 def is_frame(value: object) -> bool:
     # Whoever holds a frame has imported pandas, so we never need to.
-    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
+    return isinstance(value, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Rows:
         except ValueError:
             raise InvalidArgumentError(f"the rows of {what} differ in length") from None
         if values.ndim not in (1, 2):
-            mend = f"; try reshape({len(values)}, -1)" if values.ndim > 2 else ""
+            mend = f"; try reshape({len(values)}, -1)" if values.ndim > 2 and unit == "bits" else ""
             raise InvalidArgumentError(
                 f"{what} must be one row or a 2-D array of rows, not a {type(given).__name__} of "
                 f"shape {values.shape}{mend}"

@@ -16,7 +16,16 @@ from sdm.errors import InvalidArgumentError
 from sdm.v1.table_pb2 import TableColumn
 
 _MISSING = frozenset(("", "?", "na", "n/a", "nan", "null"))
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?", re.ASCII)
+# The texts from which the server infers a column's type, and those that each type then takes.
+_INFERRED = {"number": _NUMBER, "date": _DATE, "boolean": re.compile("(?i)true|false")}
+_ACCEPTED = {
+    "number": _NUMBER,
+    "cyclic": _NUMBER,
+    "date": _DATE,
+    "boolean": re.compile("(?i)true|false|yes|no|[tfyn01]"),
+}
 # Above this, a double cannot tell whole numbers apart, so they go as text.
 _EXACT = 2**53
 
@@ -36,15 +45,18 @@ class Cells:
             numbers = np.asarray(given, np.float64)
             if not (np.abs(numbers) >= _EXACT).any():
                 return cls(name, numbers)
-        texts = []
+        texts, categorical = [], str(dtype) == "category"
         for row, value in enumerate(given):
-            if (text := _as_text(value)) is None:
+            text = _as_text(value)
+            if text is None and categorical:
+                text = str(value)  # Such as an interval from pandas.cut.
+            if text is None:
                 raise InvalidArgumentError(
                     f"column {name!r} has {value!r:.40} in row {row}, but a cell is a finite "
                     "number, a text, a boolean, a date or missing"
                 )
             texts.append(text)
-        return cls(name, texts, declared_category=str(dtype) == "category")
+        return cls(name, texts, categorical)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -61,34 +73,33 @@ class Cells:
         return TableColumn(name=self.name, numbers=self.values[rows].tolist())
 
     def holds_categories(self) -> bool:
-        """Whether the server, which goes by a column's first value, must be told so."""
-        numbers, words = self._numbers_and_words()
-        if self.declared_category or not numbers or not words:
+        """By all the cells, where the server would go by the first. Refuses a stray word."""
+        if self.declared_category or not (texts := self._texts()):
             return self.declared_category
-        if len(numbers) > len(words):
-            mend = f"mend it, or give types={{{self.name!r}: 'category'}}"
-            self.check_numbers(f"most cells are numbers; {mend}")
+        for kind, form in _INFERRED.items():
+            if 2 * sum(bool(form.fullmatch(text)) for _, text in texts) > len(texts):
+                self.check(kind, f"; mend it, or give types={{{self.name!r}: 'category'}}")
+                return False
         return True
 
-    def starts_with_number(self) -> bool:
-        numbers, words = self._numbers_and_words()
-        return bool(numbers) and (not words or numbers[0] < words[0])
+    def check(self, kind: str | None, mend: str = "") -> None:
+        """Refuses a text that is not of this type or, without one, of the first cell's."""
+        texts = self._texts()
+        if kind is None and texts:
+            kind = next((k for k, form in _INFERRED.items() if form.fullmatch(texts[0][1])), None)
+        if kind is None or kind not in _ACCEPTED:
+            return
+        for row, text in texts:
+            if not _ACCEPTED[kind].fullmatch(text):
+                raise InvalidArgumentError(
+                    f"column {self.name!r} has {text!r:.40} in row {row}, but its type is "
+                    f"{kind}{mend}"
+                )
 
-    def check_numbers(self, why: str) -> None:
-        if words := self._numbers_and_words()[1]:
-            raise InvalidArgumentError(
-                f"column {self.name!r} has {self.values[words[0]]!r:.40} in row {words[0]}, "
-                f"but {why}"
-            )
-
-    def _numbers_and_words(self) -> tuple[list[int], list[int]]:
-        """The rows of the texts that are numbers, and of the others that are not missing."""
-        numbers: list[int] = []
-        words: list[int] = []
-        for row, text in enumerate(self.values if isinstance(self.values, list) else ()):
-            if text.lower() not in _MISSING:
-                (numbers if _NUMBER.fullmatch(text) else words).append(row)
-        return numbers, words
+    def _texts(self) -> list[tuple[int, str]]:
+        """Those that are not missing, with their rows."""
+        texts = self.values if isinstance(self.values, list) else []
+        return [(row, text) for row, text in enumerate(texts) if text.lower() not in _MISSING]
 
 
 def _as_text(value: Any) -> str | None:

@@ -11,7 +11,7 @@ import numpy.typing as npt
 from sdm._batch import Batch
 from sdm._cells import Cells
 from sdm._handle import Handle, Load, Progress
-from sdm._messages import build, random_id
+from sdm._messages import build, enum_words, random_id
 from sdm.connection import Connection
 from sdm.errors import InvalidArgumentError
 from sdm.table_results import LearnResult, Predictions
@@ -22,7 +22,7 @@ ColumnType = Literal["number", "category", "boolean", "date", "ignored"]
 # A frame, a 2-D or structured array, a dict of columns, a list of dicts, or one dict of values.
 Table = npt.ArrayLike | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 
-_NUMERIC = (schema.COLUMN_TYPE_NUMBER, schema.COLUMN_TYPE_CYCLIC)
+_TYPES = enum_words(schema.DESCRIPTOR.enum_types_by_name["ColumnType"])
 
 
 class TableMemory(Handle):
@@ -44,7 +44,7 @@ class TableMemory(Handle):
         connection: Connection,
         name: str,
         *,
-        label: str,
+        label: str | int,
         columns: Table | Collection[str],
         types: Mapping[str, ColumnType] | None = None,
         periods: Mapping[str, float] | None = None,
@@ -60,6 +60,7 @@ class TableMemory(Handle):
         `types` overrides what is inferred. `periods` makes columns cyclic: 24 for hours.
         """
         found = _sample_columns(columns)
+        label = _match(str(label), [cells.name for cells in found]) or str(label)
         config = build(
             schema.TableConfig,
             label=label,
@@ -95,11 +96,11 @@ class TableMemory(Handle):
         """
         batch = self._parse(rows)
         if labels is not None:
-            column = Cells.parse(self.label, labels if np.ndim(labels) else [labels])
+            column = Cells.parse(self.label, labels if np.ndim(labels) == 1 else np.ravel(labels))
             batch = replace(batch, columns=[*batch.columns, column])
         chunks = batch.chunks()
         if len(chunks) > 1:
-            self._check_numbers(batch)
+            self._check_types(batch)
         replies = []
         with Load(self._connection, request_id, len(batch), progress) as load:
             for chunk in chunks:
@@ -113,7 +114,7 @@ class TableMemory(Handle):
         batch = self._parse(rows)
         chunks = batch.chunks()
         if len(chunks) > 1:
-            self._check_numbers(batch, with_label=False)
+            self._check_types(batch, with_label=False)
         replies = []
         for chunk in chunks:
             request = self._request(api.PredictTableRequest)
@@ -135,30 +136,36 @@ class TableMemory(Handle):
 
     def _parse(self, rows: Table) -> Batch:
         batch = Batch.parse(rows, self.columns)
-        given = {_loosely(cells.name) for cells in batch.columns}
-        absent = [name for name in self._used_columns if _loosely(name) not in given]
-        if absent and batch.index is not None:
-            raise InvalidArgumentError(
-                f"the frame lacks the columns {absent!r:.200}; if unknown, add them as None"
-            )
+        if batch.index is not None:
+            given = {cells.name for cells in batch.columns}
+            if absent := [name for name in self._used_columns if _match(name, given) is None]:
+                raise InvalidArgumentError(
+                    f"the frame lacks the columns {absent!r:.200}; if unknown, add them as None"
+                )
+        elif batch.single and not batch.columns:
+            raise InvalidArgumentError("the row has no columns; give at least one, if only as None")
         return batch
 
-    def _check_numbers(self, batch: Batch, with_label: bool = True) -> None:
+    def _check_types(self, batch: Batch, with_label: bool = True) -> None:
         """The server would find a stray word only once the chunks before it had gone in."""
         config = self.stats().config
-        types = {column.name: column.type for column in config.columns}
+        types = {column.name: _TYPES.get(column.type) for column in config.columns}
         if with_label and config.label_type == schema.LABEL_TYPE_NUMBER:
-            types[self.label] = schema.COLUMN_TYPE_NUMBER
+            types[self.label] = "number"
         for cells in batch.columns:
-            kind = types.get(cells.name)
-            undecided = kind == schema.COLUMN_TYPE_UNSPECIFIED
-            if kind in _NUMERIC or undecided and cells.starts_with_number():
-                cells.check_numbers("the column holds numbers")
+            if (name := _match(cells.name, types)) is not None:
+                cells.check(types[name])
 
 
-def _loosely(name: str) -> str:
-    """Without what the server overlooks when it matches a column's name."""
-    return re.sub("[-_. ]", "", name).lower()
+def _match(name: str, names: Collection[str]) -> str | None:
+    """The one of `names` that the server would take `name` for."""
+
+    def loosely(text: str) -> str:
+        return re.sub("[-_. ]", "", text).lower()
+
+    if name in names:
+        return name
+    return next((other for other in names if loosely(other) == loosely(name)), None)
 
 
 def _sample_columns(columns: Any) -> list[Cells]:

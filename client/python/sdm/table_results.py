@@ -46,7 +46,7 @@ class Predictions:
     probabilities: Reals  # One for each of `classes`.
     evidence_rows: Reals  # The learned rows behind a typical location that the row selects.
     unfamiliar_cells: Counts  # Unseen categories, and numbers well outside the range learned.
-    classes: npt.NDArray[Any]  # Integers or booleans if they all read as such. Empty for a number.
+    classes: npt.NDArray[Any]  # Numbers or booleans if they all read as such. Empty for a number.
     margin: float | None  # For a number: nine in ten recent rows were predicted to within this.
     _index: Any = field(repr=False)
 
@@ -97,8 +97,8 @@ class Predictions:
 
 def _as_values(classes: list[str]) -> npt.NDArray[Any]:
     """The server names classes by text, which would never equal the user's 1 or True."""
-    if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in classes):
-        return np.array([int(name) for name in classes], np.int64)
+    if all(re.fullmatch(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]*[1-9])?", name) for name in classes):
+        return np.array([float(name) if "." in name else int(name) for name in classes])
     if all(name.lower() in ("true", "false") for name in classes):
         return np.array([name.lower() == "true" for name in classes])
     return np.array(classes, object)

@@ -1,0 +1,132 @@
+"""The Python client's table memory."""
+
+import datetime
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sdm
+
+
+def shop(count=2500):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "price": np.where(random.random(count) < 0.05, np.nan, random.random(count).round(3)),
+            "town": random.choice(["Brno", "Zürich", "Oslo", None], count),
+            "member": random.random(count) < 0.5,
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(count), "h"),
+        },
+        index=np.arange(count) + 100,
+    )
+    return frame.assign(sold=np.where((frame.price < 0.5) ^ (frame.town == "Zürich"), "yes", "no"))
+
+
+SHOP = shop()
+
+
+def learned(client, name, rows, labels=None, **settings):
+    memory = sdm.TableMemory.create(client, name, label="sold", columns=rows, **settings)
+    return memory, memory.learn(rows, labels)
+
+
+def test_learns_and_predicts_as_the_cli_does(server, client):
+    SHOP.to_csv(server.folder / "shop.csv", index=False)
+    report = server.json("table", "learn", "cli", "shop.csv", "--label", "sold")
+    memory, result = learned(client, "m", SHOP)
+    assert result.rows == len(SHOP) and result.score.accuracy > 0.9
+    assert result.score.log_loss == pytest.approx(report["log_loss"])
+    assert result.score.log_loss == pytest.approx(memory.stats().score.log_loss)
+
+    printed = pd.read_csv(io.StringIO(server.cli("table", "predict", "cli", "shop.csv").stdout))
+    frame = memory.predict(SHOP[SHOP.columns[::-1]]).to_frame()
+    assert list(frame.prediction) == list(printed.prediction) and frame.index.equals(SHOP.index)
+    assert ((frame.p_yes > 0.5) == (frame.prediction == "yes")).all()
+    assert {found.column for found in memory.explain()[:2]} == {"price", "town"}
+
+
+def test_every_form_of_rows_is_predicted_alike(client):
+    memory, _ = learned(client, "m", SHOP[:500])
+    rows = SHOP[:60].drop(columns="sold")
+    expected = memory.predict(rows).probabilities
+    for form in [
+        rows.convert_dtypes(),
+        rows.rename(columns=str.upper),
+        rows.astype({"town": "category"}),
+        rows.assign(day=rows.day.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+        rows.assign(town=rows.town.str.replace("ü", "u\u0308") + " "),
+        rows.to_dict("records"),
+        rows.to_dict("list"),
+        rows.to_records(index=False),
+        rows.to_numpy(),
+        rows.to_numpy().tolist(),
+    ]:
+        assert np.array_equal(memory.predict(form).probabilities, expected)
+    for row in [rows.iloc[7], rows.iloc[7].to_dict()]:
+        assert np.array_equal(memory.predict(row).probabilities, expected[7])
+    assert memory.predict({"town": "Lima", "day": datetime.date(2024, 1, 2)}).unfamiliar_cells == 1
+    assert len(memory.predict(rows[:0]).to_frame()) == 0
+
+
+def test_labels_come_back_as_they_were_given(client):
+    rows = np.random.default_rng(0).random((1500, 2))
+    high = rows[:, 0] > 0.5
+    for n, labels in enumerate([high, 7 * high, high / 2, np.where(high, "07", "8")]):
+        memory, _ = learned(client, f"m{n}", rows, labels[:, np.newaxis], label_type="classes")
+        assert (memory.predict(rows).values == labels).mean() > 0.95
+
+    memory, result = learned(client, "number", rows, np.where(high, np.nan, rows[:, 1]))
+    assert result.unlabelled_rows == high.sum() and result.score.mae < result.score.baseline_mae / 3
+    predictions = memory.predict(rows[~high])
+    assert np.abs(predictions.values - rows[~high, 1]).mean() < predictions.margin < 0.1
+
+
+def test_types_follow_the_whole_column_and_can_be_overridden(client):
+    rows = SHOP[:9].assign(
+        room=["12", "B", "C"] * 3,
+        code=pd.Categorical([1, 2, 3] * 3),
+        band=pd.cut(range(9), 3),
+        hour=range(9),
+        note="x",
+    )
+    memory, _ = learned(client, "m", rows, types={"note": "ignored"}, periods={"hour": 24})
+    kind = sdm.v1.table_pb2.ColumnType.Name
+    assert [kind(c.type).removeprefix("COLUMN_TYPE_") for c in memory.stats().config.columns] == (
+        "NUMBER CATEGORY BOOLEAN DATE CATEGORY CATEGORY CATEGORY CYCLIC IGNORED".split()
+    )
+
+
+def test_long_rows_are_cut_by_size(client):
+    rows = SHOP[:600].assign(note="é" * 2000)
+    memory, result = learned(client, "m", rows, types={"note": "ignored"})
+    assert result.rows == len(memory.predict(rows).values) == 600
+
+
+def test_bad_rows_name_their_cause_and_change_nothing(client):
+    def spoiled(column, value, rows=SHOP):
+        return rows.assign(**{column: [*rows[column][:-1], value]})
+
+    with pytest.raises(sdm.InvalidArgumentError, match="'free' in row 0.*types={'price'"):
+        learned(client, "m", spoiled("price", "free")[::-1])
+    with pytest.raises(sdm.InvalidArgumentError, match="no such column"):
+        learned(client, "m", SHOP, types={"cost": "number"})
+
+    memory = sdm.TableMemory.create(client, "m", label="sold", columns=SHOP.columns)
+    for rows, cause in [
+        (spoiled("price", "free"), "'price' has 'free' in row 2499"),
+        (spoiled("day", "soon"), "'day' has 'soon' in row 2499, but its type is date"),
+        (spoiled("member", "maybe"), "'member' has 'maybe' in row 2499"),
+        (spoiled("price", np.inf), "'price' has .*inf.* in row 2499"),
+        (spoiled("town", ["Oslo"]), r"'town' has \['Oslo'\] in row 2499"),
+        (spoiled("town", "x" * 2**20), "row 2499 takes over 1 MiB"),
+        (SHOP.assign(cost=1), "cost"),
+        (SHOP.drop(columns="town"), r"lacks the columns \['town'\]"),
+        (SHOP.drop(columns="sold"), "sold"),
+        ({"price": [1, 2], "sold": ["no"]}, "'sold' has 1 cells, but column 'price' has 2"),
+        (np.zeros((5, 3)), "the 4 columns"),
+    ]:
+        with pytest.raises(sdm.InvalidArgumentError, match=cause):
+            memory.learn(rows)
+    assert memory.stats().rows == 0
