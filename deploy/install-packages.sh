@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages of each named group that are missing: build, test, ci.
+# Installs the Debian packages of each named group that are missing: build, test, ci, node.
 set -euo pipefail
 
 packages=()
@@ -20,8 +20,11 @@ for group in "$@"; do
       packages+=(clang-format-16 clang-tidy-16 dataset-fashion-mnist etcd-server flake8 mypy
         prometheus shellcheck)
       ;;
+    node)
+      packages+=(nodejs npm)
+      ;;
     *)
-      echo "usage: $0 [build] [test] [ci]" >&2
+      echo "usage: $0 [build] [test] [ci] [node]" >&2
       exit 2
       ;;
   esac

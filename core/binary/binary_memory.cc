@@ -117,6 +117,7 @@ absl::StatusOr<WritePlan> BinaryMemory::PlanWrite(PackedRows addresses, PackedRo
     for (size_t row = 0; row < cues.size(); ++row) cues[row].bits = addresses[row];
     plan.selections = selector_->Select(cues);
     for (const Selection& selection : plan.selections) PreserveForSave(selection);
+    plan.preserved_for = saver_;
   }
   plan.growth_bytes = GrowthBound(plan, rows_ahead);
   return plan;
@@ -166,7 +167,8 @@ void BinaryMemory::Apply(const WritePlan& plan) {
   if (config_.evolve) return AddRowsAndEvolve(plan);
   const uint64_t unstored_before = totals_.unstored_rows;
   for (size_t row = 0; row < plan.data.size(); ++row) {
-    PreserveForSave(plan.selections[row]);  // In case a save began after the plan was made.
+    // A save may have begun since the plan was made.
+    if (plan.preserved_for != saver_) PreserveForSave(plan.selections[row]);
     Count(plan.data[row], plan.selections[row]);
   }
   if (plan.unstored_rows) totals_.unstored_rows = unstored_before + *plan.unstored_rows;
@@ -217,7 +219,7 @@ void BinaryMemory::AddRowsAndEvolve(const WritePlan& plan) {
     Count(plan.data[row], selection);
     counters_->Add(selection, Increment(plan.data[row], config_.data_bits));
     for (const Evolution::Offspring& child : evolution_->AfterWrite(
-             {plan.addresses[row], plan.data[row], selection}, *addresses_, *counters_, totals_)) {
+             {plan.addresses[row], plan.data[row], selection}, *counters_, totals_)) {
       PreserveForSave({&child.location, 1});
       counters_->Clear(child.location);
       stored_addresses_->SetAddress(child.location, child.address);

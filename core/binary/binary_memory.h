@@ -25,8 +25,9 @@ class StoredAddresses;
 struct WritePlan {
   PackedRows addresses;
   PackedRows data;
-  std::vector<Selection> selections;  // Empty if the addresses evolve.
-  size_t growth_bytes = 0;            // The most that the batch can add to Bytes().
+  std::vector<Selection> selections;            // Empty if the addresses evolve.
+  size_t growth_bytes = 0;                      // The most that the batch can add to Bytes().
+  std::shared_ptr<CounterSaver> preserved_for;  // The save that has the selected rows already.
   // For a part, which cannot tell by itself: the rows that select no location of any part.
   std::optional<uint32_t> unstored_rows;
 };

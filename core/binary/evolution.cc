@@ -58,7 +58,6 @@ size_t Evolution::Bytes(const BinaryConfig& config) {
 }
 
 std::vector<Evolution::Offspring> Evolution::AfterWrite(const Write& write,
-                                                        const AddressSpace& /*addresses*/,
                                                         const CounterStore& counters,
                                                         const WriteTotals& totals) {
   const std::vector<int> merits = ScaledMerits(write, counters, totals);

@@ -5,7 +5,6 @@
 
 #include "core/base/random.h"
 #include "core/base/state_io.h"
-#include "core/binary/addresses/address_space.h"
 #include "core/binary/config.h"
 #include "core/binary/counters/counter_store.h"
 #include "core/binary/counters/write_totals.h"
@@ -33,8 +32,8 @@ class Evolution {
   static size_t Bytes(const BinaryConfig& config);
 
   // Called once `write` is in the counters and totals. Returns the locations to clear and move.
-  std::vector<Offspring> AfterWrite(const Write& write, const AddressSpace& addresses,
-                                    const CounterStore& counters, const WriteTotals& totals);
+  std::vector<Offspring> AfterWrite(const Write& write, const CounterStore& counters,
+                                    const WriteTotals& totals);
 
   void Save(StateWriter& out) const;
   void Load(StateReader& in);

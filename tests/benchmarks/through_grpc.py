@@ -1,6 +1,7 @@
 """The binary memory's speed through a real server, as ratios to S, all measured in one run.
 
-Usage: PYTHONPATH=tests /usr/bin/python3 tests/benchmarks/through_grpc.py [CASE...] [-- SERVER FLAGS]
+Usage: PYTHONPATH=tests /usr/bin/python3 tests/benchmarks/through_grpc.py [CASE...] [-- FLAGS]
+The flags go to the server.
 """
 
 import subprocess

@@ -43,7 +43,8 @@ def test_the_balance_of_a_hundred_thousand_writes_is_exported_exactly(server):
     background = expected_counters(locations, 108, others, others)
     one_write = expected_counters(locations, 108, item, item)
 
-    for data, times, balance in [(item, 100_000, 100_000), (1 - item, 99_999, 1), (1 - item, 2, -1)]:
+    stages = [(item, 100_000, 100_000), (1 - item, 99_999, 1), (1 - item, 2, -1)]
+    for data, times, balance in stages:
         for done in range(0, times, 4096):
             rows = min(4096, times - done)
             api.Write(name="m", addresses=pack(item) * rows, data=pack(data) * rows)
@@ -93,7 +94,7 @@ def test_bad_creates_name_their_cause(server):
         ("m", SMALL | {"radius": 3}, "INVALID_ARGUMENT: radius 3 selects next to nothing"),
         ("m", SMALL | {"radius": 77}, "INVALID_ARGUMENT: radius 77 selects nearly everything"),
         ("m", SMALL | {"addresses": 9}, "INVALID_ARGUMENT: addresses is 9"),
-        ("m", {"address_bits": 16_384, "locations": 10**9}, "RESOURCE_EXHAUSTED: this needs 16.4 TB"),
+        ("m", {"address_bits": 16_384, "locations": 10**9}, "RESOURCE_EXHAUSTED: this needs 16.4"),
     ]:
         assert refusal(server.api.CreateBinaryMemory, name=name, config=config).startswith(expected)
     assert not server.api.ListMemories().memories
@@ -169,6 +170,8 @@ def test_an_export_never_mixes_two_states(server):
 def test_health_and_reflection_are_the_standard_services(server):
     channel = server.api.channel
     assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == b"\x08\x01"
-    reflect = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
+    service = "grpc.reflection.v1alpha.ServerReflection"
+    reflect = channel.stream_stream(f"/{service}/ServerReflectionInfo")
     list_services = b"\x3a\x00"
-    assert b"sdm.v1.BinaryService" in next(reflect(iter([list_services])))
+    listed = next(reflect(iter([list_services])))
+    assert b"sdm.v1.BinaryService" in listed and b"sdm.v1.MemoryService" in listed

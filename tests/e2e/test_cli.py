@@ -64,7 +64,7 @@ def test_says_when_there_is_no_answer(server):
 def test_exports_what_was_written(server):
     at, data = random_rows(1, 40, 70), random_rows(2, 40, 9)
     (server.folder / "at.txt").write_text(as_text(at))
-    server.cli("create", "m", "--address-bits", 70, "--data-bits", 9, "--locations", 900, "--radius", 27)
+    server.cli(*"create m --address-bits 70 --data-bits 9 --locations 900 --radius 27".split())
     server.cli("write", "m", "at.txt", "-", "--passes", 150, stdin=as_text(data))
     server.cli("export", "m", "arrays")
     locations = np.load(server.folder / "arrays/addresses.npy")
@@ -182,7 +182,7 @@ def test_a_flag_beats_the_environment_and_no_proxy_takes_loopback(server):
 
 def test_bench_leaves_the_memories_as_they_were(stored):
     before = stored.json("list")
-    report = stored.json("bench", "--locations", 5000, "--items", 50, "--seconds", 0.02, "--clients", 2)
+    report = stored.json(*"bench --locations 5000 --items 50 --seconds 0.02 --clients 2".split())
     assert all(0 < case["p50_ms"] <= case["p99_ms"] for case in report["cases"])
     assert stored.json("list") == before
 

@@ -1,17 +1,11 @@
 """What `cmake --install` gives a user."""
 
 import shutil
-import subprocess
 
 import pytest
 
 from harness.api import BUILD, REPOSITORY
-
-
-def run(*command, **options):
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
+from harness.tools import run
 
 
 @pytest.fixture
@@ -33,7 +27,8 @@ def test_another_project_builds_against_the_client_and_the_core(prefix, server, 
 
 def test_bash_completes_commands_flags_choices_and_names(prefix, server):
     server.cli("create", "faces", "--address-bits", 8)
-    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _sdm; echo "${COMPREPLY[@]}" """
+    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _sdm; echo "${COMPREPLY[@]}" """
 
     def complete(line):
         program, *words = line.split(" ")

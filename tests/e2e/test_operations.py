@@ -63,7 +63,9 @@ def test_metrics_follow_calls_and_memories_and_need_the_token(used):
 def test_prometheus_accepts_and_scrapes_the_metrics(used):
     need_program("promtool")
     text = fetch(f"http://{metrics_address(used)}/metrics", TOKEN)
-    check = subprocess.run(["promtool", "check", "metrics"], input=text, text=True, capture_output=True)
+    check = subprocess.run(
+        ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
+    )
     assert (check.returncode, check.stderr) == (0, "")
 
     job = {

@@ -14,7 +14,8 @@ BUILD = Path(os.environ.get("SDM_BUILD_DIR", REPOSITORY / "build")).resolve()
 def _load_methods():
     pool = descriptor_pool.DescriptorPool()
     methods = {}
-    for file in descriptor_pb2.FileDescriptorSet.FromString((BUILD / "sdm.protoset").read_bytes()).file:
+    files = descriptor_pb2.FileDescriptorSet.FromString((BUILD / "sdm.protoset").read_bytes()).file
+    for file in files:
         pool.Add(file)
         for service in file.service:
             described = pool.FindServiceByName(f"{file.package}.{service.name}")

@@ -19,7 +19,7 @@ def need(found, what):
 
 
 def need_program(name):
-    return need(shutil.which(name), f"{name} on PATH (conda-forge has it)")
+    return need(shutil.which(name), f"{name} on PATH")
 
 
 def run(*command, **options):
