@@ -94,7 +94,8 @@ def main(path: Path) -> None:
             print(f"{name}: {ours:,.0f} rows/s; NumPy {numpy:,.0f}; ratio {ours / numpy:.1f}")
         for rpc in ("LearnTable", "PredictTable"):
             print(f"{rpc}, one row a call: {through(rpc, 500, 1):,.0f} rows/s")
-        print(f"ExplainTable: {1000 / rate(3, 1, lambda _: server.api.ExplainTable(name='m')):.0f} ms")
+        explanations = rate(3, 1, lambda _: server.api.ExplainTable(name="m"))
+        print(f"ExplainTable: {1000 / explanations:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -110,7 +110,8 @@ def test_whole_numbers_turn_out_to_be_a_quantity(server):
     create(server, table=table, label="y")
     early = server.api.LearnTable(name="m", columns=as_columns(table, 0, 10))
     assert early.HasField("class_score") and len(describe(server).classes) == 10
-    assert not server.api.LearnTable(name="m", columns=as_columns(table, 10)).HasField("class_score")
+    late = server.api.LearnTable(name="m", columns=as_columns(table, 10))
+    assert not late.HasField("class_score")
     create(server, "declared", table, "y", label_type="LABEL_TYPE_NUMBER")
     server.api.LearnTable(name="declared", columns=as_columns(table))
     assert describe(server).score == describe(server, "declared").score

@@ -2,10 +2,11 @@
 
 #include <cmath>
 #include <iterator>
-#include <numeric>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "common/table_limits.h"
 #include "core/table/address.h"
 #include "core/table/checks.h"
 
@@ -23,7 +24,8 @@ std::pair<double, double> WinsorizedMoments(std::span<const double> sorted, size
   for (const double value : sorted) mean += std::clamp(value, low, high) - low;
   mean /= sorted.size();
   double squares = 0;
-  for (const double value : sorted) squares += std::pow(std::clamp(value, low, high) - low - mean, 2);
+  for (const double value : sorted)
+    squares += std::pow(std::clamp(value, low, high) - low - mean, 2);
   return {low + mean, std::sqrt(squares / sorted.size())};
 }
 
@@ -70,7 +72,8 @@ void Scale::Load(StateReader& in) {
   values_ = GetCount(in);
   next_measure_ = GetCount(in);
   for (double* value : {&min_, &max_, &centre_, &spread_, &measured_centre_, &measured_spread_}) {
-    *value = GetFinite<double>(in);
+    *value = in.Get<double>();
+    in.Require(std::abs(*value) <= 2 * kMaxCellMagnitude, "a scale is out of range");
   }
 }
 

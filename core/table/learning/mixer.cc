@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/table/checks.h"
 
@@ -39,8 +40,10 @@ void Mixer::MixClasses(std::span<const Votes> votes, std::span<double> probabili
 }
 
 void Mixer::LearnNumber(const Votes& votes, double error, double usual_error) {
-  constexpr double kTiny = 1e-100;
-  if (usual_error < kTiny) return;
+  // An error below the votes' own rounding would ruin the covariance.
+  constexpr double kPrecision = 1e-5;
+  for (const float vote : votes) usual_error = std::max(usual_error, kPrecision * std::abs(vote));
+  if (!(usual_error > std::numeric_limits<float>::min())) return;
   Vector direction;
   for (size_t i = 0; i < kVotes; ++i) direction[i] = votes[i] / usual_error;
   // Huber's loss: squared up to the usual error, and absolute beyond it.

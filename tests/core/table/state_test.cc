@@ -38,7 +38,8 @@ const std::array<std::pair<Config, bool>, 4> kCases = {{{{.locations = 100}, fal
 TEST(TableState, DoesNotDependOnBatchesOrRestarts) {
   for (const auto& [config, numeric_label] : kCases) {
     // Long enough, in one case, to fill the sample.
-    const Table table = Mixed(config.locations == 100 && numeric_label ? 4600 : 1100, numeric_label);
+    const Table table =
+        Mixed(config.locations == 100 && numeric_label ? 4600 : 1100, numeric_label);
     TableMemory memory = MemoryFor(table, config);
     for (size_t row = 0; row < table.rows(); ++row) {
       if (row < 20 || row % 500 == 0) memory = Loaded(Saved(memory)).value();
@@ -79,7 +80,8 @@ TEST(TableState, ARefusedBatchChangesNothing) {
   const std::string before = Saved(memory);
   const auto refuses = [&](const Table& table, absl::string_view cause) {
     Batch batch;
-    for (const auto& [name, cells] : table.texts) batch.push_back({name, {}, {cells.begin(), cells.end()}});
+    for (const auto& [name, cells] : table.texts)
+      batch.push_back({name, {}, {cells.begin(), cells.end()}});
     const absl::Status status = memory.Learn(batch).status();
     return absl::IsInvalidArgument(status) && absl::StrContains(status.message(), cause) &&
            memory.Check(batch).status() == status && Saved(memory) == before;
@@ -116,6 +118,22 @@ TEST(TableState, CategoriesPastTheLimitsCountAsUnseen) {
   EXPECT_EQ(unfamiliar(0), 1);
   EXPECT_EQ(unfamiliar(kMaxCategoriesPerColumn), 0);
   EXPECT_EQ(unfamiliar(kMaxCategoriesPerColumn + 1), 1);
+}
+
+TEST(TableState, ExtremeValuesLeaveAStateThatLoads) {
+  for (uint64_t seed = 0; seed < 6; ++seed) {
+    // Long calm stretches, then jumps across the whole range that is allowed.
+    const auto fill = [seed](RowMaker& row) {
+      Random stretch(seed, row.index() / (1 + seed * 60));
+      const double sign = stretch.Below(3) - 1.0;
+      row.Put("a", sign * std::pow(10.0, stretch.Below(400) - 300.0));
+      row.Put("b", row.Unit());
+      row.Put("y", sign * std::pow(10.0, stretch.Below(70) - 46.0) * (1 + seed % 2 * row.Unit()));
+    };
+    const Table table = MakeTable(2000, fill, seed);
+    const TableMemory memory = Taught(table, {.label_type = LabelType::kNumber, .locations = 64});
+    EXPECT_EQ(Loaded(Saved(memory)).status(), absl::OkStatus()) << seed;
+  }
 }
 
 TEST(TableState, ReadsStopWhenCancelled) {
