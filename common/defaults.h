@@ -32,7 +32,7 @@ inline std::string EnvironmentVariable(const char* name) {
 // Empty if the environment names no home.
 inline std::filesystem::path DefaultDataDirectory() {
   using std::filesystem::path;
-  if (const path given = EnvironmentVariable("SDM_DATA_DIR"); !given.empty()) return given;
+  if (path given = EnvironmentVariable("SDM_DATA_DIR"); !given.empty()) return given;
   if (const path data = EnvironmentVariable("XDG_DATA_HOME"); !data.empty()) return data / "sdm";
   const path home = EnvironmentVariable("HOME");
   return home.empty() ? home : home / ".local/share/sdm";

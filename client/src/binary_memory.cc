@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "client/src/request_for.h"
 #include "common/defaults.h"
 #include "common/random_id.h"
 #include "common/status_macros.h"
@@ -52,14 +53,6 @@ absl::StatusOr<v1::BinaryMemory> SendCreate(const Connection& connection, const 
   v1::CreateSeededMemoryResponse response;
   SDM_RETURN_IF_ERROR(connection.Upload(first, send_patterns, response));
   return response.binary_memory();
-}
-
-template <typename Request>
-Request RequestFor(const v1::Memory& memory) {
-  Request request;
-  request.set_name(memory.name());
-  request.set_memory_id(memory.id());
-  return request;
 }
 
 size_t RowsPerRead(const v1::BinaryMemory& memory, const ReadOptions& options) {

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <fstream>
+#include <mutex>
 #include <random>
 #include <sstream>
 
@@ -194,6 +195,9 @@ absl::StatusOr<Connection> Connection::Open(const ConnectionOptions& options) {
                      "(--allow-cleartext-token)"));
   }
   SDM_ASSIGN_OR_RETURN(const auto credentials, Credentials(options));
+  // Never undone: after a large upload, gRPC can take 10 s to shut down with its last channel.
+  static std::once_flag started;
+  std::call_once(started, grpc_init);
   grpc::ChannelArguments arguments;
   if (local)
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // http_proxy captures even localhost.

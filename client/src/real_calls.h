@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "client/src/request_for.h"
 #include "common/defaults.h"
 #include "common/random_id.h"
 #include "sdm/continuous_memory.h"
@@ -52,14 +53,6 @@ Request CreateRequest(const std::string& name, const Config& config) {
   request.set_name(name);
   *request.mutable_config() = config;
   request.set_request_id(RandomId());
-  return request;
-}
-
-template <typename Request>
-Request RequestFor(const v1::Memory& memory) {
-  Request request;
-  request.set_name(memory.name());
-  request.set_memory_id(memory.id());
   return request;
 }
 

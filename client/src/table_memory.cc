@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "client/src/request_for.h"
 #include "common/defaults.h"
 #include "common/random_id.h"
 #include "common/status_macros.h"
@@ -17,14 +18,6 @@ constexpr int kRowsPerCall = 1024;
 // More than protobuf spends on a text's tag and length, and on a column's.
 constexpr size_t kTextFraming = 4;
 constexpr size_t kColumnFraming = 16;
-
-template <typename Request>
-Request RequestFor(const v1::Memory& memory) {
-  Request request;
-  request.set_name(memory.name());
-  request.set_memory_id(memory.id());
-  return request;
-}
 
 absl::StatusOr<int> CountRows(const TableRows& rows) {
   const auto size = [](const v1::TableColumn& column) {
@@ -162,7 +155,8 @@ absl::Status TableMemory::Learn(const TableRows& rows, Load& load,
     end = CopyRowsForCall(rows, first, count, *request.mutable_columns());
     request.set_request_id(load.NextRequestId());
     v1::LearnTableResponse part;
-    SDM_RETURN_IF_ERROR(load.Record(WithOffset(connection_.Call(request, part), first), end - first));
+    SDM_RETURN_IF_ERROR(
+        load.Record(WithOffset(connection_.Call(request, part), first), end - first));
     AddOutcome(part, total);
   }
   return absl::OkStatus();

@@ -195,6 +195,7 @@ class RunningServer final : public GrpcServer {
   absl::Status Listen() {
     // Debian's Abseil leaves this on, and every gRPC call would pay for it.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+    grpc_init();  // Never undone: after a large reply, gRPC can take 10 s to shut itself down.
     grpc::EnableDefaultHealthCheckService(true);
     grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
