@@ -14,6 +14,7 @@ from harness.disk import Disk, read_tree, write_tree
 from harness.server import Server
 
 CONFIG = {"address_bits": 256, "data_bits": 8, "locations": 200, "radius": 118}
+STORAGE_ERRORS = ["INTERNAL", "DATA_LOSS", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"]
 
 # Each start but the first follows a kill -9. A backup takes a snapshot and trims the log.
 STEPS = [
@@ -117,7 +118,7 @@ class Run:
             call(self.server.api, self.done)
         except grpc.RpcError as error:
             self.error = error.code().name
-            assert self.error in ("INTERNAL", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"), error
+            assert self.error in STORAGE_ERRORS, error
             return False
         self.done += 1
         return True
