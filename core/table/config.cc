@@ -37,7 +37,8 @@ absl::Status Validate(const Config& config) {
     return Invalid("there are %d columns beside the label; the limit is %d", config.columns.size(),
                    kMaxColumns);
   }
-  absl::flat_hash_set<absl::string_view> names = {config.label};
+  absl::flat_hash_set<absl::string_view> names;
+  names.insert(config.label);  // Braces would keep a view of a temporary copy.
   bool any_used = false;
   for (const ColumnSpec& column : config.columns) {
     SDM_RETURN_IF_ERROR(CheckName("the column name", column.name));

@@ -73,4 +73,5 @@ def test_many_clients_leave_the_right_state_and_leak_nothing(tmp_path, long):
     fifths = [round(statistics.median(samples[i:i + 20])) for i in range(0, 100, 20)]
     print(f"{crowd.actions} actions in {seconds} s; median RSS in MB, by fifths: {fifths}")
     if long:  # A short run is all warm-up.
-        assert fifths[-1] < 1.15 * fifths[1]
+        # The windows of request ids are still filling, by less than 128 bytes an action.
+        assert fifths[-1] < 1.1 * fifths[1] + 0.6 * crowd.actions * 128 / 1e6
