@@ -6,6 +6,7 @@
 #include "common/byte_size.h"
 #include "common/defaults.h"
 #include "core/base/instruction_set.h"
+#include "server/cluster/cluster.h"
 #include "server/kinds.h"
 #include "server/memory/local_registry.h"
 #include "server/metrics/metrics.h"
@@ -42,19 +43,34 @@ absl::Status Serve(const Options& options) {
   LogInfo(absl::StrCat("data in ", directory.root().string(), "; ", options.threads, " threads, ",
                        CurrentInstructionSet(), ", memory budget ",
                        ByteSize(options.memory_budget)));
-  SDM_ASSIGN_OR_RETURN(const Tokens tokens,
-                       Tokens::Load(options.token_file, !IsLoopback(options.listen),
+  // A token that each server of a cluster made up for itself would be of no use.
+  const bool single = options.cluster.etcd.empty();
+  SDM_ASSIGN_OR_RETURN(Tokens tokens,
+                       Tokens::Load(options.token_file, single && !IsLoopback(options.listen),
                                     directory.root() / kTokenFileName));
   ThreadPool pool(options.threads);
   Budget budget(options.memory_budget);
-  SDM_ASSIGN_OR_RETURN(const auto registry,
-                       LocalRegistry::Open(std::move(directory), {AllKinds(), pool, budget},
-                                           {options.max_memories, options.snapshot_log_bytes}));
-  SDM_ASSIGN_OR_RETURN(const auto metrics, Metrics::Start(options, tokens, *registry));
+  const Host host{AllKinds(), pool, budget};
   Routes routes;
   AddAllRoutes(routes);
-  SDM_ASSIGN_OR_RETURN(const auto server,
-                       GrpcServer::Start(options, routes, tokens, *registry, *metrics));
+
+  std::unique_ptr<LocalRegistry> local;
+  std::unique_ptr<Cluster> cluster;
+  if (single) {
+    SDM_RETURN_IF_ERROR(Cluster::CheckNotOurs(directory));
+    SDM_ASSIGN_OR_RETURN(local,
+                         LocalRegistry::Open(std::move(directory), host,
+                                             {options.max_memories, options.snapshot_log_bytes}));
+  } else {
+    SDM_ASSIGN_OR_RETURN(cluster,
+                         Cluster::Join(options, std::move(directory), host, routes, tokens));
+  }
+  Registry& registry = single ? *local : cluster->registry();
+  SDM_ASSIGN_OR_RETURN(const auto metrics, Metrics::Start(options, tokens, registry));
+  SDM_ASSIGN_OR_RETURN(
+      const auto server,
+      GrpcServer::Start(options, single ? routes : cluster->routes(), tokens, registry, *metrics));
+  if (!single) SDM_RETURN_IF_ERROR(cluster->Announce(server->address()));
   LogInfo(absl::StrCat("listening on ", server->address()));
 
   int signal = 0;

@@ -4,7 +4,7 @@
 
 #include "core/base/instruction_set.h"
 #include "sdm/v1/memory_service.pb.h"
-#include "server/admin/backup_streams.h"
+#include "server/admin/admin_steps.h"
 #include "server/rpc/routes.h"
 
 namespace sdm::server {
@@ -30,7 +30,7 @@ absl::Status GetMemory(Call& call, const v1::GetMemoryRequest& request,
 
 absl::Status ListMemories(Call& call, const v1::ListMemoriesRequest& request,
                           v1::ListMemoriesResponse& response) {
-  const size_t page_size = request.page_size() == 0 ? 100 : std::min(request.page_size(), 1000U);
+  const size_t page_size = PageSize(request);
   std::vector<Listing> page = call.registry().List(request.page_token(), page_size + 1);
   if (page.size() > page_size) {
     page.pop_back();
@@ -70,13 +70,37 @@ absl::Status BackupMemory(Call& call, const v1::BackupMemoryRequest& request,
   return absl::OkStatus();
 }
 
+class RestoreSource final : public ByteSource {
+ public:
+  RestoreSource(Call& call, const v1::RestoreMemoryRequest& first)
+      : call_(call), unread_(first.data()) {}
+
+  absl::Status Read(std::span<char> out) override {
+    while (!out.empty()) {
+      if (unread_.empty()) {
+        SDM_ASSIGN_OR_RETURN(const bool arrived, call_.Receive(part_));
+        if (!arrived) return absl::DataLossError("the backup ends too soon");
+        unread_ = part_.data();
+      }
+      const size_t taken = unread_.copy(out.data(), out.size());
+      unread_.remove_prefix(taken);
+      out = out.subspan(taken);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  Call& call_;
+  v1::RestoreMemoryRequest part_;
+  absl::string_view unread_;
+};
+
 absl::Status RestoreMemory(Call& call, const v1::RestoreMemoryRequest& request,
                            v1::RestoreMemoryResponse& response) {
   RestoreSource source(call, request);
   SnapshotReader reader(source);
   SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
-  const RequestKey key{request.request_id(),
-                       Checksum({"restore", request.name(), header.identity.id}, header.position)};
+  const RequestKey key = KeyOf(request, header);
   SDM_ASSIGN_OR_RETURN(const Listing listing, call.registry().Create(request.name(), key, [&] {
     return reader.ReadState(header, call.registry().host());
   }));
@@ -95,10 +119,8 @@ absl::Status CloneMemory(Call& call, const v1::CloneMemoryRequest& request,
     SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
     return reader.ReadState(header, call.registry().host());
   };
-  const RequestKey key{request.request_id(),
-                       Checksum({"clone", request.name(), request.new_name()})};
   SDM_ASSIGN_OR_RETURN(const Listing listing,
-                       call.registry().Create(request.new_name(), key, copy));
+                       call.registry().Create(request.new_name(), KeyOf(request), copy));
   Describe(listing, *response.mutable_memory());
   return absl::OkStatus();
 }

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "common/defaults.h"
 #include "server/process/resources.h"
 
@@ -24,6 +25,58 @@ std::string CheckAddress(const std::string& address) {
 // An unset variable in a script must not turn a guard off.
 std::string CheckFileName(const std::string& name) { return name.empty() ? "name a file" : ""; }
 
+bool ParseShard(absl::string_view text, ClusterOptions& cluster) {
+  constexpr uint32_t kMaxShards = 1024;
+  const std::pair<absl::string_view, absl::string_view> numbers =
+      absl::StrSplit(text, absl::MaxSplits('/', 1));
+  return absl::SimpleAtoi(numbers.first, &cluster.shard) &&
+         absl::SimpleAtoi(numbers.second, &cluster.shards) && cluster.shard < cluster.shards &&
+         cluster.shards <= kMaxShards;
+}
+
+// `add` declares an option from its name, its variable and its help.
+void AddClusterOptions(CLI::App& app, const auto& add, const CLI::Validator& size,
+                       std::string& shard, ClusterOptions& cluster) {
+  CLI::Option* etcd = add("etcd", cluster.etcd, "Join the cluster that these etcd members keep")
+                          ->delimiter(',')
+                          ->check(CheckAddress)
+                          ->default_str("")
+                          ->type_name("HOST:PORT,...")
+                          ->group("Cluster");
+  const auto option = [&](const std::string& name, auto& value, const std::string& help) {
+    return add(name, value, help)->needs(etcd)->group("Cluster");
+  };
+  const auto file = [&](const std::string& name, std::string& path, const std::string& help) {
+    return option(name, path, help)->check(CheckFileName)->type_name("FILE");
+  };
+  option("shard", shard, "This server is a replica of shard I, counted from 0, of N")
+      ->check([&cluster](const std::string& text) {
+        return ParseShard(text, cluster) ? "" : "give I/N, such as 0/2 or 1/2; N is at most 1024";
+      })
+      ->type_name("I/N");
+  option("cluster", cluster.name, "Tells apart the clusters that share an etcd")
+      ->check([](const std::string& name) {
+        return name.empty() || absl::StrContains(name, '/') ? "give a name without a slash" : "";
+      });
+  option("advertise", cluster.advertise, "Where other servers call this one; by default --listen")
+      ->check(CheckAddress)
+      ->type_name("HOST:PORT");
+  option("etcd-quota", cluster.etcd_quota, "etcd's --quota-backend-bytes; logs take a quarter")
+      ->transform(size)
+      ->check(CLI::Range(size_t{16'000'000}, size_t{1} << 40).description(""));
+  option("etcd-user", cluster.etcd_user, "Log in to etcd, with SDM_ETCD_PASSWORD");
+  file("etcd-ca", cluster.etcd_ca, "Call etcd over TLS, and trust this authority");
+  CLI::Option* certificate =
+      file("etcd-cert", cluster.etcd_certificate, "Show etcd this certificate");
+  certificate->needs(file("etcd-key", cluster.etcd_key, "Its private key")->needs(certificate));
+  file("peer-ca", cluster.peer_ca, "Who signed the other servers; by default --tls-client-ca");
+  app.add_flag("--allow-cleartext-cluster", cluster.allow_cleartext,
+               "Call etcd and other servers without TLS, even off loopback")
+      ->envname("SDM_ALLOW_CLEARTEXT_CLUSTER")
+      ->needs(etcd)
+      ->group("Cluster");
+}
+
 }  // namespace
 
 std::variant<Options, int> ParseOptions(int argc, char** argv) {
@@ -40,7 +93,8 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
       "DATA-DIR/token.\n\n"
       "Examples:\n"
       "  sdm-server\n"
-      "  sdm-server --listen 0.0.0.0:50051 --data-dir /var/lib/sdm --memory-budget 8GB");
+      "  sdm-server --listen 0.0.0.0:50051 --data-dir /var/lib/sdm --memory-budget 8GB\n"
+      "  sdm-server --etcd 127.0.0.1:2379 --shard 0/2");
   const auto add = [&](const std::string& name, auto& value, const std::string& help) {
     return app.add_option("--" + name, value, help)
         ->envname("SDM_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}})))
@@ -83,6 +137,8 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
       ->check(CLI::IsMember({"text", "json"}));
   add("log-level", options.log_level, "The least that is logged; debug shows every call")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
+  std::string shard = "0/1";
+  AddClusterOptions(app, add, size, shard, options.cluster);
 
   try {
     app.parse(argc, argv);

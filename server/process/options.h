@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace sdm::server {
 
@@ -10,6 +12,21 @@ struct TlsFiles {
   std::string certificate;  // Empty without TLS.
   std::string key;
   std::string client_ca;  // Empty unless clients must show a certificate.
+};
+
+struct ClusterOptions {
+  std::vector<std::string> etcd;  // Empty for a single server.
+  std::string name = "default";
+  uint32_t shard = 0;
+  uint32_t shards = 1;
+  std::string advertise;
+  size_t etcd_quota = size_t{2} << 30;
+  std::string etcd_user;
+  std::string etcd_ca;
+  std::string etcd_certificate;
+  std::string etcd_key;
+  std::string peer_ca;
+  bool allow_cleartext = false;
 };
 
 struct Options {
@@ -22,6 +39,7 @@ struct Options {
   size_t snapshot_log_bytes = 64 << 20;
   std::string token_file;
   TlsFiles tls;
+  ClusterOptions cluster;
   std::string instruction_set;
   std::string metrics_listen;
   std::string log_level = "info";

@@ -1,0 +1,25 @@
+find_package(Protobuf REQUIRED)  # Its targets are not global.
+sdm_add_messages(sdm_cluster_proto ${PROJECT_SOURCE_DIR}/proto
+  internal/cluster.proto internal/etcd.proto)
+target_link_libraries(sdm_cluster_proto PUBLIC sdm_proto)
+
+add_library(sdm_cluster STATIC
+  channel.cc
+  cluster.cc
+  etcd/etcd.cc
+  etcd/etcd_log.cc
+  etcd/store.cc
+  peers/membership.cc
+  replicas/replica.cc
+  replicas/replicas.cc
+  replicas/upkeep.cc
+  routes/cluster_registry.cc
+  routes/creation.cc
+  routes/listing.cc
+  routes/router.cc
+  split/panel.cc
+  split/part_model.cc
+  split/split_admin.cc
+  split/split_reads.cc
+  split/witness.cc)
+target_link_libraries(sdm_cluster PUBLIC sdm_server PRIVATE sdm_cluster_proto PkgConfig::GRPC)

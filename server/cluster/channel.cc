@@ -1,0 +1,177 @@
+#include "server/cluster/channel.h"
+
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "common/defaults.h"
+#include "common/method_path.h"
+#include "common/status_macros.h"
+
+namespace sdm::server::cluster {
+namespace {
+
+using Stub = grpc::TemplatedGenericStub<Message, Message>;
+
+std::string PathFor(const Message& request) {
+  return MethodPath(*MethodFor(*request.GetDescriptor()));
+}
+
+// The generic stub is asynchronous, so each step of a call is followed by Wait.
+struct Steps {
+  Steps(const Header& header, Watch abandon_if) : watch(std::move(abandon_if)) {
+    if (!header.value.empty()) context.AddMetadata(header.name, header.value);
+  }
+
+  ~Steps() {
+    queue.Shutdown();
+    void* tag = nullptr;
+    for (bool ok = false; queue.Next(&tag, &ok);) {
+    }
+  }
+
+  bool Wait() {
+    void* tag = nullptr;
+    bool ok = false;
+    while (queue.AsyncNext(&tag, &ok, absl::ToChronoTime(absl::Now() + absl::Milliseconds(50))) ==
+           grpc::CompletionQueue::TIMEOUT) {
+      if (abandoned.ok()) abandoned = watch();
+      if (!abandoned.ok()) context.TryCancel();
+    }
+    return ok;
+  }
+
+  absl::Status Outcome(const std::string& address) const {
+    if (status.ok()) return absl::OkStatus();
+    SDM_RETURN_IF_ERROR(abandoned);
+    const grpc::StatusCode code = status.error_code();
+    if (code == grpc::UNAVAILABLE || code == grpc::CANCELLED || code == grpc::UNKNOWN ||
+        code == grpc::DEADLINE_EXCEEDED ||
+        context.GetServerTrailingMetadata().count(kRetryPushbackKey) > 0) {
+      return absl::UnavailableError(absl::StrCat(address, ": ", status.error_message()));
+    }
+    return {static_cast<absl::StatusCode>(code), status.error_message()};
+  }
+
+  const Watch watch;
+  grpc::CompletionQueue queue;
+  grpc::ClientContext context;
+  grpc::Status status;
+  absl::Status abandoned;
+};
+
+class GrpcStream final : public Stream {
+ public:
+  GrpcStream(Stub& stub, std::string address, const Message& first, const Header& header,
+             Watch watch)
+      : address_(std::move(address)),
+        steps_(header, std::move(watch)),
+        call_(stub.PrepareCall(&steps_.context, PathFor(first), &steps_.queue)) {
+    call_->StartCall(this);
+    writable_ = steps_.Wait();
+    Write(first);
+  }
+
+  ~GrpcStream() override {
+    if (outcome_) return;
+    steps_.context.TryCancel();
+    Finish();
+  }
+
+  bool Write(const Message& request) override {
+    if (!writable_) return false;
+    call_->Write(request, this);
+    return writable_ = steps_.Wait();
+  }
+
+  void EndWrites() override {
+    if (!std::exchange(writable_, false)) return;
+    call_->WritesDone(this);
+    steps_.Wait();
+  }
+
+  absl::StatusOr<bool> Read(Message& response) override {
+    if (!outcome_) {
+      call_->Read(&response, this);
+      if (steps_.Wait()) return true;
+      Finish();
+    }
+    SDM_RETURN_IF_ERROR(*outcome_);
+    return false;
+  }
+
+ private:
+  void Finish() {
+    writable_ = false;
+    call_->Finish(&steps_.status, this);
+    steps_.Wait();
+    outcome_ = steps_.Outcome(address_);
+  }
+
+  const std::string address_;
+  Steps steps_;
+  const std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> call_;
+  bool writable_ = false;
+  std::optional<absl::Status> outcome_;
+};
+
+class GrpcChannel final : public Channel {
+ public:
+  GrpcChannel(std::string address, const std::shared_ptr<grpc::Channel>& channel)
+      : address_(std::move(address)), channel_(channel), stub_(channel) {}
+
+  absl::Status Call(const Message& request, Message& response, const Header& header,
+                    absl::Duration timeout) override {
+    Steps steps(header, absl::OkStatus);
+    steps.context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+    const auto call =
+        stub_.PrepareUnaryCall(&steps.context, PathFor(request), request, &steps.queue);
+    call->StartCall();
+    call->Finish(&response, &steps.status, &steps);
+    steps.Wait();
+    return steps.Outcome(address_);
+  }
+
+  std::unique_ptr<Stream> Open(const Message& first, const Header& header, Watch watch) override {
+    return std::make_unique<GrpcStream>(stub_, address_, first, header, std::move(watch));
+  }
+
+  void Pause(absl::Duration pause) override {
+    const absl::Time end = absl::Now() + pause;
+    channel_->WaitForConnected(absl::ToChronoTime(end));
+    absl::SleepFor(end - absl::Now());
+  }
+
+ private:
+  const std::string address_;
+  const std::shared_ptr<grpc::Channel> channel_;
+  Stub stub_;
+};
+
+}  // namespace
+
+absl::Status Stream::Expect(Message& response) {
+  SDM_ASSIGN_OR_RETURN(const bool arrived, Read(response));
+  return arrived ? absl::OkStatus() : absl::UnavailableError("another server ended a call early");
+}
+
+std::shared_ptr<Channel> Channel::To(const std::string& address, const ClientTls& tls) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetMaxReceiveMessageSize(-1);  // etcd's ranges are bounded by their count.
+  const auto credentials = tls.enabled
+                               ? grpc::SslCredentials({tls.authority, tls.key, tls.certificate})
+                               : grpc::InsecureChannelCredentials();
+  return std::make_shared<GrpcChannel>(address,
+                                       grpc::CreateCustomChannel(address, credentials, arguments));
+}
+
+}  // namespace sdm::server::cluster

@@ -1,0 +1,214 @@
+#include "server/cluster/etcd/store.h"
+
+#include <algorithm>
+
+#include "common/random_id.h"
+#include "common/status_macros.h"
+#include "server/memory/catalogue.h"
+#include "server/memory/registry.h"
+
+namespace sdm::server::cluster {
+namespace {
+
+using etcdserverpb::KeyValue;
+
+constexpr uint32_t kLayoutVersion = 1;
+constexpr absl::Duration kReceiptLife = absl::Hours(1);
+
+absl::StatusOr<wire::Listed> ParseListed(const KeyValue& entry, const KeyValue& head) {
+  wire::Listed listed;
+  SDM_ASSIGN_OR_RETURN(*listed.mutable_entry(), Parse<wire::Entry>(entry));
+  SDM_ASSIGN_OR_RETURN(*listed.mutable_head(), Parse<wire::Head>(head));
+  listed.set_entry_revision(entry.mod_revision());
+  if (listed.head().id() == listed.entry().id()) return listed;
+  return absl::DataLossError("etcd holds a memory without its log");
+}
+
+}  // namespace
+
+bool View::IsLive(absl::string_view run) const {
+  return std::ranges::any_of(members,
+                             [&](const wire::Member& member) { return member.run() == run; });
+}
+
+absl::StatusOr<wire::Charter> Store::Open(uint32_t shards) {
+  wire::Charter charter;
+  charter.set_format(kLayoutVersion);
+  charter.set_id(RandomId());
+  charter.set_shards(shards);
+  charter.set_node_token(RandomId() + RandomId());
+  charter_ = charter.SerializeAsString();
+  const std::string key = layout_.Charter();
+  // Reading first lets a server start while a full etcd refuses writes.
+  SDM_ASSIGN_OR_RETURN(Result result, etcd_.Run(Transaction().Get({key})));
+  if (result.found(0).empty()) {
+    SDM_ASSIGN_OR_RETURN(result,
+                         etcd_.Run(Transaction().If(key, 0).Put(key, charter_).Else().Get({key})));
+    if (result.succeeded()) return charter;
+  }
+  charter_ = result.found(0)[0].value();
+  SDM_ASSIGN_OR_RETURN(charter, Parse<wire::Charter>(result.found(0)[0]));
+  SDM_RETURN_IF_ERROR(CheckVersion("the cluster in etcd", charter.format(), kLayoutVersion));
+  if (charter.shards() == shards) return charter;
+  return absl::FailedPreconditionError(absl::StrCat(
+      "--shard says ", shards, " shards, but this cluster has ", charter.shards(),
+      "; to change their number, back up the memories and restore them into a new --cluster"));
+}
+
+absl::StatusOr<std::shared_ptr<const View>> Store::ReadView(std::shared_ptr<const View> known) {
+  Transaction read;
+  read.Get({layout_.Charter()});
+  SDM_ASSIGN_OR_RETURN(Result result, etcd_.Run(read));
+  if (result.revision() == known->revision) return known;
+  for (const std::string& prefix :
+       {layout_.Member(""), layout_.Staged(""), layout_.Entry(""), layout_.Head("")}) {
+    read.Get(Keys::Under(prefix));
+  }
+  SDM_ASSIGN_OR_RETURN(result, etcd_.Run(read));
+  // Servers remove the files of what a view does not list, so it must be this cluster's.
+  if (result.found(0).empty() || result.found(0)[0].value() != charter_ ||
+      result.revision() < known->revision || result.found(3).size() != result.found(4).size()) {
+    return absl::DataLossError("etcd has lost data of this cluster");
+  }
+
+  auto view = std::make_shared<View>();
+  view->revision = result.revision();
+  for (const KeyValue& stored : result.found(1)) {
+    SDM_ASSIGN_OR_RETURN(view->members.emplace_back(), Parse<wire::Member>(stored));
+  }
+  for (const KeyValue& stored : result.found(2)) view->ids.insert(stored.value());
+  for (int i = 0; i < result.found(3).size(); ++i) {
+    SDM_ASSIGN_OR_RETURN(const wire::Listed listed,
+                         ParseListed(result.found(3)[i], result.found(4)[i]));
+    view->memories[listed.entry().name()] = listed;
+    view->ids.insert(listed.entry().id());
+    view->log_bytes += LogBytes(listed);
+    view->logs += LogBytes(listed) > 0 ? 1 : 0;
+  }
+  return view;
+}
+
+absl::StatusOr<wire::Listed> Store::Find(absl::string_view name) {
+  SDM_RETURN_IF_ERROR(CheckName(name));
+  SDM_ASSIGN_OR_RETURN(
+      const Result result,
+      etcd_.Run(Transaction().Get({layout_.Entry(name)}).Get({layout_.Head(name)})));
+  if (result.found(0).empty() || result.found(1).empty()) return NoSuchMemoryError(name);
+  return ParseListed(result.found(0)[0], result.found(1)[0]);
+}
+
+absl::StatusOr<std::optional<wire::Entry>> Store::FindReceipt(const RequestKey& key) {
+  // A window of that one request makes the same refusals as a single server's.
+  RequestWindow window;
+  SDM_RETURN_IF_ERROR(window.Find(key).status());
+  if (key.id.empty()) return std::nullopt;
+  SDM_ASSIGN_OR_RETURN(const Result result,
+                       etcd_.Run(Transaction().Get({layout_.Receipt(key.id)})));
+  if (result.found(0).empty()) return std::nullopt;
+  SDM_ASSIGN_OR_RETURN(const wire::Receipt receipt, Parse<wire::Receipt>(result.found(0)[0]));
+  window.Add({key.id, receipt.digest()}, "");
+  SDM_RETURN_IF_ERROR(window.Find(key).status());
+  return receipt.entry();
+}
+
+absl::Status Store::AddReceipt(const RequestKey& key, const wire::Entry& entry,
+                               Transaction& transaction) {
+  if (key.id.empty()) return absl::OkStatus();
+  wire::Receipt receipt;
+  receipt.set_digest(key.digest);
+  *receipt.mutable_entry() = entry;
+  SDM_ASSIGN_OR_RETURN(const int64_t lease, etcd_.GrantLease(kReceiptLife));
+  transaction.If(layout_.Receipt(key.id), 0)
+      .Put(layout_.Receipt(key.id), receipt.SerializeAsString(), lease);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<wire::Entry>> Store::CheckNew(absl::string_view name,
+                                                           const RequestKey& key,
+                                                           size_t max_memories) {
+  SDM_RETURN_IF_ERROR(CheckName(name));
+  SDM_ASSIGN_OR_RETURN(const Result result, etcd_.Run(Transaction()
+                                                          .Count({layout_.Entry(name)})
+                                                          .Count(Keys::Under(layout_.Entry("")))
+                                                          .Count(Keys::Under(layout_.Staged("")))));
+  // Second, so that a concurrent repeat that has taken the name is known by its receipt.
+  SDM_ASSIGN_OR_RETURN(std::optional<wire::Entry> earlier, FindReceipt(key));
+  if (earlier) return earlier;
+  if (result.count(0) > 0) return NameTakenError(name);
+  SDM_RETURN_IF_ERROR(CheckCount(result.count(1) + result.count(2), max_memories));
+  return std::nullopt;
+}
+
+absl::StatusOr<int64_t> Store::Stage(const std::string& id, int64_t lease) {
+  const std::string key = layout_.Staged(id);
+  SDM_ASSIGN_OR_RETURN(const Result result,
+                       etcd_.Run(Transaction().If(key, 0).Put(key, id, lease).Else().Get({key})));
+  return result.succeeded() ? result.revision() : result.found(0)[0].mod_revision();
+}
+
+void Store::Unstage(const std::string& id) {
+  etcd_.Run(Transaction().Delete({layout_.Staged(id)})).IgnoreError();  // It goes with the lease.
+}
+
+absl::StatusOr<wire::Entry> Store::Add(const wire::Entry& entry, int64_t staged_at,
+                                       const RequestKey& key) {
+  wire::Head head;
+  head.set_id(entry.id());
+  head.set_position(entry.floor());
+  Transaction add;
+  add.If(layout_.Staged(entry.id()), staged_at)
+      .If(layout_.Entry(entry.name()), 0)
+      .Delete({layout_.Staged(entry.id())})
+      .Put(layout_.Entry(entry.name()), entry.SerializeAsString())
+      .Put(layout_.Head(entry.name()), head.SerializeAsString());
+  SDM_RETURN_IF_ERROR(AddReceipt(key, entry, add));
+  SDM_ASSIGN_OR_RETURN(const Result result,
+                       etcd_.Run(add.Else().Get({layout_.Entry(entry.name())})));
+  if (result.succeeded()) return entry;
+
+  SDM_ASSIGN_OR_RETURN(std::optional<wire::Entry> earlier, FindReceipt(key));
+  if (earlier) return *std::move(earlier);
+  if (result.found(0).empty())
+    return absl::UnavailableError("its lease in etcd ran out during the create");
+  SDM_ASSIGN_OR_RETURN(const wire::Entry holder, Parse<wire::Entry>(result.found(0)[0]));
+  if (holder.id() == entry.id()) return entry;
+  return NameTakenError(entry.name());
+}
+
+absl::Status Store::Remove(absl::string_view name, absl::string_view id, const RequestKey& key) {
+  std::string maybe_removed;  // The id, after a try whose answer was lost.
+  while (true) {
+    const absl::StatusOr<wire::Listed> listed = Find(name);
+    SDM_ASSIGN_OR_RETURN(const std::optional<wire::Entry> earlier, FindReceipt(key));
+    const bool gone =
+        listed.ok() ? listed->entry().id() != maybe_removed : absl::IsNotFound(listed.status());
+    if (earlier || (gone && !maybe_removed.empty())) return absl::OkStatus();
+    SDM_RETURN_IF_ERROR(listed.status());
+    const wire::Entry& entry = listed->entry();
+    SDM_RETURN_IF_ERROR(CheckId(IdentityOf(entry), id));
+
+    Transaction remove;
+    remove.If(layout_.Entry(name), listed->entry_revision())
+        .Delete({layout_.Entry(name)})
+        .Delete({layout_.Head(name)})
+        .Delete(layout_.Batches(entry.id(), 0));
+    SDM_RETURN_IF_ERROR(AddReceipt(key, entry, remove));
+    SDM_ASSIGN_OR_RETURN(const Result result, etcd_.Run(remove));
+    if (result.succeeded()) {
+      etcd_.Compact(result.revision());
+      return absl::OkStatus();
+    }
+    if (result.repeated) maybe_removed = entry.id();
+  }
+}
+
+absl::Status Store::Replace(const wire::Listed& listed, const wire::Entry& entry) {
+  const std::string key = layout_.Entry(entry.name());
+  SDM_ASSIGN_OR_RETURN(
+      const Result result,
+      etcd_.Run(
+          Transaction().If(key, listed.entry_revision()).Put(key, entry.SerializeAsString())));
+  return result.succeeded() ? absl::OkStatus() : absl::AbortedError("another server was first");
+}
+
+}  // namespace sdm::server::cluster

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "internal/cluster.pb.h"
+#include "server/cluster/etcd/layout.h"
+#include "server/memory/identity.h"
+#include "server/memory/request_window.h"
+
+namespace sdm::server::cluster {
+
+// All but the logs, as of one revision of etcd.
+struct View {
+  bool IsLive(absl::string_view run) const;
+
+  int64_t revision = 0;
+  std::vector<wire::Member> members;             // In order of address.
+  std::map<std::string, wire::Listed> memories;  // By name.
+  std::set<std::string> ids;                     // Of those, and of the ones being created.
+  uint64_t log_bytes = 0;                        // Of all the logs together.
+  size_t logs = 0;                               // Those that are not empty.
+};
+
+inline uint64_t LogBytes(const wire::Listed& listed) {
+  return listed.head().offset() - listed.entry().floor_offset();
+}
+
+inline bool HasShare(const wire::Entry& entry, uint32_t shard) {
+  return entry.split() || entry.shard() == shard;
+}
+
+inline bool CanCompute(const wire::Member& member, const wire::Entry& entry) {
+  return entry.arithmetic().empty() || entry.arithmetic() == member.arithmetic();
+}
+
+inline Identity IdentityOf(const wire::Entry& entry) {
+  return {entry.name(), entry.id(), entry.kind(), absl::FromUnixMicros(entry.create_micros())};
+}
+
+// The cluster's charter, members and catalogue in etcd. Thread-safe.
+class Store {
+ public:
+  Store(Etcd::Settings settings, absl::string_view cluster_name)
+      : etcd_(std::move(settings)), layout_(cluster_name) {}
+
+  Etcd& etcd() { return etcd_; }
+  const Layout& layout() const { return layout_; }
+
+  // Reads the charter, or writes it if this is the first server. Call it first, and once.
+  absl::StatusOr<wire::Charter> Open(uint32_t shards);
+
+  // Returns `known` if nothing has changed since.
+  absl::StatusOr<std::shared_ptr<const View>> ReadView(std::shared_ptr<const View> known);
+  absl::StatusOr<wire::Listed> Find(absl::string_view name);
+
+  // Gives the memory of an earlier call with this key, or checks that there is room for `name`.
+  absl::StatusOr<std::optional<wire::Entry>> CheckNew(absl::string_view name, const RequestKey& key,
+                                                      size_t max_memories);
+  // Servers keep the files of a staged memory, though it is not listed yet. Returns the revision.
+  absl::StatusOr<int64_t> Stage(const std::string& id, int64_t lease);
+  void Unstage(const std::string& id);
+  // Lists a staged memory. Returns it, or the one that a concurrent repeat listed first.
+  absl::StatusOr<wire::Entry> Add(const wire::Entry& entry, int64_t staged_at,
+                                  const RequestKey& key);
+  absl::Status Remove(absl::string_view name, absl::string_view id, const RequestKey& key);
+  // ABORTED unless the entry is still that of `listed`.
+  absl::Status Replace(const wire::Listed& listed, const wire::Entry& entry);
+
+ private:
+  absl::StatusOr<std::optional<wire::Entry>> FindReceipt(const RequestKey& key);
+  // Makes `transaction` depend on there being no receipt, and write it.
+  absl::Status AddReceipt(const RequestKey& key, const wire::Entry& entry,
+                          Transaction& transaction);
+
+  Etcd etcd_;
+  const Layout layout_;
+  std::string charter_;  // As stored.
+};
+
+}  // namespace sdm::server::cluster

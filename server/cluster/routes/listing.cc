@@ -1,0 +1,132 @@
+#include <algorithm>
+
+#include "sdm/v1/memory_service.pb.h"
+#include "server/admin/admin_steps.h"
+#include "server/cluster/routes/node.h"
+#include "server/memory/catalogue.h"
+
+// The calls that describe and delete memories. They work whichever shards are down.
+namespace sdm::server::cluster {
+namespace {
+
+using Report = wire::SurveyResponse::Report;
+
+absl::Status Survey(const Node& node, Call& /*call*/, const wire::SurveyRequest& request,
+                    wire::SurveyResponse& response) {
+  response.set_shard(node.shard());
+  for (const wire::Entry& entry : request.entries()) {
+    Report& report = *response.add_reports();
+    // Asked first, so that a replica that arrives meanwhile is seen in one of the two states.
+    if (node.replicas.IsArriving(entry.id())) report.set_needs_log_after(0);
+    const absl::StatusOr<std::shared_ptr<Replica>> replica = node.replicas.Serving(entry);
+    if (!replica.ok()) {
+      report.set_problem(std::string(replica.status().message()));
+      continue;
+    }
+    Describe((*replica)->memory(), *report.mutable_memory());
+    if (!(*replica)->CanSave()) continue;
+    report.set_needs_log_after((*replica)->memory()->vitals().snapshot_position);
+    report.set_saved(true);
+  }
+  return absl::OkStatus();
+}
+
+// For each of `entries`, the report of a replica in `shard` that serves it, or else a problem.
+std::vector<Report> SurveyShard(const Node& node, uint32_t shard,
+                                const wire::SurveyRequest& entries) {
+  std::vector<Report> reports(entries.entries_size());
+  const auto candidates = node.members.Candidates(shard, node.members.NextTurn());
+  for (Report& report : reports) report.set_problem(std::string(candidates.status().message()));
+  for (const wire::Member& member : candidates.value_or(std::vector<wire::Member>())) {
+    if (std::ranges::all_of(reports, [](const Report& report) { return report.has_memory(); }))
+      break;
+    wire::SurveyResponse response;
+    absl::Status status = node.members.Call(member, entries, response);
+    if (!status.ok()) node.members.NoteFailure(member);
+    for (int i = 0; i < entries.entries_size(); ++i) {
+      if (reports[i].has_memory()) continue;
+      if (i < response.reports_size()) {
+        reports[i] = response.reports(i);
+        status = absl::UnavailableError(reports[i].problem());
+      }
+      reports[i].set_problem(std::string(ShardError(shard, status).message()));
+    }
+  }
+  return reports;
+}
+
+std::vector<v1::Memory> DescribeAll(const Node& node, const std::vector<wire::Listed>& page) {
+  std::vector<v1::Memory> memories(page.size());
+  for (uint32_t shard = 0; shard < node.shards(); ++shard) {
+    wire::SurveyRequest request;
+    std::vector<size_t> asked;
+    for (size_t i = 0; i < page.size(); ++i) {
+      if (!HasShare(page[i].entry(), shard) || !memories[i].problem().empty()) continue;
+      *request.add_entries() = page[i].entry();
+      asked.push_back(i);
+    }
+    if (asked.empty()) continue;
+    const std::vector<Report> reports = SurveyShard(node, shard, request);
+    for (size_t r = 0; r < asked.size(); ++r) {
+      const wire::Listed& listed = page[asked[r]];
+      v1::Memory& memory = memories[asked[r]];
+      const uint64_t earlier_ram_bytes = memory.ram_bytes();
+      memory = reports[r].memory();
+      if (reports[r].has_memory()) {
+        memory.set_ram_bytes(earlier_ram_bytes + memory.ram_bytes());
+        memory.set_changes(std::max(memory.changes(), listed.head().position()));
+      } else {
+        Describe({IdentityOf(listed.entry()), absl::UnavailableError(reports[r].problem())},
+                 memory);
+      }
+    }
+  }
+  return memories;
+}
+
+absl::Status GetMemory(const Node& node, Call& /*call*/, const v1::GetMemoryRequest& request,
+                       v1::GetMemoryResponse& response) {
+  SDM_ASSIGN_OR_RETURN(const wire::Listed listed, node.store.Find(request.name()));
+  *response.mutable_memory() = DescribeAll(node, {listed})[0];
+  return absl::OkStatus();
+}
+
+absl::Status ListMemories(const Node& node, Call& /*call*/, const v1::ListMemoriesRequest& request,
+                          v1::ListMemoriesResponse& response) {
+  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<const View> view, node.members.FreshView());
+  std::vector<wire::Listed> page;
+  auto next = view->memories.upper_bound(request.page_token());
+  for (; next != view->memories.end() && page.size() < PageSize(request); ++next) {
+    page.push_back(next->second);
+  }
+  if (next != view->memories.end()) response.set_next_page_token(page.back().entry().name());
+  for (v1::Memory& memory : DescribeAll(node, page)) *response.add_memories() = std::move(memory);
+  return absl::OkStatus();
+}
+
+absl::Status DeleteMemory(const Node& node, Call& call, const v1::DeleteMemoryRequest& request,
+                          v1::DeleteMemoryResponse& response) {
+  return node.ServeOrdinarily(call, request, response);
+}
+
+}  // namespace
+
+absl::Status DescribeAcrossShards(const Node& node, const wire::Entry& entry, v1::Memory& out) {
+  const absl::StatusOr<wire::Listed> listed = node.store.Find(entry.name());
+  if (!listed.ok() && !absl::IsNotFound(listed.status())) return listed.status();
+  if (listed.ok() && listed->entry().id() == entry.id()) {
+    out = DescribeAll(node, {*listed})[0];
+  } else {
+    Describe({IdentityOf(entry), NoSuchMemoryError(entry.name())}, out);
+  }
+  return absl::OkStatus();
+}
+
+void AddListingRoutes(NodeRoutes& routes) {
+  routes.Add(routes.anywhere, GetMemory);
+  routes.Add(routes.anywhere, ListMemories);
+  routes.Add(routes.anywhere, DeleteMemory);
+  routes.Add(routes.internal, Survey);
+}
+
+}  // namespace sdm::server::cluster

@@ -1,0 +1,194 @@
+#include "server/cluster/routes/router.h"
+
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "server/cluster/routes/cluster_registry.h"
+
+namespace sdm::server::cluster {
+namespace {
+
+// A server that takes longer to accept a call is passed over, if there is another.
+constexpr absl::Duration kAcceptTimeout = absl::Seconds(1);
+
+const Route* FindRoute(const Routes& routes, const Message& request) {
+  const auto found =
+      std::ranges::find(routes.all(), request.GetDescriptor(),
+                        [](const Route& route) { return route.method->input_type(); });
+  return found == routes.all().end() ? nullptr : &*found;
+}
+
+// A call with a registry of its own.
+class CallWith final : public Call {
+ public:
+  CallWith(Registry& registry, Call& call) : Call(registry), call_(call) {}
+
+  absl::StatusOr<bool> Receive(Message& request) override { return call_.Receive(request); }
+  absl::Status Send(const Message& response) override { return call_.Send(response); }
+  bool Cancelled() override { return call_.Cancelled(); }
+
+ private:
+  Call& call_;
+};
+
+// The client's call inside a Forward call.
+class ForwardedCall final : public Call {
+ public:
+  explicit ForwardedCall(Call& outer) : Call(outer.registry()), outer_(outer) {}
+
+  absl::StatusOr<bool> Receive(Message& request) override {
+    wire::ForwardRequest envelope;
+    SDM_ASSIGN_OR_RETURN(const bool arrived, outer_.Receive(envelope));
+    if (!arrived || request.ParseFromString(envelope.request())) return arrived;
+    return absl::InternalError("a forwarded request is damaged");
+  }
+
+  absl::Status Send(const Message& response) override {
+    wire::Bytes envelope;
+    envelope.set_data(response.SerializeAsString());
+    return outer_.Send(envelope);
+  }
+
+  bool Cancelled() override { return outer_.Cancelled(); }
+
+ private:
+  Call& outer_;
+};
+
+// Passes the client's messages to a server that has accepted the call, and its answers back.
+absl::Status Relay(const Route& route, Call& call, const Message& request, Message& response,
+                   Stream& stream) {
+  const auto pass_on = [&](const Message& message) {
+    wire::ForwardRequest envelope;
+    envelope.set_request(message.SerializeAsString());
+    return stream.Write(envelope);
+  };
+  const std::unique_ptr<Message> part(request.New());
+  for (bool open = pass_on(request); open && route.method->client_streaming();) {
+    SDM_ASSIGN_OR_RETURN(const bool arrived, call.Receive(*part));
+    open = arrived && pass_on(*part);
+  }
+  stream.EndWrites();
+  for (wire::Bytes envelope;;) {
+    SDM_ASSIGN_OR_RETURN(const bool arrived, stream.Read(envelope));
+    if (!arrived) return absl::OkStatus();
+    if (!response.ParseFromString(envelope.data()))
+      return absl::InternalError("a forwarded reply is damaged");
+    if (route.method->server_streaming()) SDM_RETURN_IF_ERROR(call.Send(response));
+  }
+}
+
+}  // namespace
+
+absl::Status Node::ServeOrdinarily(Call& call, const Message& request, Message& response) const {
+  return FindRoute(ordinary, request)->handle(call, request, response);
+}
+
+Router::Router(const Node& node) : node_(node), own_{.node = node} {
+  AddListingRoutes(own_);
+  AddCreationRoutes(own_);
+  AddSplitAdminRoutes(own_);
+  AddSplitReadRoutes(own_);
+  AddPartRoutes(own_);
+  served_ = own_.internal;
+  served_.Add(Role::kNode, wire::ForwardRequest::default_instance(),
+              wire::Bytes::default_instance(),
+              [this](Call& call, const Message& first, Message& /*response*/) {
+                return ServeForwarded(call, static_cast<const wire::ForwardRequest&>(first));
+              });
+  for (const Route& route : node.ordinary.all()) {
+    served_.Add(route.role, *route.request_prototype, *route.response_prototype,
+                [this, &route](Call& call, const Message& request, Message& response) {
+                  return Dispatch(route, call, request, response);
+                });
+  }
+}
+
+// Every server sends one memory's changes to the same replica. Nothing depends on that, but they
+// then share commits, and no writer keeps losing the race for the end of the log.
+absl::StatusOr<std::vector<wire::Member>> Router::Choose(const Route& route,
+                                                         const std::string& name,
+                                                         const wire::Listed* listed) {
+  const bool changes = route.role == Role::kReadWrite;
+  const uint64_t hash = Checksum({name});
+  const auto home = static_cast<uint32_t>(hash % node_.shards());
+  const uint64_t turn = changes ? hash / node_.shards() : node_.members.NextTurn();
+  if (listed == nullptr) {
+    // It may be a create. Whole memories are spread by name, and avoid a shard that is down.
+    auto members = node_.members.Candidates(home, turn).value_or(std::vector<wire::Member>());
+    members.push_back(node_.members.self());
+    return members;
+  }
+  const wire::Entry& entry = listed->entry();
+  if (!changes && node_.replicas.Serving(entry).ok()) return std::vector{node_.members.self()};
+  return node_.members.Candidates(entry.split() ? home : entry.shard(), turn);
+}
+
+absl::Status Router::Dispatch(const Route& route, Call& call, const Message& request,
+                              Message& response) {
+  if (const Route* own = FindRoute(own_.anywhere, request))
+    return own->handle(call, request, response);
+  const std::string name = MemoryNameIn(request);
+  if (!CheckName(name).ok()) return ServeHere(route, nullptr, call, request, response);
+  const absl::StatusOr<wire::Listed> found = node_.store.Find(name);
+  if (!found.ok() && !absl::IsNotFound(found.status())) return found.status();
+  const wire::Listed* listed = found.ok() ? &*found : nullptr;
+  if (listed == nullptr && route.role == Role::kReadOnly) return found.status();
+
+  wire::ForwardRequest first;
+  first.set_path(route.path);
+  if (listed != nullptr) *first.mutable_listed() = *listed;
+  SDM_ASSIGN_OR_RETURN(const std::vector<wire::Member> members, Choose(route, name, listed));
+  absl::Status refusal;
+  for (const wire::Member& member : members) {
+    if (member.run() == node_.members.self().run()) {
+      refusal =
+          listed == nullptr ? absl::OkStatus() : node_.replicas.Serving(listed->entry()).status();
+      if (refusal.ok()) return ServeHere(route, listed, call, request, response);
+      continue;
+    }
+    absl::Time give_up =
+        &member == &members.back() ? absl::InfiniteFuture() : absl::Now() + kAcceptTimeout;
+    const std::unique_ptr<Stream> stream = node_.members.Open(member, first, [&] {
+      if (absl::Now() < give_up) return UntilCancelled(call.cancelled())();
+      node_.members.NoteFailure(member);
+      return absl::UnavailableError(absl::StrCat(member.address(), " is slow to answer"));
+    });
+    wire::Bytes acceptance;
+    refusal = stream->Expect(acceptance);
+    if (absl::IsUnavailable(refusal)) continue;
+    SDM_RETURN_IF_ERROR(refusal);
+    give_up = absl::InfiniteFuture();
+    return Relay(route, call, request, response, *stream);
+  }
+  return ShardError(members.front().shard(), refusal);
+}
+
+absl::Status Router::ServeHere(const Route& route, const wire::Listed* listed, Call& call,
+                               const Message& request, Message& response) {
+  const Route* own = FindRoute(own_.creating, request);
+  if (own == nullptr && listed != nullptr && listed->entry().split())
+    own = FindRoute(own_.split, request);
+  ClusterRegistry registry(node_, listed);
+  CallWith here(registry, call);
+  return (own == nullptr ? route : *own).handle(here, request, response);
+}
+
+absl::Status Router::ServeForwarded(Call& call, const wire::ForwardRequest& first) {
+  const auto route = std::ranges::find(node_.ordinary.all(), first.path(), &Route::path);
+  if (route == node_.ordinary.all().end())
+    return absl::UnavailableError("it is too old for the call");
+  const wire::Listed* listed = first.has_listed() ? &first.listed() : nullptr;
+  if (listed != nullptr) SDM_RETURN_IF_ERROR(node_.replicas.Serving(listed->entry()).status());
+  SDM_RETURN_IF_ERROR(call.Send(wire::Bytes()));
+
+  ForwardedCall forwarded(call);
+  const std::unique_ptr<Message> request(route->request_prototype->New());
+  const std::unique_ptr<Message> response(route->response_prototype->New());
+  SDM_ASSIGN_OR_RETURN(const bool arrived, forwarded.Receive(*request));
+  if (!arrived) return absl::CancelledError("the call went elsewhere");
+  SDM_RETURN_IF_ERROR(ServeHere(*route, listed, forwarded, *request, *response));
+  return route->method->server_streaming() ? absl::OkStatus() : forwarded.Send(*response);
+}
+
+}  // namespace sdm::server::cluster
