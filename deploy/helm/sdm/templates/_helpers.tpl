@@ -1,0 +1,62 @@
+{{/* Short enough for "-1023" and a StatefulSet's revision hash to fit a label. */}}
+{{- define "sdm.name" -}}
+{{ printf "%s-sdm" .Release.Name | trunc 46 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "sdm.selector" -}}
+app.kubernetes.io/name: sdm
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "sdm.labels" -}}
+{{ include "sdm.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* The kubelet's gRPC probe cannot speak TLS. A server listens only once it has loaded. */}}
+{{- define "sdm.probe" -}}
+{{ if .Values.tls.secret }}tcpSocket{{ else }}grpc{{ end }}:
+  port: 50051
+timeoutSeconds: 5
+{{- end }}
+
+{{- define "sdm.args" -}}
+{{- $etcd := .Values.etcd }}
+{{- if not $etcd.endpoints }}{{ fail "set etcd.endpoints to the members of your etcd" }}{{ end }}
+{{- $etcdTls := or $etcd.tlsSecret (hasPrefix "https://" (first $etcd.endpoints)) }}
+{{- if not (or .Values.allowCleartext (and .Values.tls.secret $etcdTls)) }}
+{{- fail "set tls.secret and etcd.tlsSecret or, on a network that you trust, allowCleartext" }}
+{{- end -}}
+- --listen=0.0.0.0:50051
+- --advertise=$(POD_NAME).{{ include "sdm.name" . }}-peers.{{ .Release.Namespace }}.svc:50051
+- --data-dir=/data/sdm
+- --token-file=/secrets/tokens/tokens
+- --cluster={{ .Release.Namespace }}.{{ .Release.Name }}
+- {{ printf "--etcd=%s" (join "," $etcd.endpoints) | quote }}
+- {{ printf "--etcd-quota=%s" (kindIs "string" $etcd.quota | ternary $etcd.quota (int64 $etcd.quota | toString)) | quote }}
+{{- if $etcd.user }}
+- {{ printf "--etcd-user=%s" $etcd.user | quote }}
+{{- end }}
+{{- if $etcd.tlsSecret }}
+- --etcd-ca=/secrets/etcd/ca.crt
+- --etcd-cert=/secrets/etcd/tls.crt
+- --etcd-key=/secrets/etcd/tls.key
+{{- end }}
+{{- if .Values.tls.secret }}
+- --tls-cert=/secrets/tls/tls.crt
+- --tls-key=/secrets/tls/tls.key
+- --peer-ca=/secrets/tls/ca.crt
+{{- if .Values.tls.requireClientCertificates }}
+- --tls-client-ca=/secrets/tls/ca.crt
+{{- end }}
+{{- else if .Values.tls.requireClientCertificates }}
+{{- fail "tls.requireClientCertificates needs tls.secret" }}
+{{- end }}
+{{- if .Values.allowCleartext }}
+- --allow-cleartext-cluster
+{{- end }}
+{{- range .Values.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
