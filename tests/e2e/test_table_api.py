@@ -160,3 +160,11 @@ def test_growth_past_the_budget_is_refused(tmp_path):
         classes = as_columns({"late": [f"c{i}" for i in range(200)]})
         assert "RESOURCE_EXHAUSTED" in refusal(server.api.LearnTable, name="m", columns=classes)
         assert learn(server, 50, 60).rows == 10
+
+
+def test_spellings_of_a_class_merge_and_codes_stay_apart(server):
+    labels = ["Rain", "rain", "7", "7.0", "07", "1.1", "1.10", "-2.00", "-2"]
+    create(server, table={"x": [], "y": []}, label="y")
+    columns = [{"name": "x", "numbers": range(len(labels))}, {"name": "y", "texts": labels}]
+    server.api.LearnTable(name="m", columns=columns)
+    assert list(describe(server).classes) == ["Rain", "7", "07", "1.1", "1.10", "-2.00"]

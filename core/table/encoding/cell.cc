@@ -100,10 +100,11 @@ absl::StatusOr<Cell> ReadCell(const BatchColumn& column, size_t row, ColumnType 
 }
 
 std::string CategoryKey(absl::string_view text, bool match_case) {
-  // Longer ids may differ in digits that a double drops, and "12E3" is more likely a code.
-  constexpr size_t kExactDigits = 15;
-  if (text.size() <= kExactDigits && text.find_first_not_of("+-.0123456789") == text.npos) {
-    if (const std::optional<double> number = ParseNumber(text)) return NumberText(*number);
+  // pandas saves whole numbers as "7.0" once a cell is missing. "07" and "1.10" are codes.
+  const size_t point = text.find_first_not_of("-0123456789");
+  if (point > 0 && point != text.npos && absl::StartsWith(text.substr(point), ".0") &&
+      text.find_first_not_of('0', point + 1) == text.npos) {
+    text = text.substr(0, point);
   }
   return match_case ? std::string(text) : absl::AsciiStrToLower(text);
 }
