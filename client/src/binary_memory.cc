@@ -166,8 +166,7 @@ absl::StatusOr<ReadResult> BinaryMemory::Read(const BitRows& addresses,
 }
 
 absl::StatusOr<v1::GetBinaryStatsResponse> BinaryMemory::Stats() const {
-  v1::GetBinaryStatsRequest request;
-  request.set_name(description_.memory().name());
+  const auto request = RequestFor<v1::GetBinaryStatsRequest>(description_.memory());
   v1::GetBinaryStatsResponse response;
   SDM_RETURN_IF_ERROR(connection_.Call(request, response));
   return response;

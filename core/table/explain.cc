@@ -42,8 +42,9 @@ class Explainer {
  public:
   Explainer(const Encoder& encoder, const Learner& learner) : encoder_(encoder), learner_(learner) {
     DrawProbes();
-    ReadProbes([](const Probe&, std::vector<double>&) {},
-               [&](size_t probe, const Reading& reading) { probes_[probe].values = reading.values; });
+    ReadProbes(
+        [](const Probe&, std::vector<double>&) {},
+        [&](size_t probe, const Reading& reading) { probes_[probe].values = reading.values; });
   }
 
   FieldImportance Explain(size_t field) const {
@@ -138,7 +139,8 @@ class Explainer {
     return static_cast<size_t>(distinct) > kMaxCategoriesShown ? cuts : std::vector<double>();
   }
 
-  std::vector<ValueEffect> Effects(const Field& field, const std::map<double, Group>& groups) const {
+  std::vector<ValueEffect> Effects(const Field& field,
+                                   const std::map<double, Group>& groups) const {
     const bool is_category = field.kind == Field::Kind::kCategory;
     std::vector<ValueEffect> effects;
     for (const auto& [key, group] : groups) {

@@ -44,9 +44,8 @@ Score Scoreboard::AddClass(std::span<const double> probabilities, size_t label) 
 Score Scoreboard::AddNumber(double prediction, double label) {
   Score score;
   if (rows_ > 0) {
-    score = {.rows = 1,
-             .loss = std::abs(label - prediction),
-             .baseline_loss = std::abs(label - mean_)};
+    score = {
+        .rows = 1, .loss = std::abs(label - prediction), .baseline_loss = std::abs(label - mean_)};
   }
   mean_ += (label - mean_) / ++rows_;
   total_ += score;

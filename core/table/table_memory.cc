@@ -46,7 +46,8 @@ absl::StatusOr<LearnOutcome> TableMemory::Learn(const Batch& batch) {
     encoder_.Admit(rows, row);
     encoder_.Encode(rows, row, address);
     const Label& label = parsed.labels[row];
-    if (for_classes_) outcome.as_classes += for_classes_->Learn(encoder_, address, *label.class_index);
+    if (for_classes_)
+      outcome.as_classes += for_classes_->Learn(encoder_, address, *label.class_index);
     if (for_number_) outcome.as_number += for_number_->Learn(encoder_, address, *label.number);
     // The two learners' samples are the same, since neither is full before the label is decided.
     static_assert(Labels::kRowsToSettle < RowSample::kCapacity);

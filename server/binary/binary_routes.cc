@@ -85,7 +85,8 @@ absl::Status Read(Call& call, const v1::ReadRequest& request, v1::ReadResponse& 
 
 absl::Status GetBinaryStats(Call& call, const v1::GetBinaryStatsRequest& request,
                             v1::GetBinaryStatsResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kBinaryKind, request.name()));
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kBinaryKind, request.name(), request.memory_id()));
   const auto model = hosted->Read<BinaryModel>();
   Describe(hosted, *response.mutable_binary_memory()->mutable_memory());
   DescribeConfig(model->memory().config(), *response.mutable_binary_memory());
@@ -96,7 +97,8 @@ absl::Status GetBinaryStats(Call& call, const v1::GetBinaryStatsRequest& request
 absl::Status ListInformativeLocations(Call& call,
                                       const v1::ListInformativeLocationsRequest& request,
                                       v1::ListInformativeLocationsResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kBinaryKind, request.name()));
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kBinaryKind, request.name(), request.memory_id()));
   const auto model = hosted->Read<BinaryModel>();
   return FindInformativeLocations(model->memory(), request, response);
 }

@@ -175,3 +175,12 @@ def test_health_and_reflection_are_the_standard_services(server):
     list_services = b"\x3a\x00"
     listed = next(reflect(iter([list_services])))
     assert b"sdm.v1.BinaryService" in listed and b"sdm.v1.MemoryService" in listed
+
+
+def test_a_stale_memory_id_is_refused_by_every_call_that_takes_one(server):
+    old = server.api.CreateBinaryMemory(name="m", config=SMALL).binary_memory.memory
+    server.api.DeleteMemory(name="m")
+    server.api.CreateBinaryMemory(name="m", config=SMALL)
+    for call in ["Write", "Read", "GetBinaryStats", "ListInformativeLocations", "DeleteMemory"]:
+        status = refusal(getattr(server.api, call), name="m", memory_id=old.id)
+        assert status.startswith("NOT_FOUND"), call

@@ -214,7 +214,8 @@ void AddSequenceCommands(CommandLine& commands) {
       &group);
   commands.Add<Predict>({"predict",
                          "Continue a trajectory, as CSV with the same header",
-                         {"head -5 walk.csv | sdm sequence predict gait - --steps 300"}},
+                         {"sdm sequence predict gait start.csv --steps 300",
+                          "head -5 walk.csv | sdm sequence predict gait - --steps 300"}},
                         &group);
   commands.Add<Score>({"score",
                        "Measure the error of predictions along a trajectory, without learning it",

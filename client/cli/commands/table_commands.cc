@@ -118,7 +118,8 @@ struct Predict {
     command.add_option("--keep", arguments.kept_columns, "A column to copy out; may be repeated")
         ->allow_extra_args(false)
         ->type_name("COLUMN");
-    command.add_option("--out", arguments.out_path, "By default standard output")->type_name("FILE");
+    command.add_option("--out", arguments.out_path, "By default standard output")
+        ->type_name("FILE");
     AddTableFlags(command, arguments.file_options);
   }
 
@@ -141,7 +142,8 @@ struct Explain {
     SDM_ASSIGN_OR_RETURN(const TableMemory memory, TableMemory::Open(connection, name));
     SDM_ASSIGN_OR_RETURN(const v1::ExplainTableResponse explanation, memory.Explain());
     NoteIfNoBetterThanBaseline(memory.description());
-    if (session.json) return session.Show(Report().Add("columns", Report::List()).AddFields(explanation));
+    if (session.json)
+      return session.Show(Report().Add("columns", Report::List()).AddFields(explanation));
     return Print(ExplanationText(explanation, memory.description().config(), detailed));
   }
 };
@@ -156,13 +158,13 @@ absl::StatusOr<Report> Stats(const Connection& connection, const std::string& na
 void AddTableCommands(CommandLine& commands) {
   commands.session().kinds["table"] = {.stats = Stats};
   CLI::App& table = commands.AddGroup("table", "Predict one column of a table from the others");
-  commands.Add<Learn>({"learn",
-                       "Learn the rows of a file; creates the memory on first use",
-                       {"sdm table learn rain days.csv --label rain",
-                        "sdm table learn rain more-days.csv",
-                        "sdm table learn sales sales.csv --label units --type units=number "
-                        "--type zip=category --type hour=cyclic:24 --ignore order_id"}},
-                      &table);
+  commands.Add<Learn>(
+      {"learn",
+       "Learn the rows of a file; creates the memory on first use",
+       {"sdm table learn rain days.csv --label rain", "sdm table learn rain more-days.csv",
+        "sdm table learn sales sales.csv --label units --type units=number "
+        "--type zip=category --type hour=cyclic:24 --ignore order_id"}},
+      &table);
   commands.Add<Predict>({"predict",
                          "Predict each row of a file, as CSV",
                          {"sdm table predict rain tomorrow.csv",

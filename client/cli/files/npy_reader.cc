@@ -45,13 +45,14 @@ struct ElementType {
 
 template <typename Stored, bool kBigEndian>
 constexpr ElementType TypeOf(absl::string_view code) {
-  return {code, sizeof(Stored),
-          [](const char* elements, std::span<BitValue> values) {
-            for (size_t i = 0; i < values.size(); ++i) {
-              values[i] = ToBitValue(Load<Stored, kBigEndian>(elements + i * sizeof(Stored)));
-            }
-          },
-          [](const char* element) { return static_cast<double>(Load<Stored, kBigEndian>(element)); }};
+  return {
+      code, sizeof(Stored),
+      [](const char* elements, std::span<BitValue> values) {
+        for (size_t i = 0; i < values.size(); ++i) {
+          values[i] = ToBitValue(Load<Stored, kBigEndian>(elements + i * sizeof(Stored)));
+        }
+      },
+      [](const char* element) { return static_cast<double>(Load<Stored, kBigEndian>(element)); }};
 }
 
 // Like NumPy, this takes "f16" to be the long double of the machine that reads it.
@@ -132,15 +133,16 @@ absl::StatusOr<client::BitRows> ReadNpyBits(InputFile& file) {
   }
   const uint64_t rows = header.shape.size() == 2 ? header.shape[0] : 1;
   const uint64_t width = header.shape.back();
-  if (rows == 0 || width == 0) return Refuse(file, "holds no bits: its shape is ", header.ShapeText());
+  if (rows == 0 || width == 0)
+    return Refuse(file, "holds no bits: its shape is ", header.ShapeText());
   if (width > kMaxRowBits) {
     return Refuse(file, "has rows of ", width, " bits; the most is ", kMaxRowBits,
                   ", and the shape is read as (rows, bits)");
   }
 
   const bool by_row = !header.fortran_order;
-  SDM_ASSIGN_OR_RETURN(client::BitRows lines,
-                       ReadLines(file, *type, by_row ? rows : width, by_row ? width : rows, by_row));
+  SDM_ASSIGN_OR_RETURN(client::BitRows lines, ReadLines(file, *type, by_row ? rows : width,
+                                                        by_row ? width : rows, by_row));
   SDM_ASSIGN_OR_RETURN(const absl::string_view rest, file.Peek());
   if (!rest.empty()) {
     return Refuse(file, "goes on after its array of shape ", header.ShapeText(),

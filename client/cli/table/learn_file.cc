@@ -20,7 +20,8 @@ namespace {
 
 using client::TableMemory;
 
-absl::StatusOr<TableReader> OpenFile(const LearnArguments& arguments, const v1::TableMemory& memory) {
+absl::StatusOr<TableReader> OpenFile(const LearnArguments& arguments,
+                                     const v1::TableMemory& memory) {
   TableOptions options = arguments.file_options;
   options.text_flag = "--type {}=category";
   // Classes that are all numbers are still read as numbers, so that a stray word is caught.
@@ -76,7 +77,8 @@ absl::StatusOr<v1::TableConfig> ConfigFor(const TableReader& reader, size_t labe
       specs[column].set_name(reader.columns()[column].name);
     } else if (given.type() == v1::COLUMN_TYPE_NUMBER) {
       config.set_label_type(v1::LABEL_TYPE_NUMBER);
-    } else if (given.type() == v1::COLUMN_TYPE_CATEGORY || given.type() == v1::COLUMN_TYPE_BOOLEAN) {
+    } else if (given.type() == v1::COLUMN_TYPE_CATEGORY ||
+               given.type() == v1::COLUMN_TYPE_BOOLEAN) {
       config.set_label_type(v1::LABEL_TYPE_CLASSES);
     } else {
       return MisuseError("the label's --type must be number or category");

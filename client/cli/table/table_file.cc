@@ -49,7 +49,8 @@ std::optional<CellType> CellTypeFor(v1::ColumnType type) {
 absl::StatusOr<TableReader> OpenTableFile(const std::string& path, const v1::TableConfig& config,
                                           TableOptions options) {
   for (const v1::ColumnSpec& column : config.columns()) {
-    if (const auto type = CellTypeFor(column.type())) options.types.emplace_back(column.name(), *type);
+    if (const auto type = CellTypeFor(column.type()))
+      options.types.emplace_back(column.name(), *type);
   }
   SDM_ASSIGN_OR_RETURN(TableReader reader, TableReader::Open(path, std::move(options)));
   for (const std::string& note : reader.notes()) Note(note);
@@ -61,7 +62,8 @@ absl::StatusOr<size_t> RequireColumn(const TableReader& reader, const std::strin
   constexpr size_t kMaxListed = 40;
   std::vector<std::string> names;
   for (const Column& column : reader.columns()) {
-    if (names.size() <= kMaxListed) names.push_back(names.size() < kMaxListed ? column.name : "...");
+    if (names.size() <= kMaxListed)
+      names.push_back(names.size() < kMaxListed ? column.name : "...");
   }
   return absl::InvalidArgumentError(absl::StrCat(reader.name(), " has no column \"", name,
                                                  "\"; it has ", absl::StrJoin(names, ", ")));
@@ -90,10 +92,10 @@ absl::Status RowBatcher::SendColumns(const v1::TableConfig& config, bool allow_a
     Send(spec.name(), {*column, form});
   }
   if (absent.empty() || (allow_absent && !sources_.empty())) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      reader_.name(), " lacks the memory's column", absent.size() > 1 ? "s" : "", " \"",
-      absl::StrJoin(absent, "\", \""), "\"",
-      sources_.empty() ? "" : "; mend the header, or pass --allow-absent-columns"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(reader_.name(), " lacks the memory's column", absent.size() > 1 ? "s" : "",
+                   " \"", absl::StrJoin(absent, "\", \""), "\"",
+                   sources_.empty() ? "" : "; mend the header, or pass --allow-absent-columns"));
 }
 
 void RowBatcher::SendLabel(const std::string& name, size_t column) {

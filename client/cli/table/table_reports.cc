@@ -4,8 +4,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
 #include "absl/time/time.h"
 
 namespace sdm::cli {
@@ -19,8 +19,8 @@ const char* LabelTypeWord(const v1::TableMemory& memory) {
 Report::List ColumnReports(const v1::TableConfig& config) {
   Report::List columns;
   for (const v1::ColumnSpec& spec : config.columns()) {
-    const std::string type = absl::AsciiStrToLower(
-        absl::StripPrefix(v1::ColumnType_Name(spec.type()), "COLUMN_TYPE_"));
+    const std::string type =
+        absl::AsciiStrToLower(absl::StripPrefix(v1::ColumnType_Name(spec.type()), "COLUMN_TYPE_"));
     Report column = Report().Add("name", spec.name()).Add("type", type);
     if (spec.type() == v1::COLUMN_TYPE_CYCLIC) column.Add("period", spec.period());
     columns.emplace_back(column);
@@ -101,16 +101,18 @@ void NoteHowItLearned(const v1::LearnTableResponse& learned, const v1::TableMemo
                       bool is_new) {
   const std::string& label = memory.config().label();
   if (learned.unlabelled_rows() > 0) {
-    Note(absl::StrCat("rows left out because \"", label, "\" is missing: ",
-                      learned.unlabelled_rows()));
+    Note(absl::StrCat("rows left out because \"", label,
+                      "\" is missing: ", learned.unlabelled_rows()));
   }
   const auto is_whole_number = [](const std::string& name) {
     return name.find_first_not_of("-0123456789") == std::string::npos;
   };
-  if (is_new && memory.classes_size() > 2 && std::ranges::all_of(memory.classes(), is_whole_number)) {
+  if (is_new && memory.classes_size() > 2 &&
+      std::ranges::all_of(memory.classes(), is_whole_number)) {
     Note(absl::StrCat("the ", memory.classes_size(), " values of \"", label,
                       "\" were taken as classes; to predict a quantity, learn a new memory with "
-                      "--type \"", label, "\"=number"));
+                      "--type \"",
+                      label, "\"=number"));
   }
   if (memory.rows_sorted_by_label()) {
     Note(absl::StrCat("the rows are sorted by \"", label,

@@ -29,9 +29,9 @@ class BitRows {
     BitRows rows(width);
     const size_t row_bytes = rows.row_bytes();
     if (packed.size() % row_bytes != 0) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(packed.size(), " bytes are not whole rows of ", width, " bits, which take ",
-                       row_bytes, " bytes each"));
+      return absl::InvalidArgumentError(absl::StrCat(packed.size(), " bytes are not whole rows of ",
+                                                     width, " bits, which take ", row_bytes,
+                                                     " bytes each"));
     }
     const unsigned padding = width % 8 == 0 ? 0 : 0xffU >> (width % 8);
     for (size_t end = row_bytes; end <= packed.size(); end += row_bytes) {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-
 namespace sdm::table {
 namespace {
 
@@ -15,7 +14,8 @@ constexpr double kInheritedByCross = 0.6;
 constexpr int kParentTournament = 8;
 constexpr int kUnfitTournament = 16;
 constexpr uint64_t kProtectedAge = 40;
-// A cut lies towards the nearest of 1, 2, 4 and so on to 32 sampled values, so boxes come in all sizes.
+// A cut lies towards the nearest of 1, 2, 4 and so on to 32 sampled values, so boxes come in all
+// sizes.
 constexpr uint64_t kCutScales = 6;
 // How often a number is treated as a category, if other rows have the very same one.
 constexpr double kExactShare = 0.15;

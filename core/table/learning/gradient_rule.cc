@@ -75,10 +75,10 @@ class GradientRule final : public Rule {
       sums_[output] = SumWeights(selection.entries, weights_[output].data());
     }
     if (is_number_) {
-FindNumberErrors(target);
-} else {
-FindClassErrors(static_cast<size_t>(target.value));
-}
+      FindNumberErrors(target);
+    } else {
+      FindClassErrors(static_cast<size_t>(target.value));
+    }
     for (size_t output = 0; output < weights_.size(); ++output) {
       errors[output] = errors_[output][kSteadyPace];
       Step(selection, output, pass);

@@ -32,7 +32,8 @@ void Locations::Match(Block& block) const {
   block.interleaved.resize(std::max<size_t>(block.addresses[0].size(), 1) * kBlockRows);
   for (size_t row = 0; row < kBlockRows; ++row) {
     const std::vector<double>& address = block.addresses[row];
-    for (size_t i = 0; i < address.size(); ++i) block.interleaved[i * kBlockRows + row] = address[i];
+    for (size_t i = 0; i < address.size(); ++i)
+      block.interleaved[i * kBlockRows + row] = address[i];
   }
   block.matches.assign((capacity_ + 63) / 64, {});
   MatchBoxes(boxes_, block.interleaved.data(), block.matches.data());

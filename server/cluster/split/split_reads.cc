@@ -107,7 +107,7 @@ absl::Status GetBinaryMemory(const Node& node, Call& call,
 
 absl::Status GetBinaryStats(const Node& node, Call& call, const v1::GetBinaryStatsRequest& request,
                             v1::GetBinaryStatsResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto own, FindPart(node, call, request.name()));
+  SDM_ASSIGN_OR_RETURN(const auto own, FindPart(node, call, request.name(), request.memory_id()));
   Summary summary;
   SDM_RETURN_IF_ERROR(
       WithPanel(node, call, own, [&](Panel& panel) { return Summarize(panel, summary); }));
@@ -120,7 +120,7 @@ absl::Status ListInformativeLocations(const Node& node, Call& call,
                                       const v1::ListInformativeLocationsRequest& request,
                                       v1::ListInformativeLocationsResponse& response) {
   using Location = v1::ListInformativeLocationsResponse::Location;
-  SDM_ASSIGN_OR_RETURN(const auto own, FindPart(node, call, request.name()));
+  SDM_ASSIGN_OR_RETURN(const auto own, FindPart(node, call, request.name(), request.memory_id()));
   return WithPanel(node, call, own, [&](Panel& panel) -> absl::Status {
     wire::Question question;
     *question.mutable_informative() = request;

@@ -78,7 +78,8 @@ TEST(TableLearning, ScalesOffsetsAndOutliersDoNotMatter) {
       row.Put("y", scale * (wild ? 1e9 : 1e7 + 3 * a - 2 * b + 0.1 * row.Normal()));
     };
     const TableMemory memory = Taught(MakeTable(3000, [&](RowMaker& row) { fill(row, true); }));
-    const Table clean = MakeTable(1000, [&](RowMaker& row) { fill(row, false); }, 2);
+    const Table clean = MakeTable(
+        1000, [&](RowMaker& row) { fill(row, false); }, 2);
     EXPECT_LT(Judge(memory, clean) / scale, 0.3) << scale;  // The mean alone gives 2.9.
   }
 }
@@ -126,7 +127,9 @@ TEST(TableLearning, FollowsARuleThatFlips) {
     row.Put("y", (row.Put("a", row.Normal()) > 0) != flipped);
   };
   const Table table = MakeTable(3200, [&](RowMaker& row) { fill(row, row.index() >= 3000); });
-  EXPECT_GT(Judge(Taught(table), MakeTable(500, [&](RowMaker& row) { fill(row, true); }, 2)), 0.9);
+  EXPECT_GT(Judge(Taught(table), MakeTable(
+                                     500, [&](RowMaker& row) { fill(row, true); }, 2)),
+            0.9);
 }
 
 TEST(TableLearning, RowsSortedByLabelTeachAsMuch) {
@@ -211,8 +214,11 @@ TEST(TableLabels, ANewClassIsLearnedWithoutLosingTheOld) {
   const auto fill = [](RowMaker& row, uint64_t classes) {
     row.Put("a", row.Put("y", row.Below(classes)) * 10 + row.Normal());
   };
-  const Table table = MakeTable(2300, [&](RowMaker& row) { fill(row, row.index() < 2000 ? 2 : 3); });
-  EXPECT_GT(Judge(Taught(table), MakeTable(500, [&](RowMaker& row) { fill(row, 3); }, 2)), 0.99);
+  const Table table =
+      MakeTable(2300, [&](RowMaker& row) { fill(row, row.index() < 2000 ? 2 : 3); });
+  EXPECT_GT(Judge(Taught(table), MakeTable(
+                                     500, [&](RowMaker& row) { fill(row, 3); }, 2)),
+            0.99);
 }
 
 TEST(TableExplanation, RanksPlantedColumnsAboveNoise) {

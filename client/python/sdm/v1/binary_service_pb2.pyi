@@ -145,10 +145,12 @@ class GetBinaryMemoryResponse(_message.Message):
     def __init__(self, binary_memory: _Optional[_Union[BinaryMemory, _Mapping]] = ...) -> None: ...
 
 class GetBinaryStatsRequest(_message.Message):
-    __slots__ = ["name"]
+    __slots__ = ["memory_id", "name"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
 
 class GetBinaryStatsResponse(_message.Message):
     __slots__ = ["advice", "binary_memory", "busiest_location_writes", "load", "load_skew", "mean_selected", "unstored_writes", "unused_share", "writes"]
@@ -173,16 +175,18 @@ class GetBinaryStatsResponse(_message.Message):
     def __init__(self, binary_memory: _Optional[_Union[BinaryMemory, _Mapping]] = ..., writes: _Optional[int] = ..., unstored_writes: _Optional[int] = ..., mean_selected: _Optional[float] = ..., unused_share: _Optional[float] = ..., load_skew: _Optional[float] = ..., busiest_location_writes: _Optional[int] = ..., load: _Optional[float] = ..., advice: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListInformativeLocationsRequest(_message.Message):
-    __slots__ = ["count", "data_bit", "min_writes", "name"]
+    __slots__ = ["count", "data_bit", "memory_id", "min_writes", "name"]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     DATA_BIT_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     MIN_WRITES_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     count: int
     data_bit: int
+    memory_id: str
     min_writes: int
     name: str
-    def __init__(self, name: _Optional[str] = ..., data_bit: _Optional[int] = ..., count: _Optional[int] = ..., min_writes: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., data_bit: _Optional[int] = ..., count: _Optional[int] = ..., min_writes: _Optional[int] = ...) -> None: ...
 
 class ListInformativeLocationsResponse(_message.Message):
     __slots__ = ["locations", "prior"]
