@@ -148,7 +148,7 @@ def test_no_fault_loses_or_doubles_a_write(etcd, tmp_path, long):
                             probes.append(Writer(RovingApi([server], 30), 100 + len(probes)))
                             probes[-1].write_to_each()
                     resumed = time.monotonic() - start
-                    if long:  # Past the leases, so that the others trim the logs without it.
+                    if long and index == 0:  # Past the lease, so logs are trimmed without it.
                         time.sleep(6)
                 print(f"{fault.__name__} {group} {index}: resumed after {resumed:.1f} s")
                 slowest = max(slowest, resumed)
