@@ -1,4 +1,4 @@
-# Any Debian 12 or 13 image will do.
+# Any Debian 12 image will do.
 ARG BASE_IMAGE=debian:bookworm-slim
 
 FROM ${BASE_IMAGE} AS build
