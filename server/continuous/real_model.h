@@ -4,13 +4,11 @@
 
 #include "server/continuous/continuous_messages.h"
 #include "server/model/model.h"
+#include "server/model/with_copy.h"
 #include "server/rpc/routes.h"
 
 // What the continuous and the sequence kinds share. `Memory` is the class of either in the core.
 namespace sdm::server {
-
-// A snapshot is written from a copy, so that changes need not wait for the disk.
-inline size_t WithCopy(size_t bytes) { return 2 * bytes; }
 
 // Each kind defines its own Prepare.
 template <typename Memory>

@@ -30,7 +30,7 @@ absl::StatusOr<PreparedChange> TableModel::Prepare(absl::string_view change, uin
     return absl::AbortedError("a batch that adds to the schema waits for those ahead of it");
   }
 
-  PreparedChange prepared{.rows = batch.front().size(), .growth_bytes = growth_bytes};
+  PreparedChange prepared{.rows = batch.front().size(), .growth_bytes = WithCopy(growth_bytes)};
   // The batch refers to the cells of `request`.
   prepared.apply = [this, request, batch = std::move(batch)]() -> absl::StatusOr<std::string> {
     SDM_ASSIGN_OR_RETURN(const table::LearnOutcome outcome, memory_.Learn(batch));

@@ -4,6 +4,7 @@
 
 #include "core/table/table_memory.h"
 #include "server/model/model.h"
+#include "server/model/with_copy.h"
 
 namespace sdm::server {
 
@@ -15,7 +16,7 @@ class TableModel final : public Model {
   const table::TableMemory& memory() const { return memory_; }
 
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
-  size_t Bytes() const override { return memory_.Bytes(); }
+  size_t Bytes() const override { return WithCopy(memory_.Bytes()); }
   std::function<void()> BeginSave(StateWriter& out) override {
     return SaveThroughCopy(out, [this](StateWriter& copy) { memory_.Save(copy); });
   }

@@ -27,7 +27,7 @@ absl::Status CreateTableMemory(Call& call, const v1::CreateTableMemoryRequest& r
                       .name = request.name(),
                       .request_id = request.request_id(),
                       .digest = DigestOf(request.config()),
-                      .bytes = memory.Bytes(),
+                      .bytes = WithCopy(memory.Bytes()),
                       .validate_only = request.validate_only()},
                      build, *created.mutable_memory());
 }

@@ -154,7 +154,7 @@ def test_refuses_bad_batches_whole(server):
 
 
 def test_growth_past_the_budget_is_refused(tmp_path):
-    with Server(tmp_path, "--memory-budget", "8MiB") as server:
+    with Server(tmp_path, "--memory-budget", "16MiB") as server:
         create(server)
         learn(server, 0, 50)
         classes = as_columns({"late": [f"c{i}" for i in range(200)]})

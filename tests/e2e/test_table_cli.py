@@ -121,7 +121,7 @@ def test_a_file_or_flag_that_does_not_fit_the_memory_is_refused(taught):
 def test_a_load_that_stops_halfway_resumes_without_doubling(tmp_path):
     # The classes of the last rows do not fit the budget.
     table = ORDERS | {"late": ORDERS["late"][:2300] + [f"c{i}" for i in range(200)]}
-    with Server(tmp_path, "--memory-budget", "8MiB") as server:
+    with Server(tmp_path, "--memory-budget", "16MiB") as server:
         message = refused(server, "learn", as_csv(table), "--label", "late")
         assert "2048 rows went in" in message
         server.flags = []
