@@ -3,6 +3,7 @@
 import itertools
 import shutil
 import signal
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from harness.api import pack, refusal
+from harness.api import BUILD, pack, refusal
 from harness.binary import expected_counters, export, random_rows
 from harness.cluster import Cluster, RovingApi, copied, eventually, holds
 
@@ -221,7 +222,11 @@ def test_replicas_with_other_arithmetic_never_serve_side_by_side(cluster):
     writer = Writer(RovingApi(cluster.servers, 30), 0)
     writer.write_to_each()
     best = first.api.GetServer().instruction_set
-    plain = "SCALAR" if best != "SCALAR" else pytest.skip("needs two instruction sets")
+    # The refusal lists those available, and the compiler decides what the last is called.
+    unknown = [BUILD / "bin/sdm-server", "--instruction-set", "unknown"]
+    plain = subprocess.run(unknown, capture_output=True, text=True).stderr.split()[-1]
+    if plain == best:
+        pytest.skip("needs two instruction sets")
 
     first.flags += ["--instruction-set", plain]
     first.restart()
