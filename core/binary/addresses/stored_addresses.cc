@@ -1,5 +1,7 @@
 #include "core/binary/addresses/stored_addresses.h"
 
+#include <algorithm>
+
 #include "absl/memory/memory.h"
 #include "common/status_macros.h"
 #include "core/base/random.h"
@@ -7,24 +9,26 @@
 namespace sdm {
 namespace {
 
-constexpr size_t kTilesPerBlock = kBlockLocations / kTileLocations;
-constexpr size_t kSliceWords = kTileLocations / 64;
+constexpr size_t kLinesPerBlock = kBlockLocations / kLineLocations;
+
+SliceLayout LayoutFor(const BinaryConfig& config) {
+  return {config.address_bits, BlocksFor(config.locations) * kLinesPerBlock};
+}
 
 class SlicedProbe final : public Probe {
  public:
-  SlicedProbe(const TileLayout& layout, SlicedQuery query, std::span<const Slice> slices)
-      : layout_(layout), query_(std::move(query)), slices_(slices) {}
+  SlicedProbe(const SliceLayout& layout, SlicedQuery query, const Line* table)
+      : layout_(layout), query_(std::move(query)), table_(table) {}
 
   void Scan(size_t first, size_t last, int radius, std::vector<Hit>& hits) const override {
-    const size_t block = kTilesPerBlock * layout_.slices;
-    SlicedScan(layout_, query_, slices_.subspan(first * block, (last - first) * block),
-               first * kBlockLocations, radius, hits);
+    SlicedScan(layout_, query_, table_, first * kLinesPerBlock, last * kLinesPerBlock, radius,
+               hits);
   }
 
  private:
-  TileLayout layout_;
+  SliceLayout layout_;
   SlicedQuery query_;
-  std::span<const Slice> slices_;
+  const Line* table_;
 };
 
 }  // namespace
@@ -32,54 +36,65 @@ class SlicedProbe final : public Probe {
 absl::StatusOr<std::unique_ptr<StoredAddresses>> StoredAddresses::Allocate(
     const BinaryConfig& config) {
   SDM_ASSIGN_OR_RETURN(PageBuffer pages, PageBuffer::Allocate(Bytes(config)));
-  return absl::WrapUnique(new StoredAddresses(config.address_bits, std::move(pages)));
+  return absl::WrapUnique(new StoredAddresses(config, std::move(pages)));
 }
 
-StoredAddresses::StoredAddresses(size_t bits, PageBuffer pages)
-    : bits_(bits),
-      layout_(bits),
+StoredAddresses::StoredAddresses(const BinaryConfig& config, PageBuffer pages)
+    : bits_(config.address_bits),
+      lines_(BlocksFor(config.locations) * kLinesPerBlock),
+      layout_(LayoutFor(config)),
       pages_(std::move(pages)),
-      slices_(pages_.As<Slice>(), pages_.size() / sizeof(Slice)) {}
+      table_(pages_.As<Line>()) {}
 
 size_t StoredAddresses::Bytes(const BinaryConfig& config) {
-  return BlocksFor(config.locations) * kTilesPerBlock * TileLayout(config.address_bits).slices *
-         sizeof(Slice);
+  return LayoutFor(config).lines() * sizeof(Line);
 }
 
 size_t StoredAddresses::BlockBytes() const {
-  return kTilesPerBlock * layout_.slices * sizeof(Slice);
+  return kLinesPerBlock * layout_.lines() / layout_.stride * sizeof(Line);
 }
 
-template <typename Fill>
-void StoredAddresses::FillTiles(Fill fill) {
-  for (size_t at = 0; at < slices_.size(); at += layout_.slices) {
-    fill(std::span(reinterpret_cast<uint64_t*>(&slices_[at]), bits_ * kSliceWords));
+uint64_t& StoredAddresses::Word(size_t slice, size_t location) const {
+  return table_[slice * layout_.stride + location / kLineLocations]
+      .words[location % kLineLocations / 64];
+}
+
+void StoredAddresses::Fill(absl::FunctionRef<void(std::span<uint64_t>)> next) {
+  std::vector<uint64_t> words(bits_ * kLineWords);
+  for (size_t line = 0; line < lines_; ++line) {
+    next(words);
+    for (size_t bit = 0; bit < bits_; ++bit) {
+      std::copy_n(&words[bit * kLineWords], kLineWords, &Word(bit, line * kLineLocations));
+    }
   }
-  CountTileOnes(layout_, slices_);
+  CountTableOnes(layout_, table_);
 }
 
 void StoredAddresses::Randomize(uint64_t seed, uint32_t first) {
   Random random(seed, kIndependentStream);
   random.Skip(SavedBytes(bits_, first) / sizeof(uint64_t));
-  FillTiles([&](std::span<uint64_t> words) {
+  Fill([&](std::span<uint64_t> words) {
     for (uint64_t& word : words) word = random.Next();
   });
 }
 
 void StoredAddresses::Load(StateReader& in) {
-  FillTiles([&](std::span<uint64_t> words) { in.GetArray(words); });
+  Fill([&](std::span<uint64_t> words) { in.GetArray(words); });
 }
 
 void StoredAddresses::Save(StateWriter& out) const {
-  for (size_t at = 0; at < slices_.size(); at += layout_.slices) {
-    out.PutArray<uint64_t>({reinterpret_cast<const uint64_t*>(&slices_[at]), bits_ * kSliceWords});
+  std::vector<uint64_t> words(bits_ * kLineWords);
+  for (size_t line = 0; line < lines_; ++line) {
+    for (size_t bit = 0; bit < bits_; ++bit) {
+      std::copy_n(&Word(bit, line * kLineLocations), kLineWords, &words[bit * kLineWords]);
+    }
+    out.PutArray<uint64_t>(words);
   }
 }
 
 void StoredAddresses::SetAddress(uint32_t location, PackedRow address) {
-  Slice* tile = &slices_[location / kTileLocations * layout_.slices];
   const auto set = [&](size_t slice, bool value) {
-    uint64_t& word = tile[slice].words[location % kTileLocations / 64];
+    uint64_t& word = Word(slice, location);
     word = (word & ~(uint64_t{1} << location % 64)) | static_cast<uint64_t>(value) << location % 64;
   };
   for (size_t bit = 0; bit < bits_; ++bit) set(bit, GetBit(address, bit));
@@ -90,10 +105,8 @@ void StoredAddresses::SetAddress(uint32_t location, PackedRow address) {
 }
 
 void StoredAddresses::GetAddress(uint32_t location, std::span<uint8_t> row) const {
-  const Slice* tile = &slices_[location / kTileLocations * layout_.slices];
   for (size_t bit = 0; bit < bits_; ++bit) {
-    const uint64_t word = tile[bit].words[location % kTileLocations / 64];
-    SetBitIf(((word >> location % 64) & 1) != 0, row, bit);
+    SetBitIf(((Word(bit, location) >> location % 64) & 1) != 0, row, bit);
   }
 }
 
@@ -110,7 +123,7 @@ std::unique_ptr<Probe> StoredAddresses::MakeProbe(const Cue& cue) const {
                     .counts_zeros = fewer_zeros,
                     .known = cue.known.empty() ? SliceList() : ListSlices(layout_, known),
                     .cue_ones = static_cast<int>(by_value[1].size())};
-  return std::make_unique<SlicedProbe>(layout_, std::move(query), slices_);
+  return std::make_unique<SlicedProbe>(layout_, std::move(query), table_);
 }
 
 }  // namespace sdm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/base/page_buffer.h"
 #include "core/base/state_io.h"
@@ -33,16 +34,18 @@ class StoredAddresses final : public AddressSpace {
   size_t BlockBytes() const override;
 
  private:
-  StoredAddresses(size_t bits, PageBuffer pages);
+  StoredAddresses(const BinaryConfig& config, PageBuffer pages);
 
-  // Calls `fill` on the words of each tile's address slices, then recounts the ones.
-  template <typename Fill>
-  void FillTiles(Fill fill);
+  uint64_t& Word(size_t slice, size_t location) const;
+  // Has `next` give one line of every address slice at a time, as they are saved. Then counts the
+  // ones.
+  void Fill(absl::FunctionRef<void(std::span<uint64_t>)> next);
 
   const size_t bits_;
-  const TileLayout layout_;
+  const size_t lines_;  // In use in each slice.
+  const SliceLayout layout_;
   PageBuffer pages_;
-  std::span<Slice> slices_;  // All of pages_.
+  Line* const table_;  // In pages_.
 };
 
 }  // namespace sdm

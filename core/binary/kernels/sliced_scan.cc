@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <memory>
 #include <numeric>
+#include <optional>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/binary/kernels/sliced_scan.cc"
@@ -15,16 +17,17 @@ namespace sdm::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-constexpr size_t kWords = kTileLocations / 64;
 // A count up to 16,384, doubled, and a sign.
 constexpr size_t kMaxDigits = 17;
-using Words = hn::CappedTag<uint64_t, kWords / 2>;
+// Fewer lines than this are counted one by one, with the digits in registers throughout.
+constexpr size_t kMinRunLines = 8;
+using Words = hn::CappedTag<uint64_t, kLineWords / 2>;
 using WordVector = hn::Vec<Words>;
 
-// The offsets of consecutive slices, for the carries of the widest address.
+// The offsets of consecutive lines, for the carries of the widest address.
 constexpr auto kInOrder = [] {
-  std::array<uint32_t, 16'384 / kSliceGroup> offsets{};
-  for (size_t i = 0; i < offsets.size(); ++i) offsets[i] = i * kWords;
+  std::array<size_t, 16'384 / kSliceGroup> offsets{};
+  for (size_t i = 0; i < offsets.size(); ++i) offsets[i] = i * kLineWords;
   return offsets;
 }();
 
@@ -36,8 +39,8 @@ HWY_INLINE WordVector FullAdd(WordVector& digit, WordVector a, WordVector b) {
   return carry;
 }
 
-// Adds the eight slices at `offsets` to three digits, and returns the carries out of them.
-HWY_INLINE WordVector AddEight(const uint64_t* words, const uint32_t* offsets, WordVector& ones,
+// Adds the eight lines at `offsets` to three digits, and returns the carries out of them.
+HWY_INLINE WordVector AddEight(const uint64_t* words, const size_t* offsets, WordVector& ones,
                                WordVector& twos, WordVector& fours) {
   const auto add_two = [&](size_t i) HWY_ATTR {
     return FullAdd(ones, hn::Load(Words(), words + offsets[i]),
@@ -49,27 +52,26 @@ HWY_INLINE WordVector AddEight(const uint64_t* words, const uint32_t* offsets, W
   return FullAdd(fours, low, FullAdd(twos, b, add_two(6)));
 }
 
-// One level of a Harley-Seal count: writes its three lowest digits, and one slice of carries for
-// each group of eight. Two vectors go side by side, so that AVX2 takes each cache line whole.
-template <bool kPrefetch>
-HWY_INLINE void CountLevel(const Slice* slices, const uint32_t* offsets, size_t groups,
-                           Slice* digits, Slice* carries) {
+// One level of a Harley-Seal count: adds groups of eight lines to three digits, and writes a line
+// of carries for each group. Two vectors go side by side, so that AVX2 takes each cache line whole.
+template <size_t kAhead>
+HWY_INLINE void AddGroups(const Line* base, const size_t* offsets, size_t groups, Line* digits,
+                          Line* carries) {
   const Words d;
   const size_t half = hn::Lanes(d);
-  for (size_t word = 0; word < kWords; word += 2 * half) {
-    WordVector ones = hn::Zero(d);
-    WordVector twos = hn::Zero(d);
-    WordVector fours = hn::Zero(d);
-    WordVector ones2 = hn::Zero(d);
-    WordVector twos2 = hn::Zero(d);
-    WordVector fours2 = hn::Zero(d);
-    const uint64_t* words = slices->words + word;
+  for (size_t word = 0; word < kLineWords; word += 2 * half) {
+    WordVector ones = hn::Load(d, digits[0].words + word);
+    WordVector twos = hn::Load(d, digits[1].words + word);
+    WordVector fours = hn::Load(d, digits[2].words + word);
+    WordVector ones2 = hn::Load(d, digits[0].words + word + half);
+    WordVector twos2 = hn::Load(d, digits[1].words + word + half);
+    WordVector fours2 = hn::Load(d, digits[2].words + word + half);
+    const uint64_t* words = base->words + word;
     for (size_t group = 0; group < groups; ++group) {
-      const uint32_t* at = offsets + group * kSliceGroup;
-      if constexpr (kPrefetch) {
+      const size_t* at = offsets + group * kSliceGroup;
+      if constexpr (kAhead > 0) {
 #pragma GCC unroll 8
-        for (size_t i = 0; i < kSliceGroup; ++i)
-          __builtin_prefetch(words + at[i + kPrefetchSlices]);
+        for (size_t i = 0; i < kSliceGroup; ++i) __builtin_prefetch(words + at[i + kAhead]);
       }
       hn::Store(AddEight(words, at, ones, twos, fours), d, carries[group].words + word);
       hn::Store(AddEight(words + half, at, ones2, twos2, fours2), d,
@@ -85,35 +87,73 @@ HWY_INLINE void CountLevel(const Slice* slices, const uint32_t* offsets, size_t 
   }
 }
 
-// Writes to `digits` how many of the listed slices have a one, for each location. It may write two
-// digits more than `digit_count`.
-HWY_NOINLINE void CountSlices(const Slice* tile, const SliceList& list, size_t digit_count,
-                              Slice* digits) {
-  thread_local std::vector<Slice> scratch;
-  size_t groups = (list.size() - kPrefetchSlices) / kSliceGroup;
-  if (scratch.size() < groups + kSliceGroup) scratch.resize(groups + kSliceGroup);
-  Slice* carries = scratch.data();
-  CountLevel<true>(tile, list.data(), groups, digits, carries);
-  for (size_t digit = 3; digit < digit_count; digit += 3) {
-    for (; groups % kSliceGroup != 0; ++groups) carries[groups] = {};
-    groups /= kSliceGroup;
-    CountLevel<false>(carries, kInOrder.data(), groups, digits + digit, carries);
+// Counts, for each location of some lines, the listed slices that have a one there.
+class SliceCounter {
+ public:
+  SliceCounter(const SliceList& list, size_t digits, size_t max_lines)
+      : list_(list),
+        digits_(digits),
+        groups_((list.size() - kPrefetchSlices) / kSliceGroup),
+        room_((digits + 2 + groups_ + kSliceGroup) | 1),
+        scratch_(std::make_unique_for_overwrite<Line[]>(room_ * max_lines)) {}
+
+  HWY_NOINLINE void Count(const Line* first, size_t lines) {
+    if (lines >= kMinRunLines) {
+      for (size_t line = 0; line < lines; ++line) std::fill_n(digits(line), 3, Line{});
+      for (size_t group = 0; group < groups_; ++group) {
+        for (size_t line = 0; line < lines; ++line) {
+          AddGroups<kSliceGroup>(first + line, &list_[group * kSliceGroup], 1, digits(line),
+                                 carries(line) + group);
+        }
+      }
+    }
+    for (size_t line = 0; line < lines; ++line) {
+      if (lines < kMinRunLines) {
+        std::fill_n(digits(line), 3, Line{});
+        AddGroups<kPrefetchSlices>(first + line, list_.data(), groups_, digits(line),
+                                   carries(line));
+      }
+      AddCarries(line);
+    }
   }
-}
+
+  // The binary digits of a line's counts, lowest first.
+  Line* digits(size_t line) { return &scratch_[line * room_]; }
+
+ private:
+  Line* carries(size_t line) { return digits(line) + digits_ + 2; }
+
+  HWY_INLINE void AddCarries(size_t line) {
+    size_t groups = groups_;
+    for (size_t digit = 3; digit < digits_; digit += 3) {
+      for (; groups % kSliceGroup != 0; ++groups) carries(line)[groups] = {};
+      groups /= kSliceGroup;
+      std::fill_n(digits(line) + digit, 3, Line{});
+      AddGroups<0>(carries(line), kInOrder.data(), groups, digits(line) + digit, carries(line));
+    }
+  }
+
+  const SliceList& list_;
+  const size_t digits_;
+  const size_t groups_;
+  const size_t room_;  // Odd, to spread over the cache's sets.
+  std::unique_ptr<Line[]> scratch_;
+};
 
 // Writes `constant` + (weight - 2 * overlap), or minus it if `negate`, in two's complement with
-// `digit_count` + 2 digits.
-HWY_INLINE void Combine(const Slice* weight, const Slice* overlap, size_t digit_count, bool negate,
-                        int constant, Slice* HWY_RESTRICT result) {
+// `digit_count` + 2 digits. The weight's digits lie `weight_stride` apart.
+HWY_INLINE void Combine(const Line* weight, size_t weight_stride, const Line* overlap,
+                        size_t digit_count, bool negate, int constant, Line* HWY_RESTRICT result) {
   const Words d;
   const WordVector none = hn::Zero(d);
   const WordVector all = hn::Not(none);
   const WordVector flip = negate ? all : none;
-  for (size_t word = 0; word < kWords; word += hn::Lanes(d)) {
+  for (size_t word = 0; word < kLineWords; word += hn::Lanes(d)) {
     WordVector difference_carry = all;
     WordVector sum_carry = flip;
     for (size_t i = 0; i < digit_count + 2; ++i) {
-      WordVector digit = i < digit_count ? hn::Load(d, weight[i].words + word) : none;
+      WordVector digit =
+          i < digit_count ? hn::Load(d, weight[i * weight_stride].words + word) : none;
       const WordVector doubled =
           i >= 1 && i <= digit_count ? hn::Load(d, overlap[i - 1].words + word) : none;
       difference_carry = FullAdd(digit, hn::Not(doubled), difference_carry);
@@ -124,45 +164,55 @@ HWY_INLINE void Combine(const Slice* weight, const Slice* overlap, size_t digit_
   }
 }
 
-}  // namespace
-
-void CountTileOnesKernel(const TileLayout& layout, std::span<Slice> tiles) {
-  std::vector<uint32_t> every_bit(layout.zeros);
-  std::iota(every_bit.begin(), every_bit.end(), 0);
-  const SliceList list = ListSlices(layout, every_bit);
-  for (size_t at = 0; at < tiles.size(); at += layout.slices) {
-    Slice digits[kMaxDigits];
-    CountSlices(&tiles[at], list, layout.count_digits, digits);
-    std::copy_n(digits, layout.count_digits, &tiles[at + layout.zeros + 1]);
+// `excess` holds each distance less (radius + 1), and so is negative for a hit.
+HWY_INLINE void CollectHits(const Line* excess, size_t sign, uint32_t first_location, int radius,
+                            std::vector<Hit>& hits) {
+  for (uint32_t word = 0; word < kLineWords; ++word) {
+    for (uint64_t bits = excess[sign].words[word]; bits != 0; bits &= bits - 1) {
+      const int bit = std::countr_zero(bits);
+      int value = -1;
+      for (size_t i = sign; i-- > 0;) value = 2 * value + ((excess[i].words[word] >> bit) & 1);
+      hits.push_back({first_location + 64 * word + bit, value + radius + 1});
+    }
   }
 }
 
-void SlicedScanKernel(const TileLayout& layout, const SlicedQuery& query,
-                      std::span<const Slice> tiles, uint32_t first_location, int radius,
-                      std::vector<Hit>& hits) {
-  const size_t digits = layout.count_digits;
-  Slice known_ones[kMaxDigits];
-  Slice overlap[kMaxDigits];
-  Slice excess[kMaxDigits];  // The distance less (radius + 1), so negative for a hit.
-  for (size_t at = 0; at < tiles.size(); at += layout.slices, first_location += kTileLocations) {
-    const Slice* tile = &tiles[at];
-    const Slice* weight = tile + layout.zeros + 1;
-    if (!query.known.empty()) {
-      CountSlices(tile, query.known, digits, known_ones);
-      weight = known_ones;
-    }
-    CountSlices(tile, query.counted, digits, overlap);
-    Combine(weight, overlap, digits, query.counts_zeros, query.cue_ones - radius - 1, excess);
+}  // namespace
 
-    const size_t sign = digits + 1;
-    for (uint32_t word = 0; word < kWords; ++word) {
-      for (uint64_t bits = excess[sign].words[word]; bits != 0; bits &= bits - 1) {
-        const int bit = std::countr_zero(bits);
-        int value = -1;
-        for (size_t i = sign; i-- > 0;) value = 2 * value + ((excess[i].words[word] >> bit) & 1);
-        hits.push_back({first_location + 64 * word + bit, value + radius + 1});
+void CountTableOnesKernel(const SliceLayout& layout, Line* table) {
+  constexpr size_t kRunLines = 64;
+  std::vector<uint32_t> every_bit(layout.zeros);
+  std::iota(every_bit.begin(), every_bit.end(), 0);
+  const SliceList list = ListSlices(layout, every_bit);
+  SliceCounter counter(list, layout.count_digits, kRunLines);
+  Line* counts = table + (layout.zeros + 1) * layout.stride;
+  for (size_t first = 0; first < layout.stride; first += kRunLines) {
+    const size_t lines = std::min(kRunLines, layout.stride - first);
+    counter.Count(table + first, lines);
+    for (size_t line = 0; line < lines; ++line) {
+      for (size_t i = 0; i < layout.count_digits; ++i) {
+        counts[i * layout.stride + first + line] = counter.digits(line)[i];
       }
     }
+  }
+}
+
+void SlicedScanKernel(const SliceLayout& layout, const SlicedQuery& query, const Line* table,
+                      size_t first, size_t last, int radius, std::vector<Hit>& hits) {
+  const size_t digits = layout.count_digits;
+  SliceCounter overlap(query.counted, digits, last - first);
+  overlap.Count(table + first, last - first);
+  std::optional<SliceCounter> known_ones;
+  if (!query.known.empty()) {
+    known_ones.emplace(query.known, digits, last - first).Count(table + first, last - first);
+  }
+  const Line* counts = table + (layout.zeros + 1) * layout.stride;
+  for (size_t line = first; line < last; ++line) {
+    Line excess[kMaxDigits];
+    Combine(known_ones ? known_ones->digits(line - first) : counts + line,
+            known_ones ? 1 : layout.stride, overlap.digits(line - first), digits,
+            query.counts_zeros, query.cue_ones - radius - 1, excess);
+    CollectHits(excess, digits + 1, line * kLineLocations, radius, hits);
   }
 }
 
@@ -172,30 +222,32 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sdm {
 
-HWY_EXPORT(CountTileOnesKernel);
+HWY_EXPORT(CountTableOnesKernel);
 HWY_EXPORT(SlicedScanKernel);
 
-TileLayout::TileLayout(size_t address_bits)
+// An odd number of pairs spreads the same pair of every slice over all the cache's sets.
+SliceLayout::SliceLayout(size_t address_bits, size_t slice_lines)
     : zeros(address_bits),
       count_digits(std::bit_width(address_bits)),
-      slices(zeros + 1 + count_digits) {}
+      stride(2 * ((slice_lines + 1) / 2 | 1)) {}
 
-SliceList ListSlices(const TileLayout& layout, std::span<const uint32_t> address_bits) {
-  constexpr size_t kWords = kTileLocations / 64;
+SliceList ListSlices(const SliceLayout& layout, std::span<const uint32_t> address_bits) {
+  const size_t stride = layout.stride * kLineWords;
   const size_t padded = (address_bits.size() + kSliceGroup - 1) / kSliceGroup * kSliceGroup;
-  SliceList list(padded + kPrefetchSlices, layout.zeros * kWords);
-  for (size_t i = 0; i < address_bits.size(); ++i) list[i] = address_bits[i] * kWords;
-  for (size_t i = 0; i < kPrefetchSlices; ++i) list[padded + i] = list[i] + layout.slices * kWords;
+  SliceList list(padded + kPrefetchSlices, layout.zeros * stride);
+  for (size_t i = 0; i < address_bits.size(); ++i) list[i] = address_bits[i] * stride;
+  for (size_t i = 0; i < std::min(padded, kPrefetchSlices); ++i)
+    list[padded + i] = list[i] + kLineWords;
   return list;
 }
 
-void CountTileOnes(const TileLayout& layout, std::span<Slice> tiles) {
-  HWY_DYNAMIC_DISPATCH(CountTileOnesKernel)(layout, tiles);
+void CountTableOnes(const SliceLayout& layout, Line* table) {
+  HWY_DYNAMIC_DISPATCH(CountTableOnesKernel)(layout, table);
 }
 
-void SlicedScan(const TileLayout& layout, const SlicedQuery& query, std::span<const Slice> tiles,
-                uint32_t first_location, int radius, std::vector<Hit>& hits) {
-  HWY_DYNAMIC_DISPATCH(SlicedScanKernel)(layout, query, tiles, first_location, radius, hits);
+void SlicedScan(const SliceLayout& layout, const SlicedQuery& query, const Line* table,
+                size_t first, size_t last, int radius, std::vector<Hit>& hits) {
+  HWY_DYNAMIC_DISPATCH(SlicedScanKernel)(layout, query, table, first, last, radius, hits);
 }
 
 }  // namespace sdm
