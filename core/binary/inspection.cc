@@ -40,7 +40,7 @@ BinaryStats MeasureStats(const BinaryConfig& config, const WriteTotals& totals,
                          const Usage& usage) {
   const double locations = config.locations;
   BinaryStats stats{.writes = totals.rows,
-                    .unstored_writes = totals.unstored_rows,
+                    .unstored_rows = totals.unstored_rows,
                     .unused_share = 1 - usage.used_locations / locations,
                     .busiest_location_writes = usage.most_writes,
                     .estimated_capacity = config.EstimatedCapacity()};

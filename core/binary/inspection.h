@@ -24,7 +24,7 @@ Usage MeasureUsage(const CounterStore& counters);
 
 struct BinaryStats {
   uint64_t writes = 0;
-  uint64_t unstored_writes = 0;  // Those that selected no location.
+  uint64_t unstored_rows = 0;  // Those that selected no location.
   double mean_selected = 0;
   double unused_share = 0;
   // The variance of the locations' write counts over their mean: about 1 when writes fall evenly.

@@ -76,7 +76,7 @@ class Trail {
   // Takes the votes for the present cue. Returns the result if they end the trail, or null.
   Recollection* Step(const RecallOptions& options, size_t voters, std::vector<double> sums) {
     Recollection& result = *result_;
-    ++result.steps;
+    ++result.iterations;
     result.written_locations = voters;
     result.data.assign(PackedBytes(sums.size()), 0);
     if (voters > 0) {
@@ -103,7 +103,7 @@ class Trail {
     if (seen != visited_.rend()) {
       return seen == visited_.rbegin() ? RecallOutcome::kConverged : RecallOutcome::kCycled;
     }
-    if (result_->steps == iterations) return RecallOutcome::kOutOfSteps;
+    if (result_->iterations == iterations) return RecallOutcome::kOutOfIterations;
     return std::nullopt;
   }
 

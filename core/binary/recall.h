@@ -32,14 +32,14 @@ enum class RecallOutcome {
   kNoData,     // No selected location was ever written. The data is zeros and means nothing.
   kConverged,  // The answer equals its cue.
   kCycled,     // The answer equals an earlier cue.
-  kOutOfSteps,
+  kOutOfIterations,
 };
 
 // The last read made for one cue.
 struct Recollection {
   std::vector<uint8_t> data;  // A packed row.
   RecallOutcome outcome = RecallOutcome::kRead;
-  uint32_t steps = 0;
+  uint32_t iterations = 0;
   uint32_t written_locations = 0;
   std::vector<double> sums;
   std::vector<double> probabilities;

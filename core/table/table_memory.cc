@@ -68,7 +68,7 @@ absl::StatusOr<Predictions> TableMemory::Predict(const Batch& batch, ThreadPool&
   SDM_ASSIGN_OR_RETURN(const ParsedBatch rows, ParseFeatures(batch, schema()));
   const Learner& memory = learner();
   Predictions out{.values = std::vector<double>(rows.rows * memory.outputs()),
-                  .selected_locations = std::vector<uint32_t>(rows.rows),
+                  .selected_counts = std::vector<uint32_t>(rows.rows),
                   .evidence_rows = std::vector<float>(rows.rows),
                   .unfamiliar_cells = std::vector<uint32_t>(rows.rows)};
   std::atomic<bool> cancelled = false;
@@ -86,7 +86,7 @@ absl::StatusOr<Predictions> TableMemory::Predict(const Batch& batch, ThreadPool&
       for (size_t i = 0; i < count; ++i) {
         memory.Read(encoder_, block, i, reading);
         std::ranges::copy(reading.values, &out.values[(first + i) * memory.outputs()]);
-        out.selected_locations[first + i] = reading.selection.entries.size();
+        out.selected_counts[first + i] = reading.selection.entries.size();
         out.evidence_rows[first + i] = static_cast<float>(memory.Evidence(reading.selection));
       }
     }

@@ -32,7 +32,7 @@ struct Predictions {
   // Row by row: a probability for each of the memory's classes, or the one number.
   std::vector<double> values;
   // One for each row.
-  std::vector<uint32_t> selected_locations;
+  std::vector<uint32_t> selected_counts;
   std::vector<float> evidence_rows;        // See Learner::Evidence.
   std::vector<uint32_t> unfamiliar_cells;  // Unseen categories, and numbers far out of range.
 };

@@ -25,7 +25,7 @@ static_assert(ToApi<int>(AddressKind::kSeeded) == v1::ADDRESS_KIND_SEEDED);
 static_assert(ToApi<int>(WriteMode::kCorrect) == v1::WRITE_MODE_CORRECT);
 static_assert(ToApi<int>(Scatter::kNormal) == v1::SCATTER_NORMAL);
 static_assert(ToApi<int>(ReadRule::kLogOdds) == v1::READ_RULE_LOG_ODDS);
-static_assert(ToApi<int>(RecallOutcome::kOutOfSteps) == v1::READ_OUTCOME_OUT_OF_STEPS);
+static_assert(ToApi<int>(RecallOutcome::kOutOfIterations) == v1::READ_OUTCOME_OUT_OF_ITERATIONS);
 
 template <typename T>
 std::optional<T> If(bool present, T value) {
@@ -98,7 +98,7 @@ void DescribeRecall(std::span<const Recollection> results, bool with_selected,
                                result.data.size());
     out.add_written_locations(result.written_locations);
     out.add_outcomes(ToApi<v1::ReadOutcome>(result.outcome));
-    out.add_steps(result.steps);
+    out.add_iterations(result.iterations);
     out.mutable_sums()->Add(result.sums.begin(), result.sums.end());
     out.mutable_probabilities()->Add(result.probabilities.begin(), result.probabilities.end());
     out.mutable_selected()->Add(result.selected.begin(), result.selected.end());
@@ -109,15 +109,15 @@ void DescribeRecall(std::span<const Recollection> results, bool with_selected,
 void DescribeStats(const BinaryStats& stats, const BinaryConfig& config,
                    v1::GetBinaryStatsResponse& out) {
   out.set_writes(stats.writes);
-  out.set_unstored_writes(stats.unstored_writes);
+  out.set_unstored_rows(stats.unstored_rows);
   out.set_mean_selected(stats.mean_selected);
   out.set_unused_share(stats.unused_share);
   out.set_load_skew(stats.load_skew);
   out.set_busiest_location_writes(stats.busiest_location_writes);
   out.set_load(static_cast<double>(stats.writes) / static_cast<double>(stats.estimated_capacity));
 
-  if (stats.unstored_writes > 0) {
-    out.add_advice(absl::StrCat(stats.unstored_writes,
+  if (stats.unstored_rows > 0) {
+    out.add_advice(absl::StrCat(stats.unstored_rows,
                                 " writes selected no location and are lost; create the memory "
                                 "with a larger radius, or with nearest"));
   }

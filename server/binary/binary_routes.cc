@@ -52,7 +52,8 @@ absl::Status CreateSeededMemory(Call& call, const v1::CreateSeededMemoryRequest&
 
 absl::Status GetBinaryMemory(Call& call, const v1::GetBinaryMemoryRequest& request,
                              v1::GetBinaryMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kBinaryKind, request.name()));
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kBinaryKind, request.name(), request.memory_id()));
   v1::BinaryMemory& out = *response.mutable_binary_memory();
   Describe(hosted, *out.mutable_memory());
   DescribeConfig(hosted->Read<BinaryModel>()->memory().config(), out);

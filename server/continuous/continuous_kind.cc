@@ -56,7 +56,8 @@ absl::Status Create(Call& call, const v1::CreateContinuousMemoryRequest& request
 
 absl::Status Get(Call& call, const v1::GetContinuousMemoryRequest& request,
                  v1::GetContinuousMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kContinuousKind, request.name()));
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kContinuousKind, request.name(), request.memory_id()));
   v1::ContinuousMemory& out = *response.mutable_continuous_memory();
   const auto model = hosted->Read<Hosted>();
   Describe(hosted, *out.mutable_memory());

@@ -39,7 +39,7 @@ void Describe(const ContinuousMemory& memory, v1::ContinuousState& out) {
 void Describe(const LocationRows& locations, v1::ContinuousLocations& out) {
   Assign(locations.addresses, *out.mutable_addresses());
   Assign(locations.data, *out.mutable_data());
-  Assign(locations.counts, *out.mutable_counts());
+  Assign(locations.counts, *out.mutable_writes());
 }
 
 }  // namespace sdm::server

@@ -68,7 +68,7 @@ absl::Status ExportLocations(Call& call, const Request& request, Response& part)
       out.set_total(memory.locations_used());
     }
     SDM_RETURN_IF_ERROR(call.Send(part));
-    first += out.counts_size();
+    first += out.writes_size();
   } while (first < out.total());
   return absl::OkStatus();
 }

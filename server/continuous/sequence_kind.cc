@@ -70,7 +70,8 @@ absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
 
 absl::Status Get(Call& call, const v1::GetSequenceMemoryRequest& request,
                  v1::GetSequenceMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kSequenceKind, request.name()));
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kSequenceKind, request.name(), request.memory_id()));
   v1::SequenceMemory& out = *response.mutable_sequence_memory();
   const auto model = hosted->Read<Hosted>();
   const SequenceMemory& sequence = model->memory();

@@ -141,7 +141,7 @@ void DescribePredictions(const table::TableMemory& memory, const table::Predicti
                          v1::PredictTableResponse& out) {
   const auto copy = [](const auto& from, auto* to) { to->Add(from.begin(), from.end()); };
   copy(predictions.evidence_rows, out.mutable_evidence_rows());
-  copy(predictions.selected_locations, out.mutable_selected_locations());
+  copy(predictions.selected_counts, out.mutable_selected_counts());
   copy(predictions.unfamiliar_cells, out.mutable_unfamiliar_cells());
   if (memory.learner().is_number()) {
     copy(predictions.values, out.mutable_numbers());

@@ -46,7 +46,7 @@ def test_learns_predicts_and_explains(server):
     assert np.allclose(probabilities.sum(axis=1), 1)
     assert list(reply.class_indexes) == list(probabilities.argmax(axis=1))
     assert np.mean(np.array(reply.classes)[reply.class_indexes] == FRESH["late"]) > 0.97
-    assert min(reply.evidence_rows) > 0 and min(reply.selected_locations) > 10
+    assert min(reply.evidence_rows) > 0 and min(reply.selected_counts) > 10
 
     columns = server.api.ExplainTable(name="m").columns
     assert [column.column for column in columns[:2]] == ["weight", "carrier"]

@@ -27,8 +27,8 @@ const char* OutcomeWord(v1::ReadOutcome outcome) {
       return "converged";
     case v1::READ_OUTCOME_CYCLED:
       return "cycled";
-    case v1::READ_OUTCOME_OUT_OF_STEPS:
-      return "out-of-steps";
+    case v1::READ_OUTCOME_OUT_OF_ITERATIONS:
+      return "out-of-iterations";
     default:
       return "read";
   }
@@ -47,7 +47,7 @@ Report::List RowReports(const ReadResult& result) {
     report.Add("data", BitRowText(result.data, row))
         .Add("written_locations", details.written_locations(row))
         .Add("outcome", OutcomeWord(details.outcomes(row)))
-        .Add("steps", details.steps(row));
+        .Add("iterations", details.iterations(row));
     if (details.written_locations(row) == 0) report.Add("data", {});
     if (!details.sums().empty()) report.Add("sums", per_bit(details.sums()));
     if (!details.probabilities().empty())

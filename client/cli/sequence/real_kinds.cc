@@ -32,13 +32,13 @@ template <typename Memory>
 absl::StatusOr<Report> Export(const client::Connection& connection, const std::string& name,
                               const std::string& folder) {
   SDM_ASSIGN_OR_RETURN(const Memory memory, Memory::Open(connection, name));
-  const std::vector<std::string> files = {"addresses.npy", "data.npy", "counts.npy"};
+  const std::vector<std::string> files = {"addresses.npy", "data.npy", "writes.npy"};
   Shapes shapes = ShapesOf(memory.description().config());
   std::vector<NpyWriter<double>> writers;
   ProgressLine progress("locations exported");
   uint64_t done = 0;
   const auto save = [&](const v1::ContinuousLocations& part) -> absl::Status {
-    const std::array values = {&part.addresses(), &part.data(), &part.counts()};
+    const std::array values = {&part.addresses(), &part.data(), &part.writes()};
     for (size_t i = 0; i < files.size(); ++i) {
       if (i == writers.size()) {  // Only the first part tells how many locations there are.
         shapes[i].insert(shapes[i].begin(), part.total());
@@ -49,7 +49,7 @@ absl::StatusOr<Report> Export(const client::Connection& connection, const std::s
       SDM_RETURN_IF_ERROR(
           writers[i].Append(client::RealRows(values[i]->data(), values[i]->size())));
     }
-    progress.Update(done += part.counts_size(), part.total());
+    progress.Update(done += part.writes_size(), part.total());
     return absl::OkStatus();
   };
   SDM_RETURN_IF_ERROR(memory.Export(save));

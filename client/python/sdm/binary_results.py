@@ -29,7 +29,7 @@ class BinaryRecall:
 
     data: Bits
     written_locations: Counts  # Behind the answer. With 0 there is no answer.
-    outcomes: npt.NDArray[np.str_]  # "read", "no-data", "converged", "cycled" or "out-of-steps".
+    outcomes: npt.NDArray[np.str_]  # "read", "no-data", "converged", "cycled" or "out-of-iterations".
     steps: Counts
     sums: Reals | None
     probabilities: Reals | None

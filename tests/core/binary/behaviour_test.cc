@@ -201,9 +201,9 @@ TEST(Recall, TellsHowAnIterationEnded) {
   const auto results =
       Read(*memory, {Damaged({r[0]}, 20, random)[0], r[1], r[3]}, {.iterations = 3});
   EXPECT_EQ(results[0].outcome, RecallOutcome::kConverged);
-  EXPECT_EQ(results[0].steps, 2);
+  EXPECT_EQ(results[0].iterations, 2);
   EXPECT_EQ(results[1].outcome, RecallOutcome::kCycled);
-  EXPECT_EQ(results[2].outcome, RecallOutcome::kOutOfSteps);
+  EXPECT_EQ(results[2].outcome, RecallOutcome::kOutOfIterations);
   EXPECT_EQ(Unpack(results[2].data, 256), r[0]);
 }
 

@@ -82,7 +82,7 @@ def test_rows_without_an_answer_are_never_silent(client):
     with pytest.warns(sdm.SdmWarning, match="3 of 3 cues selected no written location"):
         assert list(memory.read(ITEMS[:3]).outcomes) == ["no-data"] * 3
     with pytest.warns(sdm.SdmWarning, match="cannot be read back"):
-        assert memory.write(ITEMS).unstored_rows == memory.stats().unstored_writes > 0
+        assert memory.write(ITEMS).unstored_rows == memory.stats().unstored_rows > 0
 
 
 def test_bad_arguments_name_their_cause_and_change_nothing(memory):

@@ -103,7 +103,7 @@ def test_binary_memories(both, server, cluster, name):
     both.Read(name=name, addresses=cues, with_selected=True, iterations=5, threshold=1, **SUM)
     both.Read(name=name, addresses=cues, mask=pack(np.arange(128) < 100), **SUM)
     stats = both.GetBinaryStats(name=name)
-    assert name != "sparse" or 0 < stats.unstored_writes < stats.writes
+    assert name != "sparse" or 0 < stats.unstored_rows < stats.writes
     both.GetBinaryMemory(name=name)
     both.GetMemory(name=name)
     refused = "FAILED_PRECONDITION" if name == "correcting" else ""

@@ -15,23 +15,23 @@ _sym_db = _symbol_database.Default()
 from sdm.v1 import memory_pb2 as sdm_dot_v1_dot_memory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsdm/v1/binary_service.proto\x12\x06sdm.v1\x1a\x13sdm/v1/memory.proto\"\xdf\x03\n\x0c\x42inaryConfig\x12\x14\n\x0c\x61\x64\x64ress_bits\x18\x01 \x01(\r\x12\x16\n\tdata_bits\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x16\n\tlocations\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\x13\n\x06radius\x18\x04 \x01(\rH\x02\x88\x01\x01\x12\x14\n\x07nearest\x18\x05 \x01(\rH\x03\x88\x01\x01\x12\x1b\n\x0e\x65xpected_items\x18\x06 \x01(\x04H\x04\x88\x01\x01\x12\x0c\n\x04seed\x18\x07 \x01(\x04\x12&\n\taddresses\x18\x08 \x01(\x0e\x32\x13.sdm.v1.AddressKind\x12%\n\nwrite_mode\x18\t \x01(\x0e\x32\x11.sdm.v1.WriteMode\x12\x0e\n\x06\x65volve\x18\n \x01(\x08\x12\"\n\x15locations_per_pattern\x18\x0b \x01(\rH\x05\x88\x01\x01\x12\x1b\n\x0epattern_radius\x18\x0c \x01(\rH\x06\x88\x01\x01\x12 \n\x07scatter\x18\r \x01(\x0e\x32\x0f.sdm.v1.ScatterB\x0c\n\n_data_bitsB\x0c\n\n_locationsB\t\n\x07_radiusB\n\n\x08_nearestB\x11\n\x0f_expected_itemsB\x18\n\x16_locations_per_patternB\x11\n\x0f_pattern_radius\"\xbe\x01\n\x0c\x42inaryMemory\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.sdm.v1.BinaryConfig\x12\x1e\n\x11\x65xpected_selected\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\x12\x65stimated_capacity\x18\x04 \x01(\x04\x12\x16\n\x0emax_write_rows\x18\x05 \x01(\rB\x14\n\x12_expected_selected\"z\n\x19\x43reateBinaryMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.sdm.v1.BinaryConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"I\n\x1a\x43reateBinaryMemoryResponse\x12+\n\rbinary_memory\x18\x01 \x01(\x0b\x32\x14.sdm.v1.BinaryMemory\"\xa3\x01\n\x19\x43reateSeededMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.sdm.v1.BinaryConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\x12\x15\n\rpattern_count\x18\x05 \x01(\r\x12\x10\n\x08patterns\x18\x06 \x01(\x0c\"I\n\x1a\x43reateSeededMemoryResponse\x12+\n\rbinary_memory\x18\x01 \x01(\x0b\x32\x14.sdm.v1.BinaryMemory\"&\n\x16GetBinaryMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"F\n\x17GetBinaryMemoryResponse\x12+\n\rbinary_memory\x18\x01 \x01(\x0b\x32\x14.sdm.v1.BinaryMemory\"d\n\x0cWriteRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x11\n\taddresses\x18\x04 \x01(\x0c\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\"4\n\rWriteResponse\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x15\n\runstored_rows\x18\x02 \x01(\r\"\xdc\x01\n\x0bReadRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x11\n\taddresses\x18\x03 \x01(\x0c\x12\x1e\n\x04rule\x18\x04 \x01(\x0e\x32\x10.sdm.v1.ReadRule\x12\x11\n\tthreshold\x18\x05 \x01(\x01\x12\x0c\n\x04mask\x18\x06 \x01(\x0c\x12\x12\n\niterations\x18\x07 \x01(\r\x12\x11\n\twith_sums\x18\x08 \x01(\x08\x12\x1a\n\x12with_probabilities\x18\t \x01(\x08\x12\x15\n\rwith_selected\x18\n \x01(\x08\"\xbd\x01\n\x0cReadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x19\n\x11written_locations\x18\x02 \x03(\r\x12%\n\x08outcomes\x18\x03 \x03(\x0e\x32\x13.sdm.v1.ReadOutcome\x12\r\n\x05steps\x18\x04 \x03(\r\x12\x0c\n\x04sums\x18\x05 \x03(\x01\x12\x15\n\rprobabilities\x18\x06 \x03(\x01\x12\x10\n\x08selected\x18\x07 \x03(\r\x12\x17\n\x0fselected_counts\x18\x08 \x03(\r\"8\n\x15GetBinaryStatsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"\xed\x01\n\x16GetBinaryStatsResponse\x12+\n\rbinary_memory\x18\x01 \x01(\x0b\x32\x14.sdm.v1.BinaryMemory\x12\x0e\n\x06writes\x18\x02 \x01(\x04\x12\x17\n\x0funstored_writes\x18\x03 \x01(\x04\x12\x15\n\rmean_selected\x18\x04 \x01(\x01\x12\x14\n\x0cunused_share\x18\x05 \x01(\x01\x12\x11\n\tload_skew\x18\x06 \x01(\x01\x12\x1f\n\x17\x62usiest_location_writes\x18\x07 \x01(\x04\x12\x0c\n\x04load\x18\x08 \x01(\x01\x12\x0e\n\x06\x61\x64vice\x18\t \x03(\t\"\x8b\x01\n\x1fListInformativeLocationsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x10\n\x08\x64\x61ta_bit\x18\x03 \x01(\r\x12\r\n\x05\x63ount\x18\x04 \x01(\r\x12\x17\n\nmin_writes\x18\x05 \x01(\x04H\x00\x88\x01\x01\x42\r\n\x0b_min_writes\"\xe6\x01\n ListInformativeLocationsResponse\x12\x44\n\tlocations\x18\x01 \x03(\x0b\x32\x31.sdm.v1.ListInformativeLocationsResponse.Location\x12\r\n\x05prior\x18\x02 \x01(\x01\x1am\n\x08Location\x12\x10\n\x08location\x18\x01 \x01(\r\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\x0c\x12\x0e\n\x06writes\x18\x03 \x01(\x04\x12\x13\n\x0bprobability\x18\x04 \x01(\x01\x12\t\n\x01r\x18\x05 \x01(\x01\x12\x0e\n\x06weight\x18\x06 \x01(\x01\"<\n\x19\x45xportBinaryMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"h\n\x1a\x45xportBinaryMemoryResponse\x12\x11\n\taddresses\x18\x01 \x01(\x0c\x12\x0e\n\x06writes\x18\x02 \x03(\x04\x12\x10\n\x08\x63ounters\x18\x03 \x01(\x0c\x12\x15\n\rcounter_bytes\x18\x04 \x01(\r*~\n\x0b\x41\x64\x64ressKind\x12\x1c\n\x18\x41\x44\x44RESS_KIND_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x41\x44\x44RESS_KIND_GENERATED\x10\x01\x12\x1c\n\x18\x41\x44\x44RESS_KIND_INDEPENDENT\x10\x02\x12\x17\n\x13\x41\x44\x44RESS_KIND_SEEDED\x10\x03*S\n\tWriteMode\x12\x1a\n\x16WRITE_MODE_UNSPECIFIED\x10\x00\x12\x12\n\x0eWRITE_MODE_ADD\x10\x01\x12\x16\n\x12WRITE_MODE_CORRECT\x10\x02*K\n\x07Scatter\x12\x17\n\x13SCATTER_UNSPECIFIED\x10\x00\x12\x13\n\x0fSCATTER_UNIFORM\x10\x01\x12\x12\n\x0eSCATTER_NORMAL\x10\x02*f\n\x08ReadRule\x12\x19\n\x15READ_RULE_UNSPECIFIED\x10\x00\x12\x11\n\rREAD_RULE_SUM\x10\x01\x12\x14\n\x10READ_RULE_ROGERS\x10\x02\x12\x16\n\x12READ_RULE_LOG_ODDS\x10\x03*\xb0\x01\n\x0bReadOutcome\x12\x1c\n\x18READ_OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n\x11READ_OUTCOME_READ\x10\x01\x12\x18\n\x14READ_OUTCOME_NO_DATA\x10\x02\x12\x1a\n\x16READ_OUTCOME_CONVERGED\x10\x03\x12\x17\n\x13READ_OUTCOME_CYCLED\x10\x04\x12\x1d\n\x19READ_OUTCOME_OUT_OF_STEPS\x10\x05\x32\xa7\x05\n\rBinaryService\x12[\n\x12\x43reateBinaryMemory\x12!.sdm.v1.CreateBinaryMemoryRequest\x1a\".sdm.v1.CreateBinaryMemoryResponse\x12]\n\x12\x43reateSeededMemory\x12!.sdm.v1.CreateSeededMemoryRequest\x1a\".sdm.v1.CreateSeededMemoryResponse(\x01\x12R\n\x0fGetBinaryMemory\x12\x1e.sdm.v1.GetBinaryMemoryRequest\x1a\x1f.sdm.v1.GetBinaryMemoryResponse\x12\x34\n\x05Write\x12\x14.sdm.v1.WriteRequest\x1a\x15.sdm.v1.WriteResponse\x12\x31\n\x04Read\x12\x13.sdm.v1.ReadRequest\x1a\x14.sdm.v1.ReadResponse\x12O\n\x0eGetBinaryStats\x12\x1d.sdm.v1.GetBinaryStatsRequest\x1a\x1e.sdm.v1.GetBinaryStatsResponse\x12m\n\x18ListInformativeLocations\x12\'.sdm.v1.ListInformativeLocationsRequest\x1a(.sdm.v1.ListInformativeLocationsResponse\x12]\n\x12\x45xportBinaryMemory\x12!.sdm.v1.ExportBinaryMemoryRequest\x1a\".sdm.v1.ExportBinaryMemoryResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsdm/v1/binary_service.proto\x12\x06sdm.v1\x1a\x13sdm/v1/memory.proto\"\xdf\x03\n\x0c\x42inaryConfig\x12\x14\n\x0c\x61\x64\x64ress_bits\x18\x01 \x01(\r\x12\x16\n\tdata_bits\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x16\n\tlocations\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\x13\n\x06radius\x18\x04 \x01(\rH\x02\x88\x01\x01\x12\x14\n\x07nearest\x18\x05 \x01(\rH\x03\x88\x01\x01\x12\x1b\n\x0e\x65xpected_items\x18\x06 \x01(\x04H\x04\x88\x01\x01\x12\x0c\n\x04seed\x18\x07 \x01(\x04\x12&\n\taddresses\x18\x08 \x01(\x0e\x32\x13.sdm.v1.AddressKind\x12%\n\nwrite_mode\x18\t \x01(\x0e\x32\x11.sdm.v1.WriteMode\x12\x0e\n\x06\x65volve\x18\n \x01(\x08\x12\"\n\x15locations_per_pattern\x18\x0b \x01(\rH\x05\x88\x01\x01\x12\x1b\n\x0epattern_radius\x18\x0c \x01(\rH\x06\x88\x01\x01\x12 \n\x07scatter\x18\r \x01(\x0e\x32\x0f.sdm.v1.ScatterB\x0c\n\n_data_bitsB\x0c\n\n_locationsB\t\n\x07_radiusB\n\n\x08_nearestB\x11\n\x0f_expected_itemsB\x18\n\x16_locations_per_patternB\x11\n\x0f_pattern_radius\"\xbe\x01\n\x0c\x42inaryMemory\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.sdm.v1.BinaryConfig\x12\x1e\n\x11\x65xpected_selected\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\x12\x65stimated_capacity\x18\x04 \x01(\x04\x12\x16\n\x0emax_write_rows\x18\x05 \x01(\rB\x14\n\x12_expected_selected\"z\n\x19\x43reateBinaryMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.sdm.v1.BinaryConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"I\n\x1a\x43reateBinaryMemoryResponse\x12+\n\rbinary_memory\x18\x01 \x01(\x0b\x32\x14.sdm.v1.BinaryMemory\"\xa3\x01\n\x19\x43reateSeededMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.sdm.v1.BinaryConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\x12\x15\n\rpattern_count\x18\x05 \x01(\r\x12\x10\n\x08patterns\x18\x06 \x01(\x0c\"I\n\x1a\x43reateSeededMemoryResponse\x12+\n\rbinary_memory\x18\x01 \x01(\x0b\x32\x14.sdm.v1.BinaryMemory\"9\n\x16GetBinaryMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"F\n\x17GetBinaryMemoryResponse\x12+\n\rbinary_memory\x18\x01 \x01(\x0b\x32\x14.sdm.v1.BinaryMemory\"d\n\x0cWriteRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x11\n\taddresses\x18\x04 \x01(\x0c\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\"4\n\rWriteResponse\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x15\n\runstored_rows\x18\x02 \x01(\r\"\xdc\x01\n\x0bReadRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x11\n\taddresses\x18\x03 \x01(\x0c\x12\x1e\n\x04rule\x18\x04 \x01(\x0e\x32\x10.sdm.v1.ReadRule\x12\x11\n\tthreshold\x18\x05 \x01(\x01\x12\x0c\n\x04mask\x18\x06 \x01(\x0c\x12\x12\n\niterations\x18\x07 \x01(\r\x12\x11\n\twith_sums\x18\x08 \x01(\x08\x12\x1a\n\x12with_probabilities\x18\t \x01(\x08\x12\x15\n\rwith_selected\x18\n \x01(\x08\"\xc2\x01\n\x0cReadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x19\n\x11written_locations\x18\x02 \x03(\r\x12%\n\x08outcomes\x18\x03 \x03(\x0e\x32\x13.sdm.v1.ReadOutcome\x12\x12\n\niterations\x18\x04 \x03(\r\x12\x0c\n\x04sums\x18\x05 \x03(\x01\x12\x15\n\rprobabilities\x18\x06 \x03(\x01\x12\x10\n\x08selected\x18\x07 \x03(\r\x12\x17\n\x0fselected_counts\x18\x08 \x03(\r\"8\n\x15GetBinaryStatsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"\xeb\x01\n\x16GetBinaryStatsResponse\x12+\n\rbinary_memory\x18\x01 \x01(\x0b\x32\x14.sdm.v1.BinaryMemory\x12\x0e\n\x06writes\x18\x02 \x01(\x04\x12\x15\n\runstored_rows\x18\x03 \x01(\x04\x12\x15\n\rmean_selected\x18\x04 \x01(\x01\x12\x14\n\x0cunused_share\x18\x05 \x01(\x01\x12\x11\n\tload_skew\x18\x06 \x01(\x01\x12\x1f\n\x17\x62usiest_location_writes\x18\x07 \x01(\x04\x12\x0c\n\x04load\x18\x08 \x01(\x01\x12\x0e\n\x06\x61\x64vice\x18\t \x03(\t\"\x8b\x01\n\x1fListInformativeLocationsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x10\n\x08\x64\x61ta_bit\x18\x03 \x01(\r\x12\r\n\x05\x63ount\x18\x04 \x01(\r\x12\x17\n\nmin_writes\x18\x05 \x01(\x04H\x00\x88\x01\x01\x42\r\n\x0b_min_writes\"\xe6\x01\n ListInformativeLocationsResponse\x12\x44\n\tlocations\x18\x01 \x03(\x0b\x32\x31.sdm.v1.ListInformativeLocationsResponse.Location\x12\r\n\x05prior\x18\x02 \x01(\x01\x1am\n\x08Location\x12\x10\n\x08location\x18\x01 \x01(\r\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\x0c\x12\x0e\n\x06writes\x18\x03 \x01(\x04\x12\x13\n\x0bprobability\x18\x04 \x01(\x01\x12\t\n\x01r\x18\x05 \x01(\x01\x12\x0e\n\x06weight\x18\x06 \x01(\x01\"<\n\x19\x45xportBinaryMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"h\n\x1a\x45xportBinaryMemoryResponse\x12\x11\n\taddresses\x18\x01 \x01(\x0c\x12\x0e\n\x06writes\x18\x02 \x03(\x04\x12\x10\n\x08\x63ounters\x18\x03 \x01(\x0c\x12\x15\n\rcounter_bytes\x18\x04 \x01(\r*~\n\x0b\x41\x64\x64ressKind\x12\x1c\n\x18\x41\x44\x44RESS_KIND_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x41\x44\x44RESS_KIND_GENERATED\x10\x01\x12\x1c\n\x18\x41\x44\x44RESS_KIND_INDEPENDENT\x10\x02\x12\x17\n\x13\x41\x44\x44RESS_KIND_SEEDED\x10\x03*S\n\tWriteMode\x12\x1a\n\x16WRITE_MODE_UNSPECIFIED\x10\x00\x12\x12\n\x0eWRITE_MODE_ADD\x10\x01\x12\x16\n\x12WRITE_MODE_CORRECT\x10\x02*K\n\x07Scatter\x12\x17\n\x13SCATTER_UNSPECIFIED\x10\x00\x12\x13\n\x0fSCATTER_UNIFORM\x10\x01\x12\x12\n\x0eSCATTER_NORMAL\x10\x02*f\n\x08ReadRule\x12\x19\n\x15READ_RULE_UNSPECIFIED\x10\x00\x12\x11\n\rREAD_RULE_SUM\x10\x01\x12\x14\n\x10READ_RULE_ROGERS\x10\x02\x12\x16\n\x12READ_RULE_LOG_ODDS\x10\x03*\xb5\x01\n\x0bReadOutcome\x12\x1c\n\x18READ_OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n\x11READ_OUTCOME_READ\x10\x01\x12\x18\n\x14READ_OUTCOME_NO_DATA\x10\x02\x12\x1a\n\x16READ_OUTCOME_CONVERGED\x10\x03\x12\x17\n\x13READ_OUTCOME_CYCLED\x10\x04\x12\"\n\x1eREAD_OUTCOME_OUT_OF_ITERATIONS\x10\x05\x32\xa7\x05\n\rBinaryService\x12[\n\x12\x43reateBinaryMemory\x12!.sdm.v1.CreateBinaryMemoryRequest\x1a\".sdm.v1.CreateBinaryMemoryResponse\x12]\n\x12\x43reateSeededMemory\x12!.sdm.v1.CreateSeededMemoryRequest\x1a\".sdm.v1.CreateSeededMemoryResponse(\x01\x12R\n\x0fGetBinaryMemory\x12\x1e.sdm.v1.GetBinaryMemoryRequest\x1a\x1f.sdm.v1.GetBinaryMemoryResponse\x12\x34\n\x05Write\x12\x14.sdm.v1.WriteRequest\x1a\x15.sdm.v1.WriteResponse\x12\x31\n\x04Read\x12\x13.sdm.v1.ReadRequest\x1a\x14.sdm.v1.ReadResponse\x12O\n\x0eGetBinaryStats\x12\x1d.sdm.v1.GetBinaryStatsRequest\x1a\x1e.sdm.v1.GetBinaryStatsResponse\x12m\n\x18ListInformativeLocations\x12\'.sdm.v1.ListInformativeLocationsRequest\x1a(.sdm.v1.ListInformativeLocationsResponse\x12]\n\x12\x45xportBinaryMemory\x12!.sdm.v1.ExportBinaryMemoryRequest\x1a\".sdm.v1.ExportBinaryMemoryResponse0\x01\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sdm.v1.binary_service_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _ADDRESSKIND._serialized_start=2699
-  _ADDRESSKIND._serialized_end=2825
-  _WRITEMODE._serialized_start=2827
-  _WRITEMODE._serialized_end=2910
-  _SCATTER._serialized_start=2912
-  _SCATTER._serialized_end=2987
-  _READRULE._serialized_start=2989
-  _READRULE._serialized_end=3091
-  _READOUTCOME._serialized_start=3094
-  _READOUTCOME._serialized_end=3270
+  _ADDRESSKIND._serialized_start=2721
+  _ADDRESSKIND._serialized_end=2847
+  _WRITEMODE._serialized_start=2849
+  _WRITEMODE._serialized_end=2932
+  _SCATTER._serialized_start=2934
+  _SCATTER._serialized_end=3009
+  _READRULE._serialized_start=3011
+  _READRULE._serialized_end=3113
+  _READOUTCOME._serialized_start=3116
+  _READOUTCOME._serialized_end=3297
   _BINARYCONFIG._serialized_start=61
   _BINARYCONFIG._serialized_end=540
   _BINARYMEMORY._serialized_start=543
@@ -45,31 +45,31 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _CREATESEEDEDMEMORYRESPONSE._serialized_start=1100
   _CREATESEEDEDMEMORYRESPONSE._serialized_end=1173
   _GETBINARYMEMORYREQUEST._serialized_start=1175
-  _GETBINARYMEMORYREQUEST._serialized_end=1213
-  _GETBINARYMEMORYRESPONSE._serialized_start=1215
-  _GETBINARYMEMORYRESPONSE._serialized_end=1285
-  _WRITEREQUEST._serialized_start=1287
-  _WRITEREQUEST._serialized_end=1387
-  _WRITERESPONSE._serialized_start=1389
-  _WRITERESPONSE._serialized_end=1441
-  _READREQUEST._serialized_start=1444
-  _READREQUEST._serialized_end=1664
-  _READRESPONSE._serialized_start=1667
-  _READRESPONSE._serialized_end=1856
-  _GETBINARYSTATSREQUEST._serialized_start=1858
-  _GETBINARYSTATSREQUEST._serialized_end=1914
-  _GETBINARYSTATSRESPONSE._serialized_start=1917
-  _GETBINARYSTATSRESPONSE._serialized_end=2154
-  _LISTINFORMATIVELOCATIONSREQUEST._serialized_start=2157
-  _LISTINFORMATIVELOCATIONSREQUEST._serialized_end=2296
-  _LISTINFORMATIVELOCATIONSRESPONSE._serialized_start=2299
-  _LISTINFORMATIVELOCATIONSRESPONSE._serialized_end=2529
-  _LISTINFORMATIVELOCATIONSRESPONSE_LOCATION._serialized_start=2420
-  _LISTINFORMATIVELOCATIONSRESPONSE_LOCATION._serialized_end=2529
-  _EXPORTBINARYMEMORYREQUEST._serialized_start=2531
-  _EXPORTBINARYMEMORYREQUEST._serialized_end=2591
-  _EXPORTBINARYMEMORYRESPONSE._serialized_start=2593
-  _EXPORTBINARYMEMORYRESPONSE._serialized_end=2697
-  _BINARYSERVICE._serialized_start=3273
-  _BINARYSERVICE._serialized_end=3952
+  _GETBINARYMEMORYREQUEST._serialized_end=1232
+  _GETBINARYMEMORYRESPONSE._serialized_start=1234
+  _GETBINARYMEMORYRESPONSE._serialized_end=1304
+  _WRITEREQUEST._serialized_start=1306
+  _WRITEREQUEST._serialized_end=1406
+  _WRITERESPONSE._serialized_start=1408
+  _WRITERESPONSE._serialized_end=1460
+  _READREQUEST._serialized_start=1463
+  _READREQUEST._serialized_end=1683
+  _READRESPONSE._serialized_start=1686
+  _READRESPONSE._serialized_end=1880
+  _GETBINARYSTATSREQUEST._serialized_start=1882
+  _GETBINARYSTATSREQUEST._serialized_end=1938
+  _GETBINARYSTATSRESPONSE._serialized_start=1941
+  _GETBINARYSTATSRESPONSE._serialized_end=2176
+  _LISTINFORMATIVELOCATIONSREQUEST._serialized_start=2179
+  _LISTINFORMATIVELOCATIONSREQUEST._serialized_end=2318
+  _LISTINFORMATIVELOCATIONSRESPONSE._serialized_start=2321
+  _LISTINFORMATIVELOCATIONSRESPONSE._serialized_end=2551
+  _LISTINFORMATIVELOCATIONSRESPONSE_LOCATION._serialized_start=2442
+  _LISTINFORMATIVELOCATIONSRESPONSE_LOCATION._serialized_end=2551
+  _EXPORTBINARYMEMORYREQUEST._serialized_start=2553
+  _EXPORTBINARYMEMORYREQUEST._serialized_end=2613
+  _EXPORTBINARYMEMORYRESPONSE._serialized_start=2615
+  _EXPORTBINARYMEMORYRESPONSE._serialized_end=2719
+  _BINARYSERVICE._serialized_start=3300
+  _BINARYSERVICE._serialized_end=3979
 # @@protoc_insertion_point(module_scope)

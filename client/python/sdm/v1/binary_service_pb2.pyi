@@ -14,7 +14,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 READ_OUTCOME_CONVERGED: ReadOutcome
 READ_OUTCOME_CYCLED: ReadOutcome
 READ_OUTCOME_NO_DATA: ReadOutcome
-READ_OUTCOME_OUT_OF_STEPS: ReadOutcome
+READ_OUTCOME_OUT_OF_ITERATIONS: ReadOutcome
 READ_OUTCOME_READ: ReadOutcome
 READ_OUTCOME_UNSPECIFIED: ReadOutcome
 READ_RULE_LOG_ODDS: ReadRule
@@ -133,10 +133,12 @@ class ExportBinaryMemoryResponse(_message.Message):
     def __init__(self, addresses: _Optional[bytes] = ..., writes: _Optional[_Iterable[int]] = ..., counters: _Optional[bytes] = ..., counter_bytes: _Optional[int] = ...) -> None: ...
 
 class GetBinaryMemoryRequest(_message.Message):
-    __slots__ = ["name"]
+    __slots__ = ["memory_id", "name"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
 
 class GetBinaryMemoryResponse(_message.Message):
     __slots__ = ["binary_memory"]
@@ -153,14 +155,14 @@ class GetBinaryStatsRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
 
 class GetBinaryStatsResponse(_message.Message):
-    __slots__ = ["advice", "binary_memory", "busiest_location_writes", "load", "load_skew", "mean_selected", "unstored_writes", "unused_share", "writes"]
+    __slots__ = ["advice", "binary_memory", "busiest_location_writes", "load", "load_skew", "mean_selected", "unstored_rows", "unused_share", "writes"]
     ADVICE_FIELD_NUMBER: _ClassVar[int]
     BINARY_MEMORY_FIELD_NUMBER: _ClassVar[int]
     BUSIEST_LOCATION_WRITES_FIELD_NUMBER: _ClassVar[int]
     LOAD_FIELD_NUMBER: _ClassVar[int]
     LOAD_SKEW_FIELD_NUMBER: _ClassVar[int]
     MEAN_SELECTED_FIELD_NUMBER: _ClassVar[int]
-    UNSTORED_WRITES_FIELD_NUMBER: _ClassVar[int]
+    UNSTORED_ROWS_FIELD_NUMBER: _ClassVar[int]
     UNUSED_SHARE_FIELD_NUMBER: _ClassVar[int]
     WRITES_FIELD_NUMBER: _ClassVar[int]
     advice: _containers.RepeatedScalarFieldContainer[str]
@@ -169,10 +171,10 @@ class GetBinaryStatsResponse(_message.Message):
     load: float
     load_skew: float
     mean_selected: float
-    unstored_writes: int
+    unstored_rows: int
     unused_share: float
     writes: int
-    def __init__(self, binary_memory: _Optional[_Union[BinaryMemory, _Mapping]] = ..., writes: _Optional[int] = ..., unstored_writes: _Optional[int] = ..., mean_selected: _Optional[float] = ..., unused_share: _Optional[float] = ..., load_skew: _Optional[float] = ..., busiest_location_writes: _Optional[int] = ..., load: _Optional[float] = ..., advice: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, binary_memory: _Optional[_Union[BinaryMemory, _Mapping]] = ..., writes: _Optional[int] = ..., unstored_rows: _Optional[int] = ..., mean_selected: _Optional[float] = ..., unused_share: _Optional[float] = ..., load_skew: _Optional[float] = ..., busiest_location_writes: _Optional[int] = ..., load: _Optional[float] = ..., advice: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListInformativeLocationsRequest(_message.Message):
     __slots__ = ["count", "data_bit", "memory_id", "min_writes", "name"]
@@ -236,24 +238,24 @@ class ReadRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., addresses: _Optional[bytes] = ..., rule: _Optional[_Union[ReadRule, str]] = ..., threshold: _Optional[float] = ..., mask: _Optional[bytes] = ..., iterations: _Optional[int] = ..., with_sums: bool = ..., with_probabilities: bool = ..., with_selected: bool = ...) -> None: ...
 
 class ReadResponse(_message.Message):
-    __slots__ = ["data", "outcomes", "probabilities", "selected", "selected_counts", "steps", "sums", "written_locations"]
+    __slots__ = ["data", "iterations", "outcomes", "probabilities", "selected", "selected_counts", "sums", "written_locations"]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    ITERATIONS_FIELD_NUMBER: _ClassVar[int]
     OUTCOMES_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     SELECTED_COUNTS_FIELD_NUMBER: _ClassVar[int]
     SELECTED_FIELD_NUMBER: _ClassVar[int]
-    STEPS_FIELD_NUMBER: _ClassVar[int]
     SUMS_FIELD_NUMBER: _ClassVar[int]
     WRITTEN_LOCATIONS_FIELD_NUMBER: _ClassVar[int]
     data: bytes
+    iterations: _containers.RepeatedScalarFieldContainer[int]
     outcomes: _containers.RepeatedScalarFieldContainer[ReadOutcome]
     probabilities: _containers.RepeatedScalarFieldContainer[float]
     selected: _containers.RepeatedScalarFieldContainer[int]
     selected_counts: _containers.RepeatedScalarFieldContainer[int]
-    steps: _containers.RepeatedScalarFieldContainer[int]
     sums: _containers.RepeatedScalarFieldContainer[float]
     written_locations: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, data: _Optional[bytes] = ..., written_locations: _Optional[_Iterable[int]] = ..., outcomes: _Optional[_Iterable[_Union[ReadOutcome, str]]] = ..., steps: _Optional[_Iterable[int]] = ..., sums: _Optional[_Iterable[float]] = ..., probabilities: _Optional[_Iterable[float]] = ..., selected: _Optional[_Iterable[int]] = ..., selected_counts: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, data: _Optional[bytes] = ..., written_locations: _Optional[_Iterable[int]] = ..., outcomes: _Optional[_Iterable[_Union[ReadOutcome, str]]] = ..., iterations: _Optional[_Iterable[int]] = ..., sums: _Optional[_Iterable[float]] = ..., probabilities: _Optional[_Iterable[float]] = ..., selected: _Optional[_Iterable[int]] = ..., selected_counts: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class WriteRequest(_message.Message):
     __slots__ = ["addresses", "data", "memory_id", "name", "request_id"]

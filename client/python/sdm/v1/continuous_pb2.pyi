@@ -11,16 +11,16 @@ CONTINUOUS_MODEL_UNSPECIFIED: ContinuousModel
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ContinuousLocations(_message.Message):
-    __slots__ = ["addresses", "counts", "data", "total"]
+    __slots__ = ["addresses", "data", "total", "writes"]
     ADDRESSES_FIELD_NUMBER: _ClassVar[int]
-    COUNTS_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     TOTAL_FIELD_NUMBER: _ClassVar[int]
+    WRITES_FIELD_NUMBER: _ClassVar[int]
     addresses: _containers.RepeatedScalarFieldContainer[float]
-    counts: _containers.RepeatedScalarFieldContainer[float]
     data: _containers.RepeatedScalarFieldContainer[float]
     total: int
-    def __init__(self, addresses: _Optional[_Iterable[float]] = ..., data: _Optional[_Iterable[float]] = ..., counts: _Optional[_Iterable[float]] = ..., total: _Optional[int] = ...) -> None: ...
+    writes: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, addresses: _Optional[_Iterable[float]] = ..., data: _Optional[_Iterable[float]] = ..., writes: _Optional[_Iterable[float]] = ..., total: _Optional[int] = ...) -> None: ...
 
 class ContinuousSettings(_message.Message):
     __slots__ = ["gain", "locations", "model", "seed"]

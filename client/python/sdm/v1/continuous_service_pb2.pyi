@@ -61,10 +61,12 @@ class ExportContinuousMemoryResponse(_message.Message):
     def __init__(self, locations: _Optional[_Union[_continuous_pb2.ContinuousLocations, _Mapping]] = ...) -> None: ...
 
 class GetContinuousMemoryRequest(_message.Message):
-    __slots__ = ["name"]
+    __slots__ = ["memory_id", "name"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
 
 class GetContinuousMemoryResponse(_message.Message):
     __slots__ = ["continuous_memory"]

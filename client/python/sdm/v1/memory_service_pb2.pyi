@@ -8,10 +8,12 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class BackupMemoryRequest(_message.Message):
-    __slots__ = ["name"]
+    __slots__ = ["memory_id", "name"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
 
 class BackupMemoryResponse(_message.Message):
     __slots__ = ["data"]
@@ -20,14 +22,16 @@ class BackupMemoryResponse(_message.Message):
     def __init__(self, data: _Optional[bytes] = ...) -> None: ...
 
 class CloneMemoryRequest(_message.Message):
-    __slots__ = ["name", "new_name", "request_id"]
+    __slots__ = ["memory_id", "name", "new_name", "request_id"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     NEW_NAME_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
     name: str
     new_name: str
     request_id: str
-    def __init__(self, name: _Optional[str] = ..., new_name: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., new_name: _Optional[str] = ...) -> None: ...
 
 class CloneMemoryResponse(_message.Message):
     __slots__ = ["memory"]
@@ -50,10 +54,12 @@ class DeleteMemoryResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class GetMemoryRequest(_message.Message):
-    __slots__ = ["name"]
+    __slots__ = ["memory_id", "name"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
 
 class GetMemoryResponse(_message.Message):
     __slots__ = ["memory"]

@@ -41,10 +41,12 @@ class ExportSequenceMemoryResponse(_message.Message):
     def __init__(self, locations: _Optional[_Union[_continuous_pb2.ContinuousLocations, _Mapping]] = ...) -> None: ...
 
 class GetSequenceMemoryRequest(_message.Message):
-    __slots__ = ["name"]
+    __slots__ = ["memory_id", "name"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
     name: str
-    def __init__(self, name: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
 
 class GetSequenceMemoryResponse(_message.Message):
     __slots__ = ["sequence_memory"]
@@ -146,14 +148,18 @@ class ScoreSequenceResponse(_message.Message):
     def __init__(self, rows: _Optional[int] = ..., nmse: _Optional[float] = ..., last_value_nmse: _Optional[float] = ..., columns: _Optional[_Iterable[_Union[ScoreSequenceResponse.Column, _Mapping]]] = ..., continuation: _Optional[bytes] = ...) -> None: ...
 
 class SequenceConfig(_message.Message):
-    __slots__ = ["columns", "history", "settings"]
+    __slots__ = ["columns", "decimal_comma", "history", "settings", "time_step"]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    DECIMAL_COMMA_FIELD_NUMBER: _ClassVar[int]
     HISTORY_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    TIME_STEP_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedScalarFieldContainer[str]
+    decimal_comma: bool
     history: int
     settings: _continuous_pb2.ContinuousSettings
-    def __init__(self, columns: _Optional[_Iterable[str]] = ..., history: _Optional[int] = ..., settings: _Optional[_Union[_continuous_pb2.ContinuousSettings, _Mapping]] = ...) -> None: ...
+    time_step: float
+    def __init__(self, columns: _Optional[_Iterable[str]] = ..., history: _Optional[int] = ..., settings: _Optional[_Union[_continuous_pb2.ContinuousSettings, _Mapping]] = ..., time_step: _Optional[float] = ..., decimal_comma: bool = ...) -> None: ...
 
 class SequenceMemory(_message.Message):
     __slots__ = ["config", "learned", "memory", "open_recordings", "recordings", "rows"]

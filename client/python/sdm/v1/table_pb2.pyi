@@ -60,8 +60,9 @@ class TableColumn(_message.Message):
     def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., texts: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TableConfig(_message.Message):
-    __slots__ = ["columns", "evolve", "label", "label_type", "locations", "match_case", "rule", "seed"]
+    __slots__ = ["columns", "decimal_comma", "evolve", "label", "label_type", "locations", "match_case", "rule", "seed"]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    DECIMAL_COMMA_FIELD_NUMBER: _ClassVar[int]
     EVOLVE_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     LABEL_TYPE_FIELD_NUMBER: _ClassVar[int]
@@ -70,6 +71,7 @@ class TableConfig(_message.Message):
     RULE_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedCompositeFieldContainer[ColumnSpec]
+    decimal_comma: bool
     evolve: bool
     label: str
     label_type: LabelType
@@ -77,7 +79,7 @@ class TableConfig(_message.Message):
     match_case: bool
     rule: TableRule
     seed: int
-    def __init__(self, label: _Optional[str] = ..., label_type: _Optional[_Union[LabelType, str]] = ..., columns: _Optional[_Iterable[_Union[ColumnSpec, _Mapping]]] = ..., rule: _Optional[_Union[TableRule, str]] = ..., locations: _Optional[int] = ..., evolve: bool = ..., match_case: bool = ..., seed: _Optional[int] = ...) -> None: ...
+    def __init__(self, label: _Optional[str] = ..., label_type: _Optional[_Union[LabelType, str]] = ..., columns: _Optional[_Iterable[_Union[ColumnSpec, _Mapping]]] = ..., rule: _Optional[_Union[TableRule, str]] = ..., locations: _Optional[int] = ..., evolve: bool = ..., match_case: bool = ..., seed: _Optional[int] = ..., decimal_comma: bool = ...) -> None: ...
 
 class TableMemory(_message.Message):
     __slots__ = ["calibration_error", "classes", "config", "memory", "rows", "rows_sorted_by_label", "score"]

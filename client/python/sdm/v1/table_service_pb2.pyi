@@ -88,14 +88,14 @@ class PredictTableRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ...) -> None: ...
 
 class PredictTableResponse(_message.Message):
-    __slots__ = ["class_indexes", "classes", "evidence_rows", "margin", "numbers", "probabilities", "selected_locations", "unfamiliar_cells"]
+    __slots__ = ["class_indexes", "classes", "evidence_rows", "margin", "numbers", "probabilities", "selected_counts", "unfamiliar_cells"]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
     CLASS_INDEXES_FIELD_NUMBER: _ClassVar[int]
     EVIDENCE_ROWS_FIELD_NUMBER: _ClassVar[int]
     MARGIN_FIELD_NUMBER: _ClassVar[int]
     NUMBERS_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
-    SELECTED_LOCATIONS_FIELD_NUMBER: _ClassVar[int]
+    SELECTED_COUNTS_FIELD_NUMBER: _ClassVar[int]
     UNFAMILIAR_CELLS_FIELD_NUMBER: _ClassVar[int]
     class_indexes: _containers.RepeatedScalarFieldContainer[int]
     classes: _containers.RepeatedScalarFieldContainer[str]
@@ -103,6 +103,6 @@ class PredictTableResponse(_message.Message):
     margin: float
     numbers: _containers.RepeatedScalarFieldContainer[float]
     probabilities: _containers.RepeatedScalarFieldContainer[float]
-    selected_locations: _containers.RepeatedScalarFieldContainer[int]
+    selected_counts: _containers.RepeatedScalarFieldContainer[int]
     unfamiliar_cells: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, classes: _Optional[_Iterable[str]] = ..., class_indexes: _Optional[_Iterable[int]] = ..., probabilities: _Optional[_Iterable[float]] = ..., numbers: _Optional[_Iterable[float]] = ..., margin: _Optional[float] = ..., evidence_rows: _Optional[_Iterable[float]] = ..., selected_locations: _Optional[_Iterable[int]] = ..., unfamiliar_cells: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, classes: _Optional[_Iterable[str]] = ..., class_indexes: _Optional[_Iterable[int]] = ..., probabilities: _Optional[_Iterable[float]] = ..., numbers: _Optional[_Iterable[float]] = ..., margin: _Optional[float] = ..., evidence_rows: _Optional[_Iterable[float]] = ..., selected_counts: _Optional[_Iterable[int]] = ..., unfamiliar_cells: _Optional[_Iterable[int]] = ...) -> None: ...
