@@ -4,7 +4,6 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 # Everything but the network, so that tests and fuzzers can link it without gRPC.
 add_library(sdm_server STATIC)
@@ -26,4 +25,4 @@ add_subdirectory(storage)
 add_subdirectory(table)
 
 add_executable(sdm-server kinds.cc main.cc process/options.cc rpc/grpc_server.cc)
-target_link_libraries(sdm-server PRIVATE sdm_cluster CLI11::CLI11 ${GRPC_REFLECTION} PkgConfig::GRPC)
+target_link_libraries(sdm-server PRIVATE sdm_cluster CLI11::CLI11 PkgConfig::GRPC)

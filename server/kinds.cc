@@ -3,6 +3,7 @@
 #include "server/admin/admin_routes.h"
 #include "server/binary/binary_kind.h"
 #include "server/continuous/continuous_kinds.h"
+#include "server/rpc/reflection.h"
 #include "server/table/table_kind.h"
 
 namespace sdm::server {
@@ -23,6 +24,7 @@ void AddAllRoutes(Routes& routes) {
   AddContinuousRoutes(routes);
   AddSequenceRoutes(routes);
   AddTableRoutes(routes);
+  AddReflectionRoute(routes);  // Last, since it lists the others.
 }
 
 }  // namespace sdm::server

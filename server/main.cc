@@ -35,6 +35,7 @@ absl::Status Serve(const Options& options) {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then fails the write, and not the process.
   umask(077);
   RaiseOpenFileLimit();
+  LimitHeapArenas(options.threads);
   if (!options.instruction_set.empty()) {
     SDM_RETURN_IF_ERROR(UseInstructionSet(options.instruction_set));
   }
@@ -43,11 +44,13 @@ absl::Status Serve(const Options& options) {
   LogInfo(absl::StrCat("data in ", directory.root().string(), "; ", options.threads, " threads, ",
                        CurrentInstructionSet(), ", memory budget ",
                        ByteSize(options.memory_budget)));
-  // A token that each server of a cluster made up for itself would be of no use.
   const bool single = options.cluster.etcd.empty();
-  SDM_ASSIGN_OR_RETURN(Tokens tokens,
-                       Tokens::Load(options.token_file, single && !IsLoopback(options.listen),
-                                    directory.root() / kTokenFileName));
+  SDM_ASSIGN_OR_RETURN(Tokens tokens, Tokens::Load(options.access_file));
+  // A token that each server of a cluster made up for itself would be of no use.
+  if (single && tokens.empty()) {
+    SDM_RETURN_IF_ERROR(
+        tokens.AddGenerated(directory.root() / kTokenFileName, !IsLoopback(options.listen)));
+  }
   ThreadPool pool(options.threads);
   Budget budget(options.memory_budget);
   const Host host{AllKinds(), pool, budget};

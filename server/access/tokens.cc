@@ -4,12 +4,12 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "common/defaults.h"
 #include "common/random_id.h"
 #include "common/status_macros.h"
 #include "server/process/logging.h"
@@ -28,7 +28,7 @@ struct RoleNames {
 
 constexpr RoleNames kRoles[] = {{Role::kReadOnly, "read-only", "SDM_READ_ONLY_TOKEN"},
                                 {Role::kReadWrite, "read-write", "SDM_READ_WRITE_TOKEN"},
-                                {Role::kAdmin, "admin", "SDM_TOKEN"}};
+                                {Role::kAdmin, "admin", "SDM_ADMIN_TOKEN"}};
 
 const char* NameOf(Role role) { return kRoles[static_cast<int>(role)].name; }
 
@@ -75,26 +75,31 @@ absl::Status Tokens::AddFile(const std::filesystem::path& path) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Tokens> Tokens::Load(const std::string& token_file, bool required,
-                                    const std::filesystem::path& generated_file) {
+absl::StatusOr<Tokens> Tokens::Load(const std::string& access_file) {
   Tokens tokens;
-  if (!token_file.empty()) SDM_RETURN_IF_ERROR(tokens.AddFile(token_file));
+  if (!access_file.empty()) SDM_RETURN_IF_ERROR(tokens.AddFile(access_file));
   for (const RoleNames& role : kRoles) {
-    const std::string token = EnvironmentVariable(role.variable);
-    if (token.empty()) continue;
+    const char* token = std::getenv(role.variable);
+    if (token == nullptr) continue;  // An empty one is refused, lest it turn the guard off.
     SDM_RETURN_IF_ERROR(tokens.Add(absl::StripAsciiWhitespace(token), role.role, role.variable));
   }
-  if (!tokens.empty() || !required) return tokens;
+  if (tokens.empty() && std::getenv("SDM_TOKEN") != nullptr) {
+    LogWarning("SDM_TOKEN is for clients, and is ignored; the server reads SDM_ADMIN_TOKEN");
+  }
+  return tokens;
+}
 
+absl::Status Tokens::AddGenerated(const std::filesystem::path& file, bool required) {
   std::error_code error;
-  if (!std::filesystem::exists(generated_file, error) && !error) {
-    SDM_RETURN_IF_ERROR(ReplaceFile(generated_file, [](ByteSink& file) {
-      return file.Append(absl::StrCat(RandomId(), RandomId(), "\n"));
+  if (!std::filesystem::exists(file, error) && !error) {
+    if (!required) return absl::OkStatus();
+    SDM_RETURN_IF_ERROR(ReplaceFile(file, [](ByteSink& sink) {
+      return sink.Append(absl::StrCat(RandomId(), RandomId(), "\n"));
     }));
   }
-  SDM_RETURN_IF_ERROR(tokens.AddFile(generated_file));
-  LogInfo(absl::StrCat("clients need the admin token in ", generated_file.string()));
-  return tokens;
+  SDM_RETURN_IF_ERROR(AddFile(file));
+  LogInfo(absl::StrCat("clients need the admin token in ", file.string()));
+  return absl::OkStatus();
 }
 
 void Tokens::AdmitNodes(absl::string_view token) {

@@ -19,10 +19,10 @@ enum class Role { kReadOnly, kReadWrite, kAdmin, kNode };
 // Immutable once loaded, and so thread-safe.
 class Tokens {
  public:
-  // Takes tokens from `token_file`, unless empty, and from the environment. If there is none and
-  // one is `required`, uses the one in `generated_file`, which it makes at the first start.
-  static absl::StatusOr<Tokens> Load(const std::string& token_file, bool required,
-                                     const std::filesystem::path& generated_file);
+  // Takes tokens from `access_file`, unless empty, and from the environment.
+  static absl::StatusOr<Tokens> Load(const std::string& access_file);
+  // Takes the admin token in `file`. If there is no such file and a token is `required`, makes it.
+  absl::Status AddGenerated(const std::filesystem::path& file, bool required);
 
   // Whether clients need no token.
   bool empty() const { return grants_.empty(); }

@@ -1,11 +1,15 @@
 #include "server/admin/admin_routes.h"
 
-#include <algorithm>
+#include <atomic>
 
+#include "absl/strings/str_cat.h"
 #include "core/base/instruction_set.h"
 #include "sdm/v1/memory_service.pb.h"
 #include "server/admin/admin_steps.h"
+#include "server/process/logging.h"
+#include "server/process/repeater.h"
 #include "server/rpc/routes.h"
+#include "server/storage/chunks.h"
 
 namespace sdm::server {
 namespace {
@@ -23,7 +27,8 @@ absl::Status GetServer(Call& call, const v1::GetServerRequest& /*request*/,
 
 absl::Status GetMemory(Call& call, const v1::GetMemoryRequest& request,
                        v1::GetMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const Listing listing, call.registry().Find(request.name()));
+  SDM_ASSIGN_OR_RETURN(const Listing listing,
+                       call.registry().Find(request.name(), request.memory_id()));
   Describe(listing, *response.mutable_memory());
   return absl::OkStatus();
 }
@@ -45,59 +50,70 @@ absl::Status DeleteMemory(Call& call, const v1::DeleteMemoryRequest& request,
   return call.registry().Delete(request.name(), request.memory_id(), request.request_id());
 }
 
-absl::StatusOr<std::shared_ptr<HostedMemory>> FindServing(Call& call, absl::string_view name) {
-  SDM_ASSIGN_OR_RETURN(Listing listing, call.registry().Find(name));
+absl::StatusOr<std::shared_ptr<HostedMemory>> FindServing(Call& call, absl::string_view name,
+                                                          absl::string_view id) {
+  SDM_ASSIGN_OR_RETURN(Listing listing, call.registry().Find(name, id));
   return std::move(listing.memory);
 }
 
-// A backup goes through the disk, so that a slow client holds up no change. When the disk fails, a
-// backup is most wanted and there are no changes to hold up, so it then comes straight from RAM.
-absl::Status BackupMemory(Call& call, const v1::BackupMemoryRequest& request,
-                          v1::BackupMemoryResponse& part) {
-  SDM_ASSIGN_OR_RETURN(std::shared_ptr<HostedMemory> memory, FindServing(call, request.name()));
-  const absl::StatusOr<std::unique_ptr<File>> file = memory->OpenFreshSnapshot();
-  if (!file.ok()) {
-    BackupSink sink(call);
-    return memory->WriteSnapshot(sink);
-  }
-  memory = nullptr;
-  SDM_ASSIGN_OR_RETURN(uint64_t left, (*file)->Size());
-  for (std::string& data = *part.mutable_data(); left > 0; left -= data.size()) {
-    data.resize(std::min<uint64_t>(left, 1 << 20));
-    SDM_RETURN_IF_ERROR((*file)->Read(data));
-    SDM_RETURN_IF_ERROR(call.Send(part));
-  }
-  return absl::OkStatus();
-}
-
-class RestoreSource final : public ByteSource {
+// For a backup that holds up its memory while it waits. It cancels the call if the client stalls,
+// or the memory is deleted.
+class ImpatientSink final : public ByteSink {
  public:
-  RestoreSource(Call& call, const v1::RestoreMemoryRequest& first)
-      : call_(call), unread_(first.data()) {}
+  ImpatientSink(Call& call, const HostedMemory& memory) : call_(call), memory_(memory) {}
 
-  absl::Status Read(std::span<char> out) override {
-    while (!out.empty()) {
-      if (unread_.empty()) {
-        SDM_ASSIGN_OR_RETURN(const bool arrived, call_.Receive(part_));
-        if (!arrived) return absl::DataLossError("the backup ends too soon");
-        unread_ = part_.data();
-      }
-      const size_t taken = unread_.copy(out.data(), out.size());
-      unread_.remove_prefix(taken);
-      out = out.subspan(taken);
-    }
-    return absl::OkStatus();
+  absl::Status Append(absl::string_view bytes) override {
+    give_up_ = Clock::now() + std::chrono::seconds(10);
+    absl::Status sent = BackupSink(call_).Append(bytes);
+    give_up_ = Clock::time_point::max();
+    return sent;
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  void Watch() {
+    if (!memory_.closed() && Clock::now() < give_up_.load()) return;
+    if (std::exchange(cancelled_, true)) return;
+    LogWarning(absl::StrCat("cancelled a backup of ", Quoted(memory_.identity().name),
+                            memory_.closed() ? ", which was deleted" : ", whose client stalled"));
+    call_.Cancel();
+  }
+
   Call& call_;
-  v1::RestoreMemoryRequest part_;
-  absl::string_view unread_;
+  const HostedMemory& memory_;
+  std::atomic<Clock::time_point> give_up_ = Clock::time_point::max();
+  bool cancelled_ = false;  // The watcher's own.
+  std::jthread watcher_ = Repeat(absl::Milliseconds(100), [this] { Watch(); });
 };
+
+// A backup goes through the disk, so that a slow client holds up no change. When the disk fails, a
+// backup is most wanted, so it then comes straight from RAM.
+absl::Status BackupMemory(Call& call, const v1::BackupMemoryRequest& request,
+                          v1::BackupMemoryResponse& part) {
+  SDM_ASSIGN_OR_RETURN(std::shared_ptr<HostedMemory> memory,
+                       FindServing(call, request.name(), request.memory_id()));
+  absl::StatusOr<std::unique_ptr<File>> file = memory->OpenFreshSnapshot();
+  if (!file.ok()) {
+    ImpatientSink sink(call, *memory);
+    return memory->WriteSnapshot(sink);
+  }
+  memory = nullptr;
+  return FileChunks(*std::move(file)).ForEach([&](std::string chunk) {
+    part.set_data(std::move(chunk));
+    return call.Send(part);
+  });
+}
 
 absl::Status RestoreMemory(Call& call, const v1::RestoreMemoryRequest& request,
                            v1::RestoreMemoryResponse& response) {
-  RestoreSource source(call, request);
+  v1::RestoreMemoryRequest part = request;
+  ChunkSource source([&]() -> absl::StatusOr<std::string> {
+    for (bool arrived = true; arrived && part.data().empty();) {
+      SDM_ASSIGN_OR_RETURN(arrived, call.Receive(part));
+    }
+    return std::exchange(*part.mutable_data(), "");
+  });
   SnapshotReader reader(source);
   SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
   const RequestKey key = KeyOf(request, header);
@@ -111,7 +127,7 @@ absl::Status RestoreMemory(Call& call, const v1::RestoreMemoryRequest& request,
 absl::Status CloneMemory(Call& call, const v1::CloneMemoryRequest& request,
                          v1::CloneMemoryResponse& response) {
   const auto copy = [&]() -> absl::StatusOr<MemoryState> {
-    SDM_ASSIGN_OR_RETURN(const auto memory, FindServing(call, request.name()));
+    SDM_ASSIGN_OR_RETURN(const auto memory, FindServing(call, request.name(), request.memory_id()));
     SDM_RETURN_IF_ERROR(
         call.registry().CheckCreate(request.new_name(), memory->vitals().ram_bytes));
     SDM_ASSIGN_OR_RETURN(const auto file, memory->OpenFreshSnapshot());

@@ -17,13 +17,7 @@ absl::Status Create(Call& call, const Request& request, const BinaryConfig& conf
     SDM_ASSIGN_OR_RETURN(auto memory, BinaryMemory::Create(config, call.pool(), rows));
     return std::make_unique<BinaryModel>(std::move(memory));
   };
-  return call.Create({.kind = kBinaryKind,
-                      .name = request.name(),
-                      .request_id = request.request_id(),
-                      .digest = Checksum({patterns}, DigestOf(request.config())),
-                      .bytes = BinaryMemory::BaseBytes(config),
-                      .validate_only = request.validate_only()},
-                     build, *created.mutable_memory());
+  return call.Create(NewBinaryMemory(request, config, patterns), build, *created.mutable_memory());
 }
 
 absl::Status CreateBinaryMemory(Call& call, const v1::CreateBinaryMemoryRequest& request,

@@ -2,10 +2,23 @@
 
 #include "core/binary/binary_memory.h"
 #include "sdm/v1/binary_service.pb.h"
+#include "server/binary/binary_kind.h"
 #include "server/rpc/routes.h"
 
 // The steps of the binary routes that serve a whole memory and a part of a split one alike.
 namespace sdm::server {
+
+// What either kind of create request asks for.
+template <typename Request>
+Call::NewMemory NewBinaryMemory(const Request& request, const BinaryConfig& config,
+                                absl::string_view patterns) {
+  return {.kind = kBinaryKind,
+          .name = request.name(),
+          .request_id = request.request_id(),
+          .digest = Checksum({patterns}, DigestOf(request.config())),
+          .bytes = BinaryMemory::BaseBytes(config),
+          .validate_only = request.validate_only()};
+}
 
 // The patterns of `request` and of the rest of its stream, reserved in `upload`.
 absl::StatusOr<std::string> ReceivePatterns(Call& call,
@@ -28,10 +41,5 @@ absl::Status FindInformativeLocations(const BinaryMemory& memory,
 // reply.
 void ExportLocations(const BinaryMemory& memory, uint32_t first,
                      v1::ExportBinaryMemoryResponse& part);
-
-inline absl::Status ExportInterruptedError() {
-  return absl::AbortedError(
-      "the memory was written during the export; try again, or export a clone of it");
-}
 
 }  // namespace sdm::server

@@ -9,16 +9,16 @@ add_library(sdm_cluster STATIC
   etcd/etcd.cc
   etcd/etcd_log.cc
   etcd/store.cc
+  node/creation.cc
+  node/listing.cc
   peers/membership.cc
+  replicas/part_model.cc
   replicas/replica.cc
   replicas/replicas.cc
   replicas/upkeep.cc
   routes/cluster_registry.cc
-  routes/creation.cc
-  routes/listing.cc
   routes/router.cc
   split/panel.cc
-  split/part_model.cc
   split/split_admin.cc
   split/split_reads.cc
   split/witness.cc)

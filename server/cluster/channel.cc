@@ -159,8 +159,12 @@ absl::Status Stream::Expect(Message& response) {
   return arrived ? absl::OkStatus() : absl::UnavailableError("another server ended a call early");
 }
 
-std::shared_ptr<Channel> Channel::To(const std::string& address, const ClientTls& tls) {
+std::shared_ptr<Channel> Channel::To(const std::string& address, const ClientTls& tls, bool ping) {
   grpc::ChannelArguments arguments;
+  if (ping) {
+    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);  // etcd allows one every 5 s.
+    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5'000);
+  }
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);

@@ -48,7 +48,9 @@ class Stream {
 // Connects when first used. Thread-safe, and its streams may outlive it.
 class Channel {
  public:
-  static std::shared_ptr<Channel> To(const std::string& address, const ClientTls& tls);
+  // With `ping`, it drops a connection that has gone silent. Our own servers allow no such pings,
+  // and need none: each run of one gets a new channel.
+  static std::shared_ptr<Channel> To(const std::string& address, const ClientTls& tls, bool ping);
   virtual ~Channel() = default;
 
   virtual absl::Status Call(const Message& request, Message& response, const Header& header,

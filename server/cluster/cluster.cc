@@ -65,7 +65,7 @@ absl::Status CheckAddresses(const Options& options, const Tokens& tokens) {
   }
   if (tokens.empty() && !IsLoopback(options.listen)) {
     return absl::InvalidArgumentError(
-        "off loopback, give all the servers of a cluster the same SDM_TOKEN or --token-file");
+        "off loopback, give all the servers of a cluster one SDM_ADMIN_TOKEN or --access-file");
   }
   return CheckPrivate(options.cluster, advertised, !options.tls.certificate.empty());
 }

@@ -57,10 +57,7 @@ absl::Status ExportLocations(Call& call, const Request& request, Response& part)
   do {
     {
       const auto model = hosted->template Read<RealModel<Memory>>();
-      if (first > 0 && model.position() != position) {
-        return absl::AbortedError(
-            "the memory was written during the export; try again, or export a clone of it");
-      }
+      if (first > 0 && model.position() != position) return ExportInterruptedError();
       position = model.position();
       const Memory& memory = model->memory();
       const size_t width = memory.config().address_width + memory.config().data_width + 1;

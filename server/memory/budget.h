@@ -31,6 +31,8 @@ class Reservation {
       : budget_(other.budget_), bytes_(std::exchange(other.bytes_, 0)) {}
   ~Reservation() { Settle(0); }
 
+  Budget& budget() const { return budget_; }
+
   // RESOURCE_EXHAUSTED, with the figures, if the budget has less left.
   absl::Status Grow(size_t bytes);
   // Sets the size to what is really in use, whatever the limit.

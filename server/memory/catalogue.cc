@@ -48,8 +48,8 @@ absl::Status NoSuchMemoryError(absl::string_view name) {
   return absl::NotFoundError(absl::StrCat("there is no memory named ", Quoted(name)));
 }
 
-absl::StatusOr<std::shared_ptr<HostedMemory>> Catalogue::Open(const DataDirectory& directory,
-                                                              const Host& host) {
+absl::StatusOr<std::shared_ptr<LocalMemory>> Catalogue::Open(const DataDirectory& directory,
+                                                             const Host& host) {
   const fs::path folder = directory.catalogue();
   std::error_code error;
   if (!fs::exists(folder, error) && !error) {
@@ -66,10 +66,10 @@ absl::StatusOr<std::shared_ptr<HostedMemory>> Catalogue::Open(const DataDirector
                       .kind = &kCatalogueKind,
                       .model = std::move(catalogue),
                       .reservation = Reservation(host.budget)};
-    SDM_RETURN_IF_ERROR(HostedMemory::Create(TemporaryPath(folder), std::move(state)).status());
+    SDM_RETURN_IF_ERROR(LocalMemory::Create(TemporaryPath(folder), std::move(state)).status());
     SDM_RETURN_IF_ERROR(RenameDurably(TemporaryPath(folder), folder));
   }
-  auto opened = HostedMemory::Open(folder, {kOnlyCatalogues, host.pool, host.budget});
+  auto opened = LocalMemory::Open(folder, {kOnlyCatalogues, host.pool, host.budget});
   if (absl::IsDataLoss(opened.status())) {
     return absl::DataLossError(absl::StrCat(
         "the catalogue is damaged: ", opened.status().message(), ". Move ", folder.string(),

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "server/memory/hosted_memory.h"
+#include "server/memory/local_memory.h"
 #include "server/storage/data_directory.h"
 
 namespace sdm::server {
@@ -14,8 +14,8 @@ namespace sdm::server {
 class Catalogue final : public Model {
  public:
   // Opens the directory's catalogue. If there is none, makes one that lists the memories found.
-  static absl::StatusOr<std::shared_ptr<HostedMemory>> Open(const DataDirectory& directory,
-                                                            const Host& host);
+  static absl::StatusOr<std::shared_ptr<LocalMemory>> Open(const DataDirectory& directory,
+                                                           const Host& host);
 
   static std::string Addition(const Identity& identity);
   static std::string Removal(const Identity& identity);

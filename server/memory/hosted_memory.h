@@ -2,15 +2,15 @@
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
 
-#include "core/base/combiner.h"
 #include "core/base/fair_shared_mutex.h"
 #include "server/memory/snapshot.h"
 #include "server/storage/file.h"
-#include "server/storage/log.h"
+#include "server/storage/log_record.h"
 
 namespace sdm::server {
 
@@ -26,8 +26,8 @@ struct Vitals {
   uint64_t snapshot_position = 0;
 };
 
-// A model made durable and thread-safe. Every change takes one road: check, reserve memory, append
-// to the log, apply, reply. Recovery loads the snapshot and sends the log down the same road.
+// A model made thread-safe, with its request ids and its snapshots. It has no log: a LocalMemory
+// or a cluster's Replica keeps that, and brings it the changes.
 //
 // Locks are taken in this order: snapshot_mutex_, change_mutex_, model_mutex_, vitals_mutex_.
 class HostedMemory {
@@ -48,17 +48,14 @@ class HostedMemory {
     const HostedMemory& memory_;
   };
 
-  // Makes `folder`, with a first snapshot and an empty log, all durable on return.
-  static absl::StatusOr<std::shared_ptr<HostedMemory>> Create(const std::filesystem::path& folder,
-                                                              MemoryState state);
-  // Leaves the files as they were if it fails.
-  static absl::StatusOr<std::shared_ptr<HostedMemory>> Open(const std::filesystem::path& folder,
-                                                            const Host& host);
-  // A memory whose log is kept elsewhere: it takes Check and Follow in place of Change. Its
-  // snapshots go to `folder`, which holds one already if it has `saved_at`.
-  static std::shared_ptr<HostedMemory> Follower(const std::filesystem::path& folder,
-                                                MemoryState state,
-                                                absl::Time saved_at = absl::UnixEpoch());
+  class Writer;
+
+  // Told the position of each new snapshot, before the next can begin.
+  using AfterSnapshot = std::function<absl::Status(uint64_t)>;
+
+  // Snapshots go to `folder`, which holds one already if there is a `saved_at`.
+  HostedMemory(std::filesystem::path folder, MemoryState state,
+               absl::Time saved_at = absl::UnixEpoch(), AfterSnapshot after_snapshot = nullptr);
 
   const Identity& identity() const { return state_.identity; }
   Vitals vitals() const;
@@ -70,52 +67,40 @@ class HostedMemory {
     return Reader<ConcreteModel>(*this);
   }
 
-  // Makes `change` durable, applies it and returns its outcome; or, for a repeat, returns the first
-  // outcome. Concurrent callers share a commit.
-  absl::StatusOr<std::string> Change(const RequestKey& key, absl::string_view change);
+  // The first outcome of a repeat, and nothing for a new change.
   absl::StatusOr<std::optional<std::string>> FindOutcome(const RequestKey& key) const;
 
-  // The checks of Change alone. Gives the first outcome of a repeat, and nothing for a new change.
-  absl::StatusOr<std::optional<std::string>> Check(const RequestKey& key, absl::string_view change);
+  // Checks a change that is to be logged elsewhere, and reserves the most that it can add.
+  absl::StatusOr<Reservation> Check(absl::string_view change);
   // Applies the log's next record, unless it is a repeat or is refused, and sets its `outcome`.
   // An error means that this process cannot apply it, and leaves the memory as it was.
   absl::Status Follow(const LogRecord& record, absl::StatusOr<std::string>& outcome);
 
-  // Saves the state and trims the log. Reads and changes go on meanwhile.
+  // Reads and changes go on meanwhile. ABORTED, at once, if another snapshot is running.
   absl::Status Snapshot();
   // Takes a snapshot and opens it.
   absl::StatusOr<std::unique_ptr<File>> OpenFreshSnapshot();
   // Writes a snapshot straight to `sink`. Changes may have to wait for the sink.
   absl::Status WriteSnapshot(ByteSink& sink);
+  // If a snapshot is running, calls `before_waiting` and waits for its end.
+  void AwaitSnapshot(absl::FunctionRef<void()> before_waiting);
 
-  // Stops any snapshot, refuses all later changes, and closes the files. Reads still work.
+  // Stops any snapshot, and refuses later ones. Reads still work.
   void Close();
+  bool closed() const { return closed_; }
 
  private:
-  struct Proposal;
-  struct Group;
-
-  HostedMemory(std::filesystem::path folder, MemoryState state);
-
-  absl::Status Replay(const LogRecord& record);
-  // Commits the first few of `waiting` together, and returns how many it has answered.
-  size_t Commit(std::span<Proposal* const> waiting);
-  // Answers `proposal` or adds it to `group`. False if it must wait for the next group.
-  bool Admit(Proposal& proposal, Group& group);
-  absl::StatusOr<std::string> Apply(const LogRecord& record, const PreparedChange& prepared);
   void Publish(size_t log_bytes, absl::Duration replay_time);
-  void RefuseChanges(absl::Status why);
   // Both need snapshot_mutex_. The first returns the vitals as of the state that it saved.
   absl::StatusOr<Vitals> SaveTo(ByteSink& sink);
   absl::Status ReplaceSnapshot();
 
   const std::filesystem::path folder_;
+  const AfterSnapshot after_snapshot_;
   std::atomic<bool> closed_ = false;
-  Combiner<Proposal> commits_;
 
   std::mutex snapshot_mutex_;     // Held through a whole snapshot.
-  FairSharedMutex change_mutex_;  // Held through a whole commit. Fair, so snapshots get a turn.
-  std::unique_ptr<Log> log_;      // Null in a follower, or closed. Guarded by change_mutex_.
+  FairSharedMutex change_mutex_;  // Held by a Writer. Fair, so snapshots get a turn.
 
   // Changing state_ takes change_mutex_ and model_mutex_. Reading it takes either.
   mutable FairSharedMutex model_mutex_;
@@ -123,6 +108,35 @@ class HostedMemory {
 
   mutable std::mutex vitals_mutex_;
   Vitals vitals_;  // Guarded by vitals_mutex_.
+};
+
+// The one turn to change a memory. Reads go on, except during Apply. Destruction brings the vitals
+// up to date, and gives back what was reserved and not used.
+class HostedMemory::Writer {
+ public:
+  explicit Writer(HostedMemory& memory) : lock_(memory.change_mutex_), memory_(memory) {}
+  ~Writer();
+
+  // The record that would follow those applied so far and `records_ahead` more.
+  LogRecord NextRecord(size_t records_ahead, const RequestKey& key, absl::string_view change) const;
+
+  // As Model::Prepare.
+  absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead);
+  absl::Status Reserve(const PreparedChange& prepared);
+  // Applies logged changes, and gives their outcomes. All three run in step.
+  std::vector<absl::StatusOr<std::string>> Apply(std::span<const LogRecord> records,
+                                                 std::span<const PreparedChange> prepared);
+  // Passes over a logged change that is a repeat, or is refused.
+  void Skip(const LogRecord& record);
+
+  // Sets Vitals::storage.
+  void NoteStorageFailure(absl::Status why);
+
+ private:
+  const std::lock_guard<FairSharedMutex> lock_;
+  HostedMemory& memory_;
+  size_t log_bytes_ = 0;
+  absl::Duration work_;  // What a replay would do again, so without any wait for a lock.
 };
 
 }  // namespace sdm::server

@@ -54,20 +54,20 @@ absl::StatusOr<std::unique_ptr<LocalRegistry>> LocalRegistry::Open(DataDirectory
   auto registry = absl::WrapUnique(new LocalRegistry(std::move(directory), host, limits));
   SDM_RETURN_IF_ERROR(registry->Recover());
   registry->snapshotter_.emplace([self = registry.get()] { return self->Hosted(); },
-                                 limits.snapshot_log_bytes);
+                                 Snapshotter::Limits{.log_bytes = limits.snapshot_log_bytes});
   return registry;
 }
 
 absl::Status LocalRegistry::Recover() {
   SDM_ASSIGN_OR_RETURN(catalogue_,
                        Catalogue::Open(directory_, {{}, host_.pool, catalogue_budget_}));
-  const auto catalogue = catalogue_->Read<Catalogue>();
+  const auto catalogue = catalogue_->memory()->Read<Catalogue>();
   std::set<std::string> listed_ids;
   for (const auto& [name, identity] : catalogue->by_name()) {
     listed_ids.insert(identity.id);
     directory_.MarkSettled(identity.id);
-    auto memory = HostedMemory::Open(directory_.memories() / identity.id, host_);
-    if (memory.ok() && (*memory)->identity().id != identity.id) {
+    auto memory = LocalMemory::Open(directory_.memories() / identity.id, host_);
+    if (memory.ok() && (*memory)->memory()->identity().id != identity.id) {
       memory = absl::DataLossError("its folder holds another memory's snapshot");
     }
     if (!memory.ok()) {
@@ -79,7 +79,7 @@ absl::Status LocalRegistry::Recover() {
                                     identity.id, ": ", memory.status().message()));
       LogError(memory.status().message());
     }
-    listings_[name] = {identity, std::move(memory)};
+    Add(identity, std::move(memory));
   }
   SDM_ASSIGN_OR_RETURN(const std::vector<std::string> ids, directory_.MemoryIds());
   for (const std::string& id : ids) {
@@ -93,6 +93,14 @@ absl::Status LocalRegistry::Recover() {
   return absl::OkStatus();
 }
 
+Listing LocalRegistry::Add(const Identity& identity,
+                           absl::StatusOr<std::shared_ptr<LocalMemory>> local) {
+  const std::lock_guard lock(mutex_);
+  if (!local.ok()) return listings_[identity.name] = {identity, local.status()};
+  const LocalMemory& added = *(loaded_[identity.id] = *std::move(local));
+  return listings_[identity.name] = {identity, added.memory()};
+}
+
 LocalRegistry::~LocalRegistry() {
   if (!snapshotter_) return;
   snapshotter_.reset();
@@ -103,11 +111,9 @@ LocalRegistry::~LocalRegistry() {
 }
 
 Snapshotter::Memories LocalRegistry::Hosted() const {
-  Snapshotter::Memories memories = {catalogue_};
+  Snapshotter::Memories memories = {catalogue_->memory()};
   const std::lock_guard lock(mutex_);
-  for (const auto& [name, listing] : listings_) {
-    if (listing.memory.ok()) memories.emplace_back(*listing.memory);
-  }
+  for (const auto& [id, local] : loaded_) memories.emplace_back(local->memory());
   return memories;
 }
 
@@ -149,43 +155,43 @@ absl::StatusOr<Listing> LocalRegistry::Create(absl::string_view name, const Requ
                                               Builder build) {
   const NameClaim claim(*this, name);
   SDM_RETURN_IF_ERROR(claim.status());
-  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalogue_->FindOutcome(key));
+  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
+                       catalogue_->memory()->FindOutcome(key));
   if (earlier) {
     const Identity identity = Catalogue::ParseOutcome(*earlier);
     return Find(identity.name, identity.id).value_or(Listing{identity, NoSuchMemoryError(name)});
   }
   SDM_RETURN_IF_ERROR(CheckRoomFor(name));
-  SDM_RETURN_IF_ERROR(catalogue_->vitals().storage);
+  SDM_RETURN_IF_ERROR(catalogue_->memory()->vitals().storage);
 
   SDM_ASSIGN_OR_RETURN(MemoryState state, build());
   const Identity identity{std::string(name), RandomId(), std::string(state.kind->name),
                           absl::FromUnixMicros(absl::ToUnixMicros(absl::Now()))};
   state.identity = identity;
   const absl::Status marked = directory_.MarkUnsettled(identity.id);
-  Listing listing{identity, marked.ok() ? HostedMemory::Create(directory_.memories() / identity.id,
-                                                               std::move(state))
-                                        : marked};
-  absl::Status status = listing.memory.status();
-  if (status.ok()) status = Change(*catalogue_, key, Catalogue::Addition(identity)).status();
+  absl::StatusOr<std::shared_ptr<LocalMemory>> local =
+      marked.ok() ? LocalMemory::Create(directory_.memories() / identity.id, std::move(state))
+                  : marked;
+  absl::Status status = local.status();
+  if (status.ok()) status = Commit(*catalogue_, key, Catalogue::Addition(identity)).status();
   if (!status.ok()) {
     // If the catalogue's log failed, it may hold the addition. The next start will know.
-    if (catalogue_->vitals().storage.ok()) directory_.RemoveMemory(identity.id);
+    if (catalogue_->memory()->vitals().storage.ok()) directory_.RemoveMemory(identity.id);
     return status;
   }
   directory_.MarkSettled(identity.id);
   LogInfo(absl::StrCat("created ", identity.kind, " memory ", Quoted(name), ", id ", identity.id));
-  const std::lock_guard lock(mutex_);
-  return listings_[identity.name] = std::move(listing);
+  return Add(identity, std::move(local));
 }
 
 // A delete is the way out of a full disk, so it must work on one.
 absl::Status LocalRegistry::LogRemoval(const Identity& identity, const RequestKey& key) {
   directory_.MarkUnsettled(identity.id).IgnoreError();  // Without it, a crash only wastes space.
   const std::string removal = Catalogue::Removal(identity);
-  absl::Status status = Change(*catalogue_, key, removal).status();
+  absl::Status status = Commit(*catalogue_, key, removal).status();
   if (absl::IsResourceExhausted(status)) {
     directory_.ReleaseSpareSpace();
-    status = Change(*catalogue_, key, removal).status();
+    status = Commit(*catalogue_, key, removal).status();
   }
   return status;
 }
@@ -195,16 +201,17 @@ absl::Status LocalRegistry::Delete(absl::string_view name, absl::string_view id,
   const RequestKey key = DeleteKey(name, id, request_id);
   const NameClaim claim(*this, name);
   SDM_RETURN_IF_ERROR(claim.status());
-  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier, catalogue_->FindOutcome(key));
+  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
+                       catalogue_->memory()->FindOutcome(key));
   if (earlier) return absl::OkStatus();
   {
     SDM_ASSIGN_OR_RETURN(const Listing listing, Find(name, id));
     SDM_RETURN_IF_ERROR(LogRemoval(listing.identity, key));
-    {
-      const std::lock_guard lock(mutex_);
-      listings_.erase(listing.identity.name);
-    }
-    if (listing.memory.ok()) (*listing.memory)->Close();
+    std::unique_lock lock(mutex_);
+    listings_.erase(listing.identity.name);
+    const auto removed = loaded_.extract(listing.identity.id);
+    lock.unlock();
+    if (removed) removed.mapped()->Close();
     directory_.RemoveMemory(listing.identity.id);
     directory_.HoldSpareSpace();
     LogInfo(absl::StrCat("deleted memory ", Quoted(name), ", id ", listing.identity.id));
@@ -215,8 +222,18 @@ absl::Status LocalRegistry::Delete(absl::string_view name, absl::string_view id,
 
 absl::StatusOr<std::string> LocalRegistry::Change(HostedMemory& memory, const RequestKey& key,
                                                   absl::string_view change) {
-  absl::StatusOr<std::string> outcome = memory.Change(key, change);
-  snapshotter_->Notice(memory);
+  std::unique_lock lock(mutex_);
+  const auto found = loaded_.find(memory.identity().id);
+  if (found == loaded_.end()) return NoSuchMemoryError(memory.identity().name);
+  const std::shared_ptr<LocalMemory> local = found->second;
+  lock.unlock();
+  return Commit(*local, key, change);
+}
+
+absl::StatusOr<std::string> LocalRegistry::Commit(LocalMemory& local, const RequestKey& key,
+                                                  absl::string_view change) {
+  absl::StatusOr<std::string> outcome = local.Change(key, change);
+  snapshotter_->Notice(*local.memory());
   return outcome;
 }
 

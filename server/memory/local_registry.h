@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "server/memory/local_memory.h"
 #include "server/memory/registry.h"
 #include "server/memory/snapshotter.h"
 #include "server/storage/data_directory.h"
@@ -49,6 +50,10 @@ class LocalRegistry final : public Registry {
   absl::Status Recover();
   absl::Status CheckRoomFor(absl::string_view name) const;
   absl::Status LogRemoval(const Identity& identity, const RequestKey& key);
+  // Adds a memory that the catalogue lists, or the reason why it is set aside.
+  Listing Add(const Identity& identity, absl::StatusOr<std::shared_ptr<LocalMemory>> local);
+  absl::StatusOr<std::string> Commit(LocalMemory& local, const RequestKey& key,
+                                     absl::string_view change);
   Snapshotter::Memories Hosted() const;
 
   const DataDirectory directory_;
@@ -56,11 +61,12 @@ class LocalRegistry final : public Registry {
   const Limits limits_;
   // Outside the host's budget, so that a full one cannot prevent a delete.
   Budget catalogue_budget_{SIZE_MAX};
-  std::shared_ptr<HostedMemory> catalogue_;
+  std::shared_ptr<LocalMemory> catalogue_;
 
   mutable std::mutex mutex_;
-  std::map<std::string, Listing> listings_;  // By name. Guarded by mutex_.
-  std::set<std::string> claimed_names_;      // Being created or deleted. Guarded by mutex_.
+  std::map<std::string, Listing> listings_;                     // By name. Guarded by mutex_.
+  std::map<std::string, std::shared_ptr<LocalMemory>> loaded_;  // By id. Guarded by mutex_.
+  std::set<std::string> claimed_names_;  // Being created or deleted. Guarded by mutex_.
   std::condition_variable claim_released_;
 
   std::optional<Snapshotter> snapshotter_;

@@ -14,21 +14,22 @@ absl::Status SnapshotAndLog(HostedMemory& memory) {
   if (status.ok()) {
     const absl::Duration taken = absl::Trunc(absl::Now() - start, absl::Milliseconds(1));
     LogInfo(absl::StrCat(subject, " took ", absl::FormatDuration(taken)));
-  } else if (!absl::IsNotFound(status)) {
+  } else if (!absl::IsNotFound(status) && !absl::IsAborted(status)) {
     LogError(absl::StrCat(subject, " failed: ", status.message()));
   }
   return status;
 }
 
-Snapshotter::Snapshotter(std::function<Memories()> list, size_t max_log_bytes)
+Snapshotter::Snapshotter(std::function<Memories()> list, const Limits& limits)
     : list_(std::move(list)),
-      max_log_bytes_(max_log_bytes),
+      limits_(limits),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
 // A larger memory costs more to save, so it may run up a longer replay in between.
 bool Snapshotter::IsDue(const Vitals& vitals) const {
   const double gigabytes = static_cast<double>(vitals.ram_bytes) / 1e9;
-  return vitals.log_bytes > max_log_bytes_ || vitals.replay_time > absl::Seconds(1 + 4 * gigabytes);
+  return vitals.log_bytes > limits_.log_bytes ||
+         vitals.replay_time > limits_.replay_time * (1 + 4 * gigabytes);
 }
 
 void Snapshotter::Notice(const HostedMemory& memory) {
@@ -56,7 +57,8 @@ void Snapshotter::Run(const std::stop_token& stop) {
       if (memory == nullptr || stop.stop_requested()) continue;
       const std::string& id = memory->identity().id;
       if (!IsDue(memory->vitals()) || failures.contains(id)) continue;
-      if (!SnapshotAndLog(*memory).ok()) failures[id] = absl::Now();
+      const absl::Status status = SnapshotAndLog(*memory);
+      if (!status.ok() && !absl::IsAborted(status)) failures[id] = absl::Now();
     }
   }
 }

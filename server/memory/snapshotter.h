@@ -17,8 +17,14 @@ class Snapshotter {
  public:
   using Memories = std::vector<std::weak_ptr<HostedMemory>>;
 
+  struct Limits {
+    size_t log_bytes;
+    // For a memory of no size. Each gigabyte adds four times as much.
+    absl::Duration replay_time = absl::Seconds(1);
+  };
+
   // `list` is called from the thread.
-  Snapshotter(std::function<Memories()> list, size_t max_log_bytes);
+  Snapshotter(std::function<Memories()> list, const Limits& limits);
 
   // Has the thread look now, and not at its next round, if `memory` is due. Thread-safe.
   void Notice(const HostedMemory& memory);
@@ -28,14 +34,14 @@ class Snapshotter {
   void Run(const std::stop_token& stop);
 
   const std::function<Memories()> list_;
-  const size_t max_log_bytes_;
+  const Limits limits_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
   bool noticed_ = true;  // Guarded by mutex_.
   std::jthread thread_;
 };
 
-// Takes a snapshot and logs how it went.
+// As HostedMemory::Snapshot, and logs how it went.
 absl::Status SnapshotAndLog(HostedMemory& memory);
 
 }  // namespace sdm::server

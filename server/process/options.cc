@@ -25,6 +25,17 @@ std::string CheckAddress(const std::string& address) {
 // An unset variable in a script must not turn a guard off.
 std::string CheckFileName(const std::string& name) { return name.empty() ? "name a file" : ""; }
 
+// Nor must an empty variable, which CLI11 takes for one that is not set.
+void CheckFileVariables(const CLI::App& app) {
+  for (const CLI::Option* option : app.get_options()) {
+    const char* value = std::getenv(option->get_envname().c_str());
+    if (option->count() == 0 && value != nullptr && *value == '\0' &&
+        absl::StartsWith(option->get_type_name(), "FILE")) {
+      throw CLI::ValidationError(option->get_envname(), "it is empty; name a file, or unset it");
+    }
+  }
+}
+
 bool ParseShard(absl::string_view text, ClusterOptions& cluster) {
   constexpr uint32_t kMaxShards = 1024;
   const std::pair<absl::string_view, absl::string_view> numbers =
@@ -69,7 +80,8 @@ void AddClusterOptions(CLI::App& app, const auto& add, const CLI::Validator& siz
   CLI::Option* certificate =
       file("etcd-cert", cluster.etcd_certificate, "Show etcd this certificate");
   certificate->needs(file("etcd-key", cluster.etcd_key, "Its private key")->needs(certificate));
-  file("peer-ca", cluster.peer_ca, "Who signed the other servers; by default --tls-client-ca");
+  file("peer-ca", cluster.peer_ca, "Who signed the other servers; by default --tls-client-ca")
+      ->needs("--tls-cert");
   app.add_flag("--allow-cleartext-cluster", cluster.allow_cleartext,
                "Call etcd and other servers without TLS, even off loopback")
       ->envname("SDM_ALLOW_CLEARTEXT_CLUSTER")
@@ -88,7 +100,7 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   CLI::App app("Hosts named Sparse Distributed Memories over gRPC.", "sdm-server");
   app.set_version_flag("--version", "sdm-server " SDM_VERSION);
   app.footer(
-      "Tokens can also come from SDM_TOKEN (admin), SDM_READ_WRITE_TOKEN and SDM_READ_ONLY_TOKEN.\n"
+      "Tokens can also come from SDM_ADMIN_TOKEN, SDM_READ_WRITE_TOKEN and SDM_READ_ONLY_TOKEN.\n"
       "Off loopback a token is required; if none is given, one is generated into "
       "DATA-DIR/token.\n\n"
       "Examples:\n"
@@ -114,17 +126,16 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
       ->transform(size);
   add("max-memories", options.max_memories, "The most memories")->check(CLI::Range(1, 1'000'000));
   add("max-calls", options.max_calls, "The most calls in flight")->check(CLI::Range(1, 10'000));
-  add("snapshot-log-bytes", options.snapshot_log_bytes,
-      "A memory takes a snapshot before its log grows much past this")
-      ->transform(size);
-  add("token-file", options.token_file, "Lines of ROLE TOKEN: read-only, read-write or admin")
+  // For tests, and so in no group of the help.
+  add("snapshot-log-bytes", options.snapshot_log_bytes, "")->transform(size)->group("");
+  add("access-file", options.access_file, "Lines of ROLE TOKEN: read-only, read-write or admin")
       ->check(CheckFileName)
       ->type_name("FILE");
   CLI::Option* certificate =
       add("tls-cert", options.tls.certificate, "Serve TLS with this PEM certificate chain");
   CLI::Option* key = add("tls-key", options.tls.key, "The certificate's private key");
   certificate->check(CheckFileName)->type_name("FILE")->needs(key);
-  key->type_name("FILE")->needs(certificate);
+  key->check(CheckFileName)->type_name("FILE")->needs(certificate);
   add("tls-client-ca", options.tls.client_ca, "Admit only clients that this authority signed")
       ->check(CheckFileName)
       ->type_name("FILE")
@@ -142,6 +153,7 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
+    CheckFileVariables(app);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }

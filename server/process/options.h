@@ -37,7 +37,7 @@ struct Options {
   size_t max_memories = 4096;
   size_t max_calls = 256;
   size_t snapshot_log_bytes = 64 << 20;
-  std::string token_file;
+  std::string access_file;
   TlsFiles tls;
   ClusterOptions cluster;
   std::string instruction_set;

@@ -1,5 +1,6 @@
 #include "server/process/resources.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -79,5 +80,7 @@ void RaiseOpenFileLimit() {
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
 }
+
+void LimitHeapArenas(size_t arenas) { mallopt(M_ARENA_MAX, static_cast<int>(arenas)); }
 
 }  // namespace sdm::server

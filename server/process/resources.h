@@ -13,4 +13,8 @@ size_t UsableRamBytes(const std::filesystem::path& root = "/");
 // Each memory keeps three files open, which soon exceeds the usual soft limit.
 void RaiseOpenFileLimit();
 
+// Each call has a thread, and glibc would spread those over eight heaps for each of the machine's
+// cores, none of which reuses what another has freed. Call before any thread starts.
+void LimitHeapArenas(size_t arenas);
+
 }  // namespace sdm::server

@@ -1,13 +1,12 @@
 #include "server/rpc/grpc_server.h"
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/support/method_handler.h>
 
+#include <array>
 #include <chrono>
-#include <map>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -18,7 +17,6 @@
 #include "server/metrics/metrics.h"
 #include "server/process/logging.h"
 #include "server/rpc/admission.h"
-#include "server/rpc/health.pb.h"
 #include "server/rpc/routes.h"
 
 namespace sdm::server {
@@ -27,7 +25,18 @@ namespace {
 using grpc::ByteBuffer;
 using Stream = grpc::ServerReaderWriter<ByteBuffer, ByteBuffer>;
 
+// A request is parsed before it is admitted, and can grow forty times in that. So only a few large
+// ones are parsed at a time.
+std::unique_lock<std::mutex> TurnToParse(size_t bytes) {
+  constexpr size_t kLargeBytes = 64 << 10;
+  static std::array<std::mutex, 4> lanes;
+  static std::atomic<size_t> turns = 0;
+  if (bytes < kLargeBytes) return {};
+  return std::unique_lock(lanes[turns++ % lanes.size()]);
+}
+
 absl::Status Parse(ByteBuffer bytes, Message& message) {
+  const std::unique_lock turn = TurnToParse(bytes.Length());
   if (grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok())
     return absl::OkStatus();
   return absl::InvalidArgumentError(
@@ -77,6 +86,8 @@ class GrpcCall final : public Call {
     return context_.IsCancelled();
   }
 
+  void Cancel() override { context_.TryCancel(); }
+
   grpc::ServerContext& context() { return context_; }
 
  private:
@@ -119,14 +130,19 @@ class Gate {
     SDM_ASSIGN_OR_RETURN(const bool arrived, call.Receive(*request));
     if (!arrived) return absl::InvalidArgumentError("the stream held no request");
 
+    if (route.never_refused) return Handle(route, call, *request);
     const std::string memory_name = MemoryNameIn(*request);
     if (absl::Status admitted = admission_.Enter(memory_name); !admitted.ok()) {
       call.context().AddTrailingMetadata(kRetryPushbackKey, "50");
       return admitted;
     }
     const absl::Cleanup leave = [&] { admission_.Leave(memory_name); };
+    return Handle(route, call, *request);
+  }
+
+  static absl::Status Handle(const Route& route, Call& call, const Message& request) {
     const std::unique_ptr<Message> response(route.response_prototype->New());
-    SDM_RETURN_IF_ERROR(route.handle(call, *request, *response));
+    SDM_RETURN_IF_ERROR(route.handle(call, request, *response));
     return route.method->server_streaming() ? absl::OkStatus() : call.Send(*response);
   }
 
@@ -135,7 +151,7 @@ class Gate {
   Admission admission_;
 };
 
-// Registers the routes of one service as protoc's generated code would, but for raw bytes.
+// Registers routes as protoc's generated code would, but for raw bytes.
 class RoutedService final : public grpc::Service {
  public:
   void Add(const Route& route, Gate& gate, Registry& registry) {
@@ -180,8 +196,7 @@ class RunningServer final : public GrpcServer {
   RunningServer(const Options& options, const Routes& routes, const Tokens& tokens,
                 Registry& registry, Metrics& metrics)
       : options_(options), gate_(tokens, metrics, options.max_calls) {
-    for (const Route& route : routes.all())
-      services_[route.method->service()->full_name()].Add(route, gate_, registry);
+    for (const Route& route : routes.all()) service_.Add(route, gate_, registry);
   }
 
   ~RunningServer() override {
@@ -197,8 +212,6 @@ class RunningServer final : public GrpcServer {
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc_init();  // Never undone: after a large reply, gRPC can take 10 s to shut itself down.
     grpc::EnableDefaultHealthCheckService(true);
-    grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
-    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     SDM_ASSIGN_OR_RETURN(const auto credentials, Credentials(options_.tls));
     builder.AddListeningPort(options_.listen, credentials, &port_);
@@ -209,7 +222,7 @@ class RunningServer final : public GrpcServer {
     // A backstop for streams that never send a request, which Admission does not see.
     grpc::ResourceQuota quota;
     builder.SetResourceQuota(quota.SetMaxThreads(static_cast<int>(2 * options_.max_calls + 512)));
-    for (auto& [name, service] : services_) builder.RegisterService(&service);
+    builder.RegisterService(&service_);
     server_ = builder.BuildAndStart();
     if (server_ != nullptr && port_ != 0) return absl::OkStatus();
     return absl::UnavailableError(absl::StrCat(
@@ -227,7 +240,7 @@ class RunningServer final : public GrpcServer {
  private:
   const Options& options_;
   Gate gate_;
-  std::map<std::string, RoutedService> services_;  // Reflection lists one name for each.
+  RoutedService service_;
   std::unique_ptr<grpc::Server> server_;
   int port_ = 0;
 };

@@ -13,7 +13,7 @@ class Registry;
 class Routes;
 class Tokens;
 
-// Serves routes over gRPC, beside the standard health and reflection services. Destruction stops
+// Serves routes over gRPC, beside the standard health service. Destruction stops
 // new calls, gives those in flight a moment, cancels the rest and waits for their handlers.
 class GrpcServer {
  public:

@@ -1,5 +1,7 @@
 #include "server/rpc/routes.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "common/defaults.h"
 #include "common/method_path.h"
@@ -94,10 +96,18 @@ void Describe(const std::shared_ptr<HostedMemory>& memory, v1::Memory& out) {
   Describe({memory->identity(), memory}, out);
 }
 
-void Routes::Add(Role role, const Message& request, const Message& response,
-                 decltype(Route::handle) handle) {
+Route& Routes::Add(Role role, const Message& request, const Message& response,
+                   decltype(Route::handle) handle) {
   const google::protobuf::MethodDescriptor* method = MethodFor(*request.GetDescriptor());
   routes_.push_back({method, MethodPath(*method), role, &request, &response, std::move(handle)});
+  return routes_.back();
+}
+
+const Route* Routes::Find(const Message& request) const {
+  const auto found = std::ranges::find(routes_, request.GetDescriptor(), [](const Route& route) {
+    return route.method->input_type();
+  });
+  return found == routes_.end() ? nullptr : &*found;
 }
 
 }  // namespace sdm::server

@@ -30,6 +30,8 @@ class Call {
   virtual absl::Status Send(const Message& response) = 0;
   // Thread-safe.
   virtual bool Cancelled() = 0;
+  // Ends the call, and any Send that is blocked. Thread-safe.
+  virtual void Cancel() = 0;
 
   IsCancelled cancelled() {
     return [this] { return Cancelled(); };
@@ -69,6 +71,11 @@ uint64_t DigestOf(const Message& message);
 // By convention a request's `name` is the memory that it is about.
 std::string MemoryNameIn(const Message& request);
 
+inline absl::Status ExportInterruptedError() {
+  return absl::AbortedError(
+      "the memory was written during the export; try again, or export a clone of it");
+}
+
 void Describe(const Listing& listing, v1::Memory& out);
 void Describe(const std::shared_ptr<HostedMemory>& memory, v1::Memory& out);
 
@@ -79,6 +86,7 @@ struct Route {
   const Message* request_prototype;
   const Message* response_prototype;
   std::function<absl::Status(Call&, const Message&, Message&)> handle;
+  bool never_refused = false;  // It takes no time, and the calls in flight may be waiting for it.
 };
 
 // The RPCs that the server answers. One that has no route, and so no role, is UNIMPLEMENTED.
@@ -95,9 +103,12 @@ class Routes {
         });
   }
 
-  void Add(Role role, const Message& request, const Message& response,
-           decltype(Route::handle) handle);
+  // The reference lasts until the next Add.
+  Route& Add(Role role, const Message& request, const Message& response,
+             decltype(Route::handle) handle);
 
+  // The route that takes `request`, or null.
+  const Route* Find(const Message& request) const;
   const std::vector<Route>& all() const { return routes_; }
 
  private:

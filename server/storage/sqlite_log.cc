@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <array>
 
 #include "absl/strings/str_cat.h"
@@ -16,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Database = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
-using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 using Mark = std::array<uint64_t, 2>;  // A position and its checksum.
 
 // SQLite has no page checksums, so each record has its own.
@@ -31,204 +30,199 @@ absl::string_view BlobAt(sqlite3_stmt* row, int column) {
   return {bytes, static_cast<size_t>(sqlite3_column_bytes(row, column))};
 }
 
-class SqliteLog final : public Log {
- public:
-  explicit SqliteLog(const fs::path& folder)
-      : path_(folder / "log.db"), mark_path_(folder / "acknowledged") {}
-
-  absl::Status Create(uint64_t position) {
-    SDM_ASSIGN_OR_RETURN(mark_, File::Open(mark_path_, O_RDWR | O_CREAT | O_EXCL));
-    SDM_RETURN_IF_ERROR(Acknowledge(position));
-    SDM_RETURN_IF_ERROR(mark_->Sync());
-    SDM_RETURN_IF_ERROR(Connect(SQLITE_OPEN_CREATE));
-    SDM_RETURN_IF_ERROR(Execute(absl::StrCat(
-        "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN;"
-        "CREATE TABLE log(position INTEGER PRIMARY KEY, version INTEGER, request_id BLOB,"
-        "  digest INTEGER, change BLOB, checksum INTEGER);"
-        "PRAGMA user_version = ",
-        kFormatVersion, "; COMMIT")));
-    // SQLite answers a failed switch to WAL with the old mode, and no error.
-    SDM_ASSIGN_OR_RETURN(const Statement mode, FirstRow("PRAGMA journal_mode"));
-    if (BlobAt(mode.get(), 0) != "wal") return FileError("start the WAL of", path_, EIO);
-    return absl::OkStatus();
-  }
-
-  absl::Status Open() {
-    SDM_ASSIGN_OR_RETURN(mark_, File::Open(mark_path_, O_RDWR));
-    Mark mark{};
-    SDM_RETURN_IF_ERROR(mark_->Read({reinterpret_cast<char*>(&mark), sizeof mark}));
-    if (mark[1] != Checksum({BytesOf(mark[0])})) {
-      return absl::DataLossError(absl::StrCat(mark_path_.string(), " is damaged"));
-    }
-    acknowledged_ = mark[0];
-    // Beside an empty database, SQLite would delete the WAL.
-    SDM_ASSIGN_OR_RETURN(const auto database, File::Open(path_, O_RDONLY));
-    SDM_ASSIGN_OR_RETURN(const uint64_t size, database->Size());
-    return size == 0 ? Damaged("it is empty") : absl::OkStatus();
-  }
-
-  // Apart from Open, whose descriptors must be closed first: closing one drops SQLite's locks.
-  absl::Status ConnectToExisting() {
-    SDM_RETURN_IF_ERROR(Connect(0));
-    SDM_ASSIGN_OR_RETURN(const Statement version, FirstRow("PRAGMA user_version"));
-    return CheckVersion(path_.string(), sqlite3_column_int64(version.get(), 0), kFormatVersion);
-  }
-
-  absl::Status Append(std::span<const LogRecord> records) override {
-    if (absl::Status status = Commit(records); !status.ok()) {
-      if (sqlite3_get_autocommit(database_.get()) == 0) SDM_RETURN_IF_ERROR(Execute("ROLLBACK"));
-      return status;
-    }
-    // The records are in, so even a full disk is no clean refusal now.
-    const absl::Status marked = Acknowledge(records.back().position);
-    return marked.ok() ? marked : absl::InternalError(marked.message());
-  }
-
-  absl::Status Replay(uint64_t position,
-                      absl::FunctionRef<absl::Status(const LogRecord&)> visit) override {
-    SDM_ASSIGN_OR_RETURN(
-        const Statement select,
-        Prepare(absl::StrCat("SELECT position, version, request_id, digest, change, checksum "
-                             "FROM log WHERE position > ",
-                             position, " ORDER BY position")));
-    sqlite3_stmt* row = select.get();
-    int result = SQLITE_OK;
-    while ((result = sqlite3_step(row)) == SQLITE_ROW) {
-      const LogRecord record{.position = static_cast<uint64_t>(sqlite3_column_int64(row, 0)),
-                             .version = static_cast<uint32_t>(sqlite3_column_int64(row, 1)),
-                             .request_id = BlobAt(row, 2),
-                             .digest = static_cast<uint64_t>(sqlite3_column_int64(row, 3)),
-                             .change = BlobAt(row, 4)};
-      if (record.position != ++position ||
-          ChecksumOf(record) != static_cast<uint64_t>(sqlite3_column_int64(row, 5))) {
-        return Damaged(absl::StrCat("record ", position, " is missing or altered"));
-      }
-      SDM_RETURN_IF_ERROR(visit(record));
-    }
-    SDM_RETURN_IF_ERROR(Check(result));
-    // SQLite takes a damaged WAL frame for the end of the log. Only the mark can tell.
-    if (position < acknowledged_) {
-      return Damaged(absl::StrCat("it ends at record ", position, ", but ", acknowledged_,
-                                  " was acknowledged"));
-    }
-    return Settle(position);
-  }
-
-  absl::Status Trim(uint64_t position) override {
-    return Execute(absl::StrCat("DELETE FROM log WHERE position <= ", position,
-                                "; PRAGMA wal_checkpoint(TRUNCATE)"));
-  }
-
- private:
-  absl::Status Connect(int flags) {
-    sqlite3* database = nullptr;
-    const int result = sqlite3_open_v2(
-        path_.c_str(), &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | flags, nullptr);
-    database_.reset(database);
-    SDM_RETURN_IF_ERROR(Check(result));
-    SDM_RETURN_IF_ERROR(
-        Check(sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr)));
-    // An exclusive lock does without the shared-memory file. Debian's build turns on secure_delete.
-    return Execute(
-        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA cache_size = 32;"
-        "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON");
-  }
-
-  absl::Status Commit(std::span<const LogRecord> records) {
-    if (insert_ == nullptr) {
-      SDM_ASSIGN_OR_RETURN(insert_, Prepare("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)"));
-    }
-    SDM_RETURN_IF_ERROR(Execute("BEGIN"));
-    for (const LogRecord& record : records) {
-      sqlite3_stmt* row = insert_.get();
-      sqlite3_bind_int64(row, 1, static_cast<int64_t>(record.position));
-      sqlite3_bind_int64(row, 2, record.version);
-      sqlite3_bind_blob64(row, 3, record.request_id.data(), record.request_id.size(),
-                          SQLITE_STATIC);
-      sqlite3_bind_int64(row, 4, static_cast<int64_t>(record.digest));
-      sqlite3_bind_blob64(row, 5, record.change.data(), record.change.size(), SQLITE_STATIC);
-      sqlite3_bind_int64(row, 6, static_cast<int64_t>(ChecksumOf(record)));
-      sqlite3_step(row);
-      SDM_RETURN_IF_ERROR(Check(sqlite3_reset(row)));  // Repeats the step's error.
-    }
-    return Execute("COMMIT");
-  }
-
-  // After a crash or a failed sync, the end of the WAL may be in the page cache alone, and after
-  // the latter no sync will write it. But a retry of what was replayed is acknowledged, and new
-  // commits build on it. A checkpoint writes it anew. A full disk must not prevent reads, though.
-  absl::Status Settle(uint64_t position) {
-    const absl::Status copied = Execute("PRAGMA wal_checkpoint(TRUNCATE)");
-    if (!absl::IsResourceExhausted(copied)) SDM_RETURN_IF_ERROR(copied);
-    SDM_ASSIGN_OR_RETURN(const auto wal, File::Open(fs::path(path_) += "-wal", O_RDONLY));
-    SDM_RETURN_IF_ERROR(wal->Sync());
-    return position > acknowledged_ ? Acknowledge(position) : absl::OkStatus();
-  }
-
-  // Not synced: after a power loss an older mark is still a true one.
-  absl::Status Acknowledge(uint64_t position) {
-    return mark_->Overwrite(BytesOf(Mark{position, Checksum({BytesOf(position)})}));
-  }
-
-  absl::Status Execute(const std::string& sql) {
-    return Check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
-  }
-
-  absl::StatusOr<Statement> Prepare(const std::string& sql) {
-    sqlite3_stmt* statement = nullptr;
-    SDM_RETURN_IF_ERROR(
-        Check(sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &statement, nullptr)));
-    return Statement(statement, sqlite3_finalize);
-  }
-
-  absl::StatusOr<Statement> FirstRow(const std::string& sql) {
-    SDM_ASSIGN_OR_RETURN(Statement statement, Prepare(sql));
-    SDM_RETURN_IF_ERROR(Check(sqlite3_step(statement.get())));
-    return statement;
-  }
-
-  absl::Status Check(int result) const {
-    switch (result) {
-      case SQLITE_OK:
-      case SQLITE_ROW:
-      case SQLITE_DONE:
-        return absl::OkStatus();
-      case SQLITE_FULL:
-        return FileError("write", path_, ENOSPC);
-      case SQLITE_CORRUPT:
-      case SQLITE_NOTADB:
-      case SQLITE_ERROR:  // Our SQL is fixed, so the schema must have changed.
-        return Damaged(sqlite3_errstr(result));
-      default:
-        return absl::InternalError(absl::StrCat(path_.string(), ": ", sqlite3_errstr(result)));
-    }
-  }
-
-  absl::Status Damaged(absl::string_view how) const {
-    return absl::DataLossError(absl::StrCat("the log ", path_.string(), " is damaged: ", how));
-  }
-
-  const fs::path path_;
-  const fs::path mark_path_;
-  std::unique_ptr<File> mark_;
-  uint64_t acknowledged_ = 0;  // As found at Open.
-  Database database_{nullptr, sqlite3_close};
-  Statement insert_{nullptr, sqlite3_finalize};
-};
+// SQLite tells a full disk from other failed writes, but not a full quota, which leaves the log
+// just as sound. sqlite3_system_errno is not set by a failed commit, so the files are asked.
+bool WriteHitQuota(sqlite3* database) {
+  if (sqlite3_extended_errcode(database) != SQLITE_IOERR_WRITE) return false;
+  return std::ranges::any_of(
+      std::array{SQLITE_FCNTL_FILE_POINTER, SQLITE_FCNTL_JOURNAL_POINTER}, [&](int which) {
+        sqlite3_file* file = nullptr;
+        sqlite3_file_control(database, "main", which, &file);
+        int error = 0;
+        if (file != nullptr && file->pMethods != nullptr) {
+          file->pMethods->xFileControl(file, SQLITE_FCNTL_LAST_ERRNO, &error);
+        }
+        return error == EDQUOT;
+      });
+}
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Log>> CreateSqliteLog(const fs::path& folder, uint64_t position) {
-  auto log = std::make_unique<SqliteLog>(folder);
-  SDM_RETURN_IF_ERROR(log->Create(position));
-  return log;
+SqliteLog::SqliteLog(const fs::path& folder)
+    : path_(folder / "log.db"),
+      mark_path_(folder / "acknowledged"),
+      database_(nullptr, sqlite3_close),
+      insert_(nullptr, sqlite3_finalize) {}
+
+absl::Status SqliteLog::Create(uint64_t position) {
+  SDM_ASSIGN_OR_RETURN(mark_, File::Open(mark_path_, O_RDWR | O_CREAT | O_EXCL));
+  SDM_RETURN_IF_ERROR(Acknowledge(position));
+  SDM_RETURN_IF_ERROR(mark_->Sync());
+  SDM_RETURN_IF_ERROR(Connect(SQLITE_OPEN_CREATE));
+  SDM_RETURN_IF_ERROR(Execute(absl::StrCat(
+      "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN;"
+      "CREATE TABLE log(position INTEGER PRIMARY KEY, version INTEGER, request_id BLOB,"
+      "  digest INTEGER, change BLOB, checksum INTEGER);"
+      "PRAGMA user_version = ",
+      kFormatVersion, "; COMMIT")));
+  // SQLite answers a failed switch to WAL with the old mode, and no error.
+  SDM_ASSIGN_OR_RETURN(const Statement mode, FirstRow("PRAGMA journal_mode"));
+  if (BlobAt(mode.get(), 0) != "wal") return FileError("start the WAL of", path_, EIO);
+  return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<Log>> OpenSqliteLog(const fs::path& folder) {
-  auto log = std::make_unique<SqliteLog>(folder);
-  SDM_RETURN_IF_ERROR(log->Open());
-  SDM_RETURN_IF_ERROR(log->ConnectToExisting());
-  return log;
+absl::Status SqliteLog::CheckFiles() {
+  SDM_ASSIGN_OR_RETURN(mark_, File::Open(mark_path_, O_RDWR));
+  Mark mark{};
+  SDM_RETURN_IF_ERROR(mark_->Read({reinterpret_cast<char*>(&mark), sizeof mark}));
+  if (mark[1] != Checksum({BytesOf(mark[0])})) {
+    return absl::DataLossError(absl::StrCat(mark_path_.string(), " is damaged"));
+  }
+  acknowledged_ = mark[0];
+  // Beside an empty database, SQLite would delete the WAL.
+  SDM_ASSIGN_OR_RETURN(const auto database, File::Open(path_, O_RDONLY));
+  SDM_ASSIGN_OR_RETURN(const uint64_t size, database->Size());
+  return size == 0 ? Damaged("it is empty") : absl::OkStatus();
+}
+
+absl::Status SqliteLog::Open() {
+  SDM_RETURN_IF_ERROR(CheckFiles());  // First: closing a descriptor drops SQLite's locks.
+  SDM_RETURN_IF_ERROR(Connect(0));
+  SDM_ASSIGN_OR_RETURN(const Statement version, FirstRow("PRAGMA user_version"));
+  return CheckVersion(path_.string(), sqlite3_column_int64(version.get(), 0), kFormatVersion);
+}
+
+absl::Status SqliteLog::Append(std::span<const LogRecord> records) {
+  if (absl::Status status = Commit(records); !status.ok()) {
+    if (sqlite3_get_autocommit(database_.get()) == 0) SDM_RETURN_IF_ERROR(Execute("ROLLBACK"));
+    return status;
+  }
+  // The records are in, so even a full disk is no clean refusal now.
+  const absl::Status marked = Acknowledge(records.back().position);
+  return marked.ok() ? marked : absl::InternalError(marked.message());
+}
+
+absl::Status SqliteLog::Replay(uint64_t position,
+                               absl::FunctionRef<absl::Status(const LogRecord&)> visit) {
+  SDM_ASSIGN_OR_RETURN(
+      const Statement select,
+      Prepare(absl::StrCat("SELECT position, version, request_id, digest, change, checksum "
+                           "FROM log WHERE position > ",
+                           position, " ORDER BY position")));
+  sqlite3_stmt* row = select.get();
+  int result = SQLITE_OK;
+  while ((result = sqlite3_step(row)) == SQLITE_ROW) {
+    const LogRecord record{.position = static_cast<uint64_t>(sqlite3_column_int64(row, 0)),
+                           .version = static_cast<uint32_t>(sqlite3_column_int64(row, 1)),
+                           .request_id = BlobAt(row, 2),
+                           .digest = static_cast<uint64_t>(sqlite3_column_int64(row, 3)),
+                           .change = BlobAt(row, 4)};
+    if (record.position != ++position ||
+        ChecksumOf(record) != static_cast<uint64_t>(sqlite3_column_int64(row, 5))) {
+      return Damaged(absl::StrCat("record ", position, " is missing or altered"));
+    }
+    SDM_RETURN_IF_ERROR(visit(record));
+  }
+  SDM_RETURN_IF_ERROR(Check(result));
+  // SQLite takes a damaged WAL frame for the end of the log. Only the mark can tell.
+  if (position < acknowledged_) {
+    return Damaged(
+        absl::StrCat("it ends at record ", position, ", but ", acknowledged_, " was acknowledged"));
+  }
+  return Settle(position);
+}
+
+absl::Status SqliteLog::Trim(uint64_t position) {
+  return Execute(absl::StrCat("DELETE FROM log WHERE position <= ", position,
+                              "; PRAGMA wal_checkpoint(TRUNCATE)"));
+}
+
+absl::Status SqliteLog::Connect(int flags) {
+  sqlite3* database = nullptr;
+  const int result = sqlite3_open_v2(path_.c_str(), &database,
+                                     SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | flags, nullptr);
+  database_.reset(database);
+  SDM_RETURN_IF_ERROR(Check(result));
+  SDM_RETURN_IF_ERROR(
+      Check(sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr)));
+  // An exclusive lock does without the shared-memory file. Debian's build turns on secure_delete.
+  return Execute(
+      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA cache_size = 32;"
+      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON");
+}
+
+absl::Status SqliteLog::Commit(std::span<const LogRecord> records) {
+  if (insert_ == nullptr) {
+    SDM_ASSIGN_OR_RETURN(insert_, Prepare("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)"));
+  }
+  SDM_RETURN_IF_ERROR(Execute("BEGIN"));
+  for (const LogRecord& record : records) {
+    sqlite3_stmt* row = insert_.get();
+    sqlite3_bind_int64(row, 1, static_cast<int64_t>(record.position));
+    sqlite3_bind_int64(row, 2, record.version);
+    sqlite3_bind_blob64(row, 3, record.request_id.data(), record.request_id.size(), SQLITE_STATIC);
+    sqlite3_bind_int64(row, 4, static_cast<int64_t>(record.digest));
+    sqlite3_bind_blob64(row, 5, record.change.data(), record.change.size(), SQLITE_STATIC);
+    sqlite3_bind_int64(row, 6, static_cast<int64_t>(ChecksumOf(record)));
+    sqlite3_step(row);
+    SDM_RETURN_IF_ERROR(Check(sqlite3_reset(row)));  // Repeats the step's error.
+  }
+  return Execute("COMMIT");
+}
+
+// After a crash or a failed sync, the end of the WAL may be in the page cache alone, and after
+// the latter no sync will write it. But a retry of what was replayed is acknowledged, and new
+// commits build on it. A checkpoint writes it anew. A full disk must not prevent reads, though.
+absl::Status SqliteLog::Settle(uint64_t position) {
+  const absl::Status copied = Execute("PRAGMA wal_checkpoint(TRUNCATE)");
+  if (!absl::IsResourceExhausted(copied)) SDM_RETURN_IF_ERROR(copied);
+  SDM_ASSIGN_OR_RETURN(const auto wal, File::Open(fs::path(path_) += "-wal", O_RDONLY));
+  SDM_RETURN_IF_ERROR(wal->Sync());
+  return position > acknowledged_ ? Acknowledge(position) : absl::OkStatus();
+}
+
+// Not synced: after a power loss an older mark is still a true one.
+absl::Status SqliteLog::Acknowledge(uint64_t position) {
+  return mark_->Overwrite(BytesOf(Mark{position, Checksum({BytesOf(position)})}));
+}
+
+absl::Status SqliteLog::Execute(const std::string& sql) {
+  return Check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+absl::StatusOr<SqliteLog::Statement> SqliteLog::Prepare(const std::string& sql) {
+  sqlite3_stmt* statement = nullptr;
+  SDM_RETURN_IF_ERROR(
+      Check(sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &statement, nullptr)));
+  return Statement(statement, sqlite3_finalize);
+}
+
+absl::StatusOr<SqliteLog::Statement> SqliteLog::FirstRow(const std::string& sql) {
+  SDM_ASSIGN_OR_RETURN(Statement statement, Prepare(sql));
+  SDM_RETURN_IF_ERROR(Check(sqlite3_step(statement.get())));
+  return statement;
+}
+
+absl::Status SqliteLog::Check(int result) const {
+  switch (result) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE:
+      return absl::OkStatus();
+    case SQLITE_FULL:
+      return FileError("write", path_, ENOSPC);
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+    case SQLITE_ERROR:  // Our SQL is fixed, so the schema must have changed.
+      return Damaged(sqlite3_errstr(result));
+    default:
+      if (WriteHitQuota(database_.get())) return FileError("write", path_, EDQUOT);
+      return absl::InternalError(absl::StrCat(path_.string(), ": ", sqlite3_errstr(result)));
+  }
+}
+
+absl::Status SqliteLog::Damaged(absl::string_view how) const {
+  return absl::DataLossError(absl::StrCat("the log ", path_.string(), " is damaged: ", how));
 }
 
 }  // namespace sdm::server

@@ -2,18 +2,58 @@
 
 #include <filesystem>
 #include <memory>
+#include <span>
 
-#include "absl/status/statusor.h"
-#include "server/storage/log.h"
+#include "server/storage/file.h"
+#include "server/storage/log_record.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
 
 namespace sdm::server {
 
-// Creates an empty log in `folder`, whose first record will follow `position`. The caller syncs
-// the folder.
-absl::StatusOr<std::unique_ptr<Log>> CreateSqliteLog(const std::filesystem::path& folder,
-                                                     uint64_t position);
+// The ordered, durable changes of one memory, in `folder`. Call Create or Open first, and once.
+// Not thread-safe.
+class SqliteLog {
+ public:
+  explicit SqliteLog(const std::filesystem::path& folder);
 
-// Changes no file until Replay has read all, so a log that proves damaged stays as it was found.
-absl::StatusOr<std::unique_ptr<Log>> OpenSqliteLog(const std::filesystem::path& folder);
+  // Makes an empty log, whose first record will follow `position`. The caller syncs the folder.
+  absl::Status Create(uint64_t position);
+  // Changes no file until Replay has read all, so a log that proves damaged stays as it was found.
+  absl::Status Open();
+
+  // Makes all the records durable, or none. After RESOURCE_EXHAUSTED it was none, and the log can
+  // be used on. After any other error only a restart can tell.
+  absl::Status Append(std::span<const LogRecord> records);
+
+  // Visits the records after `position`, in order, and leaves them durable. DATA_LOSS if one is
+  // damaged or missing.
+  absl::Status Replay(uint64_t position, absl::FunctionRef<absl::Status(const LogRecord&)> visit);
+
+  // Drops the records up to `position`, which a durable snapshot now holds.
+  absl::Status Trim(uint64_t position);
+
+ private:
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  absl::Status CheckFiles();
+  absl::Status Connect(int flags);
+  absl::Status Commit(std::span<const LogRecord> records);
+  absl::Status Settle(uint64_t position);
+  absl::Status Acknowledge(uint64_t position);
+  absl::Status Execute(const std::string& sql);
+  absl::StatusOr<Statement> Prepare(const std::string& sql);
+  absl::StatusOr<Statement> FirstRow(const std::string& sql);
+  absl::Status Check(int result) const;
+  absl::Status Damaged(absl::string_view how) const;
+
+  const std::filesystem::path path_;
+  const std::filesystem::path mark_path_;
+  std::unique_ptr<File> mark_;
+  uint64_t acknowledged_ = 0;  // As found at Open.
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
+  Statement insert_;
+};
 
 }  // namespace sdm::server

@@ -1,5 +1,6 @@
 """Who may call what: tokens, roles, TLS and the client's care with its token."""
 
+import queue
 import stat
 import subprocess
 
@@ -52,7 +53,7 @@ RULES = {
 def guarded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guarded")
     (folder / "tokens").write_text("".join(f"{role} {TOKENS[role]}\n" for role in ROLES))
-    flags = ["--token-file", folder / "tokens", "--log-level", "debug"]
+    flags = ["--access-file", folder / "tokens", "--log-level", "debug"]
     with Server(folder, *flags, token=TOKENS["admin"]) as server:
         yield server
 
@@ -67,11 +68,11 @@ def verdict(server, rpc, token):
     return "admitted"
 
 
-def failed_start(server):
+def failed_start(server, exit_code=1):
     server.spawn()
     if server.wait_until_serving():
         server.kill()
-    assert server.process.returncode == 1, server.log()
+    assert server.process.returncode == exit_code, server.log()
     return server.log()
 
 
@@ -114,8 +115,37 @@ def test_health_needs_no_token(guarded):
     guarded.cli("health", env={"SDM_TOKEN": ""})
 
 
+def test_reflection_needs_a_token_so_a_strangers_idle_streams_hold_no_thread(guarded):
+    reflect = guarded.api.channel.stream_stream(
+        "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
+    )
+    silence = queue.Queue()
+    idle = reflect(iter(silence.get, None), timeout=10)
+    assert refusal(next, idle).startswith("UNAUTHENTICATED")
+    silence.put(None)
+    list_services = b"\x3a\x00"
+    reader = Api(guarded.address, TOKENS["read-only"]).metadata
+    assert b"sdm.v1.BinaryService" in next(reflect(iter([list_services]), metadata=reader))
+
+
+def test_a_clients_token_in_the_environment_does_not_become_the_admins(tmp_path):
+    with Server(tmp_path, env={"SDM_TOKEN": TOKENS["read-only"]}, host="0.0.0.0") as server:
+        assert verdict(server, "DeleteMemory", TOKENS["read-only"]) == "UNAUTHENTICATED"
+        assert "the server reads SDM_ADMIN_TOKEN" in server.log()
+
+
+def test_a_generated_token_holds_on_loopback_until_another_is_given(tmp_path):
+    with Server(tmp_path, host="0.0.0.0") as server:
+        generated = (server.data / "token").read_text().strip()
+        server.host = "127.0.0.1"
+        assert verdict(server.restart(), "GetServer", None) == "UNAUTHENTICATED"
+        assert verdict(server, "DeleteMemory", generated) == "admitted"
+        server.env = {"SDM_ADMIN_TOKEN": TOKENS["admin"]}
+        assert verdict(server.restart(), "GetServer", generated) == "UNAUTHENTICATED"
+
+
 def test_tokens_come_from_the_environment_too(tmp_path):
-    variables = ["SDM_READ_ONLY_TOKEN", "SDM_READ_WRITE_TOKEN", "SDM_TOKEN"]
+    variables = ["SDM_READ_ONLY_TOKEN", "SDM_READ_WRITE_TOKEN", "SDM_ADMIN_TOKEN"]
     with Server(tmp_path, env=dict(zip(variables, TOKENS.values()))) as server:
         assert verdict(server, "Read", None) == "UNAUTHENTICATED"
         for count, role in enumerate(ROLES, 1):
@@ -124,10 +154,10 @@ def test_tokens_come_from_the_environment_too(tmp_path):
             assert verdicts == ["admitted"] * count + ["PERMISSION_DENIED"] * (3 - count)
 
 
-def test_a_token_file_may_be_saved_by_any_editor(tmp_path):
+def test_an_access_file_may_be_saved_by_any_editor(tmp_path):
     text = f"\ufeff# Ours\r\n\r\n  Read-Only\t{TOKENS['read-only']} \r\n{TOKENS['admin']}"
     (tmp_path / "tokens").write_bytes(text.encode())
-    with Server(tmp_path, "--token-file", tmp_path / "tokens") as server:
+    with Server(tmp_path, "--access-file", tmp_path / "tokens") as server:
         assert verdict(server, "Write", TOKENS["read-only"]) == "PERMISSION_DENIED"
         assert verdict(server, "DeleteMemory", TOKENS["admin"]) == "admitted"
 
@@ -142,10 +172,10 @@ def test_a_token_file_may_be_saved_by_any_editor(tmp_path):
         ("\nsecret-0123456789 admin\n", "line 2: expected ROLE TOKEN"),
     ],
 )
-def test_a_bad_token_file_stops_the_start(tmp_path, text, cause):
+def test_a_bad_access_file_stops_the_start(tmp_path, text, cause):
     if text:
         (tmp_path / "tokens").write_text(text)
-    log = failed_start(Server(tmp_path, "--token-file", tmp_path / "tokens"))
+    log = failed_start(Server(tmp_path, "--access-file", tmp_path / "tokens"))
     assert cause in log and "secret" not in log
 
 
@@ -197,7 +227,8 @@ def assert_shut_out(server, *flags):
 
 def test_tls_needs_a_client_that_trusts_the_server_and_still_needs_the_token(tmp_path, pem):
     env = {"SDM_TOKEN": TOKENS["admin"]}
-    with Server(tmp_path, *identity(pem, "server"), env=env) as server:
+    own = {"SDM_ADMIN_TOKEN": TOKENS["admin"]}
+    with Server(tmp_path, *identity(pem, "server"), env=own) as server:
         trust = ["--tls-ca", pem / "ca.crt"]
         server.cli("list", *trust, env=env)
         assert "needs a token" in server.cli("list", *trust, exit_code=1).stderr
@@ -228,12 +259,19 @@ def test_bad_tls_files_stop_the_start(tmp_path, pem, certificate, key, authority
     failed_start(Server(tmp_path, *flags, "--tls-client-ca", pem / authority))
 
 
-@pytest.mark.parametrize("flag", ["--tls-cert", "--tls-client-ca", "--token-file"])
+@pytest.mark.parametrize("flag", ["--tls-cert", "--tls-client-ca", "--access-file"])
 def test_an_empty_file_name_does_not_turn_a_guard_off(tmp_path, pem, flag):
     """As from an unset variable in a script."""
     flags = {"--tls-cert": pem / "server.crt", "--tls-key": pem / "server.key", flag: ""}
     server = Server(tmp_path, *(word for pair in flags.items() for word in pair))
-    server.spawn()
-    if server.wait_until_serving():
-        server.kill()
-    assert server.process.returncode == 2 and flag in server.log()
+    assert flag in failed_start(server, 2)
+
+
+@pytest.mark.parametrize("name", ["ACCESS_FILE", "TLS_CERT", "TLS_KEY", "TLS_CLIENT_CA", "ETCD_CA"])
+def test_an_empty_variable_does_not_turn_a_guard_off(tmp_path, name):
+    assert f"SDM_{name}: it is empty" in failed_start(Server(tmp_path, env={f"SDM_{name}": ""}), 2)
+
+
+def test_an_empty_token_does_not_turn_the_guard_off(tmp_path):
+    log = failed_start(Server(tmp_path, env={"SDM_ADMIN_TOKEN": ""}))
+    assert "SDM_ADMIN_TOKEN: a token needs" in log

@@ -4,7 +4,7 @@ import grpc
 import numpy as np
 import pytest
 
-from harness.api import pack, refusal, unpack
+from harness.api import METHODS, pack, refusal, unpack
 from harness.binary import damaged, expected_counters, export, random_rows, selected
 
 SMALL = {"address_bits": 77, "data_bits": 13, "locations": 2500, "radius": 29}
@@ -181,6 +181,9 @@ def test_a_stale_memory_id_is_refused_by_every_call_that_takes_one(server):
     old = server.api.CreateBinaryMemory(name="m", config=SMALL).binary_memory.memory
     server.api.DeleteMemory(name="m")
     server.api.CreateBinaryMemory(name="m", config=SMALL)
-    for call in ["Write", "Read", "GetBinaryStats", "ListInformativeLocations", "DeleteMemory"]:
-        status = refusal(getattr(server.api, call), name="m", memory_id=old.id)
+    for call, (method, _) in METHODS.items():
+        if "memory_id" not in method.input_type.fields_by_name:
+            continue
+        more = {"new_name": "copy"} if call == "CloneMemory" else {}
+        status = refusal(getattr(server.api, call), name="m", memory_id=old.id, **more)
         assert status.startswith("NOT_FOUND"), call

@@ -206,6 +206,16 @@ def test_a_failure_of_any_operation_loses_nothing(tmp_path, states, long, error)
     print(f"{error} at {len(chosen)} of {len(operations)} operations")
 
 
+def test_a_full_quota_is_a_full_disk(tmp_path, states):
+    with Run(tmp_path) as run:
+        assert run.step() and run.step()
+        before_the_write = len(run.disk.operations())
+    with Run(tmp_path / "run", fail_at=before_the_write + 1, errno=errno.EDQUOT) as run:
+        assert not run.go_on() and run.error == "RESOURCE_EXHAUSTED"
+        assert observe(run.server) == states[run.done]
+        assert run.go_on()
+
+
 def test_concurrent_writers_share_syncs(tmp_path):
     disk = Disk(tmp_path / "data")
     with Server(tmp_path, env=disk.environment(sync_ms=20)) as server:

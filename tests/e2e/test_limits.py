@@ -1,16 +1,16 @@
 """Running out of RAM, disk and room for calls is a refusal, and never the end of the server."""
 
 import os
-import queue
 import stat
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
 import numpy as np
 import pytest
 
-from harness.api import pack, refusal
+from harness.api import Slot, pack, refusal
 from harness.binary import expected_counters, export, random_rows
 from harness.server import Server, wait_for
 
@@ -120,20 +120,6 @@ def test_all_files_are_private_whatever_the_umask(tmp_path):
         assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
 
 
-class Slot:
-    """Keeps a call about `name` in flight, by a stream that does not end."""
-
-    def __init__(self, api, name):
-        stub, request = api.stub("RestoreMemory")
-        self.requests = queue.Queue()
-        self.requests.put(request(name=name))
-        self.call = stub.future(iter(self.requests.get, None))
-
-    def release(self):
-        self.requests.put(None)
-        return self.call.exception().code().name
-
-
 def test_overload_is_refused_and_one_memory_cannot_take_all_the_room(tmp_path):
     with Server(tmp_path, "--max-calls", 4) as server:
         api = server.api
@@ -149,6 +135,43 @@ def test_overload_is_refused_and_one_memory_cannot_take_all_the_room(tmp_path):
         assert api.channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == b"\x08\x01"
         assert sorted(slot.release() for slot in slots).count("RESOURCE_EXHAUSTED") == 2
         api.GetMemory(name="busy")
+
+
+def test_requests_that_swell_are_parsed_a_few_at_a_time(server):
+    """Each takes about 40 MB once it is parsed."""
+    columns = server.api.stub("PredictTable")[1](columns=[{}]).SerializeToString() * 500_000
+    predict = server.api.channel.unary_unary("/sdm.v1.TableService/PredictTable")
+    with ThreadPoolExecutor(24) as pool:
+        assert all("INVALID" in why for why in pool.map(refusal, [predict] * 24, [columns] * 24))
+    assert server.process_status("VmHWM") < 400_000
+
+
+def stalled_backup_from_ram(server):
+    """A folder in the way of the snapshot's file stands for a failing disk."""
+    config = WIDE | {"locations": 12_000, "nearest": 11_000}
+    created = server.api.CreateBinaryMemory(name="m", config=config).binary_memory.memory
+    server.api.Write(name="m", addresses=bytes(8), data=bytes(512))
+    (server.data / "memories" / created.id / "snapshot.tmp").mkdir()
+    stub, request = server.api.stub("BackupMemory")
+    parts = stub(request(name="m"))
+    next(parts)
+    return parts
+
+
+def test_a_stalled_backup_from_ram_gives_way_to_a_delete(server):
+    parts = stalled_backup_from_ram(server)
+    server.api.timeout = 8
+    server.api.DeleteMemory(name="m")
+    assert refusal(list, parts).startswith(("CANCELLED", "NOT_FOUND"))
+
+
+def test_a_stalled_backup_from_ram_is_cancelled(server, long):
+    if not long:
+        pytest.skip("takes over 10 s")
+    parts = stalled_backup_from_ram(server)
+    wait_for(lambda: "whose client stalled" in server.log())
+    server.api.Write(name="m", addresses=bytes(8), data=bytes(512))
+    assert refusal(list, parts).startswith("CANCELLED")
 
 
 def test_a_huge_read_starves_no_other_memory_and_stops_when_cancelled(server):

@@ -34,7 +34,7 @@ def metrics_address(server):
 
 @pytest.fixture
 def used(tmp_path):
-    with Server(tmp_path, *METRICS, env={"SDM_TOKEN": TOKEN}, token=TOKEN) as server:
+    with Server(tmp_path, *METRICS, env={"SDM_ADMIN_TOKEN": TOKEN}, token=TOKEN) as server:
         server.api.CreateBinaryMemory(name="m", config={"address_bits": 64})
         server.api.Write(name="m", addresses=bytes(80))
         refusal(server.api.Read, name="absent")

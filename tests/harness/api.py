@@ -1,6 +1,7 @@
 """A bare gRPC client, made from the API's descriptors alone, as any language's would be."""
 
 import os
+import queue
 from pathlib import Path
 
 import grpc
@@ -72,6 +73,20 @@ class Api:
             return list(reply) if declared.server_streaming else reply
 
         return call
+
+
+class Slot:
+    """Keeps a call about `name` in flight, by a stream that does not end."""
+
+    def __init__(self, api, name):
+        stub, request = api.stub("RestoreMemory")
+        self.requests = queue.Queue()
+        self.requests.put(request(name=name))
+        self.call = stub.future(iter(self.requests.get, None))
+
+    def release(self):
+        self.requests.put(None)
+        return self.call.exception().code().name
 
 
 def refusal(call, *arguments, **fields):

@@ -65,9 +65,13 @@ Transaction& Transaction::Else() {
   return *this;
 }
 
+bool IsEtcdFull(const absl::Status& status) {
+  return absl::StrContains(status.message(), "database space exceeded");
+}
+
 Etcd::Etcd(Settings settings) : settings_(std::move(settings)) {
   for (const std::string& endpoint : settings_.endpoints) {
-    members_.push_back(Channel::To(endpoint, settings_.tls));
+    members_.push_back(Channel::To(endpoint, settings_.tls, /*ping=*/true));
   }
 }
 

@@ -53,6 +53,9 @@ struct Result {
   bool repeated = false;
 };
 
+// Whether a call failed because etcd has reached its quota. It then refuses puts and leases.
+bool IsEtcdFull(const absl::Status& status);
+
 // A client of etcd. It gives each member a short time and then tries the next, so every call must
 // be safe to repeat. After UNAVAILABLE a call may or may not have taken effect. Thread-safe.
 class Etcd {

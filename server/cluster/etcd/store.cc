@@ -177,6 +177,7 @@ absl::StatusOr<wire::Entry> Store::Add(const wire::Entry& entry, int64_t staged_
 
 absl::Status Store::Remove(absl::string_view name, absl::string_view id, const RequestKey& key) {
   std::string maybe_removed;  // The id, after a try whose answer was lost.
+  bool full = false;  // A delete is a way out of a full etcd, so it then does without its receipt.
   while (true) {
     const absl::StatusOr<wire::Listed> listed = Find(name);
     SDM_ASSIGN_OR_RETURN(const std::optional<wire::Entry> earlier, FindReceipt(key));
@@ -192,13 +193,16 @@ absl::Status Store::Remove(absl::string_view name, absl::string_view id, const R
         .Delete({layout_.Entry(name)})
         .Delete({layout_.Head(name)})
         .Delete(layout_.Batches(entry.id(), 0));
-    SDM_RETURN_IF_ERROR(AddReceipt(key, entry, remove));
-    SDM_ASSIGN_OR_RETURN(const Result result, etcd_.Run(remove));
-    if (result.succeeded()) {
-      etcd_.Compact(result.revision());
+    const absl::Status added = full ? absl::OkStatus() : AddReceipt(key, entry, remove);
+    const absl::StatusOr<Result> result = added.ok() ? etcd_.Run(remove) : added;
+    if (!result.ok() && (!IsEtcdFull(result.status()) || std::exchange(full, true))) {
+      return result.status();
+    }
+    if (result.ok() && result->succeeded()) {
+      etcd_.Compact(result->revision());
       return absl::OkStatus();
     }
-    if (result.repeated) maybe_removed = entry.id();
+    if (!result.ok() || result->repeated) maybe_removed = entry.id();
   }
 }
 

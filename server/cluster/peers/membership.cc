@@ -4,8 +4,8 @@
 
 #include "absl/time/clock.h"
 #include "common/status_macros.h"
-#include "server/cluster/repeater.h"
 #include "server/process/logging.h"
+#include "server/process/repeater.h"
 
 namespace sdm::server::cluster {
 namespace {
@@ -41,7 +41,8 @@ void Membership::Leave() {
 
 absl::Status Membership::Announce(const std::string& address) {
   address_ = address;
-  SDM_RETURN_IF_ERROR(Register());
+  // While etcd is full this server can still read and delete. The poller joins once there is room.
+  if (absl::Status joined = Register(); !joined.ok() && !IsEtcdFull(joined)) return joined;
   renewer_ = Repeat(kRenewalPause, [this] { store_.etcd().RenewLease(lease_).IgnoreError(); });
   poller_ = Repeat(kPollPause, [this] { Poll(); });
   return absl::OkStatus();
@@ -133,7 +134,7 @@ absl::Status Membership::TryEach(uint32_t shard,
 std::shared_ptr<Channel> Membership::ChannelTo(const wire::Member& member) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<Channel>& channel = peers_[member.run()].channel;
-  if (channel == nullptr) channel = Channel::To(member.address(), tls_);
+  if (channel == nullptr) channel = Channel::To(member.address(), tls_, /*ping=*/false);
   return channel;
 }
 

@@ -36,8 +36,15 @@ absl::Status Replica::problem() const {
 }
 
 absl::StatusOr<std::string> Replica::Change(const RequestKey& key, absl::string_view change) {
-  SDM_ASSIGN_OR_RETURN(std::optional<std::string> earlier, memory_->Check(key, change));
+  SDM_ASSIGN_OR_RETURN(std::optional<std::string> earlier, memory_->FindOutcome(key));
   if (earlier) return *std::move(earlier);
+  const absl::StatusOr<Reservation> growth = memory_->Check(change);  // Held until it is applied.
+  if (!growth.ok()) {
+    // A concurrent repeat may have been applied meanwhile, and be the cause.
+    SDM_ASSIGN_OR_RETURN(earlier, memory_->FindOutcome(key));
+    if (earlier) return *std::move(earlier);
+    return growth.status();
+  }
 
   Proposal proposal{.ticket = RandomId(), .key = key, .change = change};
   std::unique_lock lock(mutex_);
@@ -181,7 +188,8 @@ absl::Status Replica::Advance(uint64_t target, std::unique_lock<std::mutex>& loc
 void Replica::Save() {
   constexpr int64_t kSecondsAfterFailure = 10;
   if (absl::ToUnixSeconds(absl::Now()) < save_failed_at_ + kSecondsAfterFailure) return;
-  save_failed_at_ = SnapshotAndLog(*memory_).ok() ? 0 : absl::ToUnixSeconds(absl::Now());
+  const absl::Status saved = SnapshotAndLog(*memory_);
+  if (!absl::IsAborted(saved)) save_failed_at_ = saved.ok() ? 0 : absl::ToUnixSeconds(absl::Now());
 }
 
 Replica::Hold::Hold(Replica& replica, const std::string& owner_run) : replica_(replica) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/base/combiner.h"
 #include "server/cluster/etcd/etcd_log.h"
 #include "server/cluster/peers/membership.h"
 #include "server/memory/hosted_memory.h"
@@ -35,10 +36,11 @@ class Replica {
   // early in place of waiting for a hold or another thread.
   absl::Status CatchUp(uint64_t position, bool wait = true);
 
-  // As HostedMemory::Change.
+  // As LocalMemory::Change.
   absl::StatusOr<std::string> Change(const RequestKey& key, absl::string_view change);
 
-  // Takes a snapshot, unless one has just failed. A replica that cannot save holds no log back.
+  // Takes a snapshot, unless one is running or has just failed. A replica that cannot save holds no
+  // log back.
   void Save();
   bool CanSave() const { return save_failed_at_ == 0; }
 

@@ -7,9 +7,9 @@
 
 #include "absl/strings/match.h"
 #include "common/random_id.h"
-#include "server/cluster/peers/byte_streams.h"
-#include "server/cluster/split/part_model.h"
+#include "server/cluster/replicas/part_model.h"
 #include "server/process/logging.h"
+#include "server/storage/chunks.h"
 #include "server/storage/data_directory.h"
 
 namespace sdm::server::cluster {
@@ -127,7 +127,7 @@ absl::Status Replicas::SaveAndServe(const wire::Entry& entry, MemoryState state)
   const fs::path folder = FolderOf(entry.id());
   const uint32_t kind_version = state.kind->version;
   state.identity = IdentityOf(entry);
-  std::shared_ptr<HostedMemory> memory = HostedMemory::Follower(folder, std::move(state));
+  auto memory = std::make_shared<HostedMemory>(folder, std::move(state));
   SDM_RETURN_IF_ERROR(CreateFolder(folder));
   SDM_RETURN_IF_ERROR(memory->Snapshot());
   SDM_RETURN_IF_ERROR(
@@ -170,12 +170,14 @@ absl::Status Replicas::Load(const wire::Listed& listed) {
   if (header.position > listed.head().position())
     return absl::OutOfRangeError("its snapshot is newer than the log, so etcd has lost changes");
   SDM_ASSIGN_OR_RETURN(MemoryState state, Read(entry, reader, header, /*whole=*/false));
-  Serve(entry, HostedMemory::Follower(folder, std::move(state), header.time), header.kind_version);
+  Serve(entry, std::make_shared<HostedMemory>(folder, std::move(state), header.time),
+        header.kind_version);
   return absl::OkStatus();
 }
 
 absl::Status Replicas::Copy(const wire::Entry& entry, const wire::Member& sibling) {
   wire::CopyRequest request;
+  request.set_name(entry.name());
   *request.mutable_entry() = entry;
   request.set_shard(sibling.shard());
   const std::unique_ptr<Stream> stream = members_.Open(sibling, request);

@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
-#include "server/cluster/repeater.h"
+#include "server/process/repeater.h"
 
 namespace sdm::server::cluster {
 namespace {
 
 constexpr absl::Duration kPause = absl::Milliseconds(50);
 constexpr absl::Duration kLongPause = absl::Milliseconds(250);
+// Ten times a single server's. A sibling answers during a replay, whereas all the replicas of a
+// memory fall due together, and may share their disks with etcd.
+constexpr absl::Duration kReplayTime = absl::Seconds(10);
 
 Snapshotter::Memories MemoriesOf(const Replicas& replicas) {
   Snapshotter::Memories memories;
@@ -22,7 +25,7 @@ Snapshotter::Memories MemoriesOf(const Replicas& replicas) {
 Upkeep::Upkeep(Replicas& replicas, Membership& members, size_t snapshot_log_bytes)
     : replicas_(replicas),
       members_(members),
-      snapshotter_([this] { return MemoriesOf(replicas_); }, snapshot_log_bytes),
+      snapshotter_([this] { return MemoriesOf(replicas_); }, {snapshot_log_bytes, kReplayTime}),
       recoverer_(Repeat(kLongPause, [this] { Recover(); })),
       sweeper_(Repeat(kLongPause, [this] { replicas_.Sweep(); })),
       follower_(Repeat(kPause, [this] { Follow(); })),
@@ -74,7 +77,9 @@ void Upkeep::Trim() {
     const bool holds_back =
         vitals.snapshot_position == entry.floor() && vitals.position > entry.floor();
     // A snapshot falls below the log if that was trimmed while this server had lost its lease.
-    if (vitals.snapshot_position < entry.floor() || (due && holds_back)) replica.Save();
+    const bool below_log = vitals.snapshot_position < entry.floor();
+    // Until it has saved again, a replica that failed to counts as having no snapshot.
+    if (below_log || (due && (holds_back || !replica.CanSave()))) replica.Save();
     if (!due) continue;
     if (const uint64_t position = SavedEverywhere(*view, entry); position > entry.floor()) {
       replica.log().Trim(listed, position).IgnoreError();  // The next round tries again.

@@ -2,18 +2,20 @@
 
 #include <fcntl.h>
 
-#include "server/cluster/peers/byte_streams.h"
-#include "server/cluster/routes/creation.h"
+#include "server/cluster/node/creation.h"
 #include "server/cluster/split/panel.h"
 #include "server/memory/catalogue.h"
 #include "server/process/logging.h"
+#include "server/storage/chunks.h"
 
 namespace sdm::server::cluster {
 
 absl::StatusOr<Listing> ClusterRegistry::Find(absl::string_view name, absl::string_view id) const {
-  SDM_ASSIGN_OR_RETURN(
-      const wire::Listed listed,
-      listed_ != nullptr && listed_->entry().name() == name ? *listed_ : node_.store.Find(name));
+  const bool routed = listed_ != nullptr && listed_->entry().name() == name;
+  SDM_ASSIGN_OR_RETURN(const wire::Listed listed, routed ? *listed_ : node_.store.Find(name));
+  // It was created after the router chose a route, which would take this shard's part for the
+  // whole.
+  if (!routed && listed.entry().split()) return NoSuchMemoryError(name);
   const Identity identity = IdentityOf(listed.entry());
   SDM_RETURN_IF_ERROR(CheckId(identity, id));
   SDM_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> replica,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/cluster/routes/node.h"
+#include "server/cluster/node/node.h"
 
 namespace sdm::server::cluster {
 

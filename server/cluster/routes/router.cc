@@ -4,19 +4,13 @@
 
 #include "absl/time/clock.h"
 #include "server/cluster/routes/cluster_registry.h"
+#include "server/cluster/split/split_routes.h"
 
 namespace sdm::server::cluster {
 namespace {
 
 // A server that takes longer to accept a call is passed over, if there is another.
 constexpr absl::Duration kAcceptTimeout = absl::Seconds(1);
-
-const Route* FindRoute(const Routes& routes, const Message& request) {
-  const auto found =
-      std::ranges::find(routes.all(), request.GetDescriptor(),
-                        [](const Route& route) { return route.method->input_type(); });
-  return found == routes.all().end() ? nullptr : &*found;
-}
 
 // A call with a registry of its own.
 class CallWith final : public Call {
@@ -26,6 +20,7 @@ class CallWith final : public Call {
   absl::StatusOr<bool> Receive(Message& request) override { return call_.Receive(request); }
   absl::Status Send(const Message& response) override { return call_.Send(response); }
   bool Cancelled() override { return call_.Cancelled(); }
+  void Cancel() override { call_.Cancel(); }
 
  private:
   Call& call_;
@@ -50,6 +45,7 @@ class ForwardedCall final : public Call {
   }
 
   bool Cancelled() override { return outer_.Cancelled(); }
+  void Cancel() override { outer_.Cancel(); }
 
  private:
   Call& outer_;
@@ -79,10 +75,6 @@ absl::Status Relay(const Route& route, Call& call, const Message& request, Messa
 }
 
 }  // namespace
-
-absl::Status Node::ServeOrdinarily(Call& call, const Message& request, Message& response) const {
-  return FindRoute(ordinary, request)->handle(call, request, response);
-}
 
 Router::Router(const Node& node) : node_(node), own_{.node = node} {
   AddListingRoutes(own_);
@@ -126,8 +118,7 @@ absl::StatusOr<std::vector<wire::Member>> Router::Choose(const Route& route,
 
 absl::Status Router::Dispatch(const Route& route, Call& call, const Message& request,
                               Message& response) {
-  if (const Route* own = FindRoute(own_.anywhere, request))
-    return own->handle(call, request, response);
+  if (const Route* own = own_.anywhere.Find(request)) return own->handle(call, request, response);
   const std::string name = MemoryNameIn(request);
   if (!CheckName(name).ok()) return ServeHere(route, nullptr, call, request, response);
   const absl::StatusOr<wire::Listed> found = node_.store.Find(name);
@@ -136,6 +127,7 @@ absl::Status Router::Dispatch(const Route& route, Call& call, const Message& req
   if (listed == nullptr && route.role == Role::kReadOnly) return found.status();
 
   wire::ForwardRequest first;
+  first.set_name(name);
   first.set_path(route.path);
   if (listed != nullptr) *first.mutable_listed() = *listed;
   SDM_ASSIGN_OR_RETURN(const std::vector<wire::Member> members, Choose(route, name, listed));
@@ -166,9 +158,9 @@ absl::Status Router::Dispatch(const Route& route, Call& call, const Message& req
 
 absl::Status Router::ServeHere(const Route& route, const wire::Listed* listed, Call& call,
                                const Message& request, Message& response) {
-  const Route* own = FindRoute(own_.creating, request);
+  const Route* own = own_.creating.Find(request);
   if (own == nullptr && listed != nullptr && listed->entry().split())
-    own = FindRoute(own_.split, request);
+    own = own_.split.Find(request);
   ClusterRegistry registry(node_, listed);
   CallWith here(registry, call);
   return (own == nullptr ? route : *own).handle(here, request, response);

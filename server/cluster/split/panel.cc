@@ -4,7 +4,7 @@
 
 #include "core/binary/parts.h"
 #include "server/binary/binary_kind.h"
-#include "server/cluster/split/part_model.h"
+#include "server/cluster/replicas/part_model.h"
 
 namespace sdm::server::cluster {
 
@@ -18,6 +18,7 @@ Panel::Panel(const Node& node, std::shared_ptr<Replica> own, uint64_t position,
       position_(position) {}
 
 absl::Status Panel::Send(uint32_t shard, wire::Question& question) {
+  question.set_name(entry_.name());
   *question.mutable_entry() = entry_;
   question.set_shard(shard);
   question.set_asker(node_.members.self().run());
@@ -93,6 +94,7 @@ absl::StatusOr<std::string> ChangeForParts(const Node& node, const Replica& own,
       PackedRows::Check(write.addresses(), part.config().address_bits, "").value_or(PackedRows());
   // Nearly every row selects something here, so the other shards are seldom asked.
   wire::SiftRequest unstored;
+  unstored.set_name(own.entry().name());
   *unstored.mutable_entry() = own.entry();
   // Rows that are malformed or too many are refused later, in the usual words.
   for (size_t row = 0; row < rows.size() && rows.size() <= part.max_write_rows(); ++row) {

@@ -40,8 +40,7 @@ class Panel {
 
 // This server's part of the split memory that a call names, up to date.
 absl::StatusOr<std::shared_ptr<Replica>> FindPart(const Node& node, Call& call,
-                                                  absl::string_view name,
-                                                  absl::string_view id = "");
+                                                  absl::string_view name, absl::string_view id);
 
 // Runs `work`, which seats a panel, again while it is UNAVAILABLE and other replicas may do better.
 absl::Status WithFailover(absl::FunctionRef<absl::Status()> work);

@@ -6,9 +6,10 @@
 #include "server/binary/binary_kind.h"
 #include "server/binary/binary_messages.h"
 #include "server/binary/binary_steps.h"
-#include "server/cluster/routes/creation.h"
+#include "server/cluster/node/creation.h"
+#include "server/cluster/replicas/part_model.h"
 #include "server/cluster/split/panel.h"
-#include "server/cluster/split/part_model.h"
+#include "server/cluster/split/split_routes.h"
 
 // Creates, restores, backs up and clones split memories. Each of those is a stream of the whole
 // memory's snapshot, which no server holds in RAM.
@@ -47,10 +48,7 @@ absl::Status CreateSplit(const Node& node, Call& call, const Request& request,
     memory.set_kind(std::string(kBinaryKind.name));
     return call.registry().CheckCreate(request.name(), bytes);
   }
-  const Call::NewMemory asked{.kind = kBinaryKind,
-                              .name = request.name(),
-                              .request_id = request.request_id(),
-                              .digest = Checksum({patterns}, DigestOf(request.config()))};
+  const RequestKey key = NewBinaryMemory(request, config, patterns).Key();
   const auto install = [&](wire::Entry& entry) {
     Place(node, kBinaryKind.name, 0, /*split=*/true, entry);
     return Distribute(node, entry, [&](ByteSink& sink) {
@@ -59,8 +57,7 @@ absl::Status CreateSplit(const Node& node, Call& call, const Request& request,
           [&](StateWriter& out) { return SaveNewMemory(config, rows, call.pool(), out); });
     });
   };
-  SDM_ASSIGN_OR_RETURN(const wire::Entry entry,
-                       CreateEntry(node, request.name(), asked.Key(), install));
+  SDM_ASSIGN_OR_RETURN(const wire::Entry entry, CreateEntry(node, request.name(), key, install));
   return DescribeAcrossShards(node, entry, memory);
 }
 
@@ -141,8 +138,8 @@ absl::Status RestoreMemory(const Node& node, Call& call, const v1::RestoreMemory
 // A snapshot of each part, all of one position, waiting on their servers' disks.
 class SavedParts {
  public:
-  absl::Status Take(const Node& node, Call& call, absl::string_view name) {
-    SDM_ASSIGN_OR_RETURN(const auto own, FindPart(node, call, name));
+  absl::Status Take(const Node& node, Call& call, absl::string_view name, absl::string_view id) {
+    SDM_ASSIGN_OR_RETURN(const auto own, FindPart(node, call, name, id));
     shards_ = node.shards();
     return WithFailover([&]() -> absl::Status {
       panel_.emplace(node, own, own->memory()->vitals().position, call.cancelled());
@@ -196,7 +193,7 @@ class SavedParts {
 absl::Status BackupMemory(const Node& node, Call& call, const v1::BackupMemoryRequest& request,
                           v1::BackupMemoryResponse& /*part*/) {
   SavedParts parts;
-  SDM_RETURN_IF_ERROR(parts.Take(node, call, request.name()));
+  SDM_RETURN_IF_ERROR(parts.Take(node, call, request.name(), request.memory_id()));
   BackupSink sink(call);
   return parts.Join(sink);
 }
@@ -205,7 +202,7 @@ absl::Status CloneMemory(const Node& node, Call& call, const v1::CloneMemoryRequ
                          v1::CloneMemoryResponse& response) {
   const auto install = [&](wire::Entry& entry) -> absl::Status {
     SavedParts parts;
-    SDM_RETURN_IF_ERROR(parts.Take(node, call, request.name()));
+    SDM_RETURN_IF_ERROR(parts.Take(node, call, request.name(), request.memory_id()));
     Place(node, kBinaryKind.name, parts.position(), /*split=*/true, entry);
     return Distribute(node, entry, [&](ByteSink& sink) { return parts.Join(sink); });
   };

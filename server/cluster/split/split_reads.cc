@@ -4,6 +4,7 @@
 #include "server/binary/binary_messages.h"
 #include "server/binary/binary_steps.h"
 #include "server/cluster/split/panel.h"
+#include "server/cluster/split/split_routes.h"
 
 // The reads of BinaryService, for a split memory.
 namespace sdm::server::cluster {
@@ -101,7 +102,7 @@ absl::Status DescribeSplit(const Node& node, const Replica& own, v1::BinaryMemor
 absl::Status GetBinaryMemory(const Node& node, Call& call,
                              const v1::GetBinaryMemoryRequest& request,
                              v1::GetBinaryMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto own, FindPart(node, call, request.name()));
+  SDM_ASSIGN_OR_RETURN(const auto own, FindPart(node, call, request.name(), request.memory_id()));
   return DescribeSplit(node, *own, *response.mutable_binary_memory());
 }
 

@@ -6,7 +6,8 @@
 #include "core/binary/parts.h"
 #include "server/binary/binary_messages.h"
 #include "server/binary/binary_steps.h"
-#include "server/cluster/split/part_model.h"
+#include "server/cluster/replicas/part_model.h"
+#include "server/cluster/split/split_routes.h"
 
 namespace sdm::server::cluster {
 namespace {
@@ -101,6 +102,8 @@ absl::Status Witness::Answer(const wire::Question& question, wire::Answer& answe
     SDM_ASSIGN_OR_RETURN(*answer.mutable_saved_bytes(), saved_->Next());
     return absl::OkStatus();
   }
+  // Writes must not wait through another snapshot. If the part moves on, the asker starts again.
+  if (question.save()) replica_->memory()->AwaitSnapshot([this] { hold_.reset(); });
   if (!hold_) hold_.emplace(*replica_, question.asker());
   answer.set_position(hold_->MoveTo(question.position()));
   if (answer.position() != question.position()) return absl::OkStatus();

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "core/binary/binary_memory.h"
-#include "server/cluster/peers/byte_streams.h"
-#include "server/cluster/routes/node.h"
+#include "server/cluster/node/node.h"
+#include "server/storage/chunks.h"
 
 namespace sdm::server::cluster {
 

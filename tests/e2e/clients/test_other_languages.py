@@ -59,7 +59,8 @@ def test_the_node_example_recalls(client, node):
 def test_the_grpcurl_page_is_what_grpcurl_prints(tmp_path):
     need_program("grpcurl")
     transcript = "".join(code_blocks("grpcurl.md", "console"))
-    with Server(tmp_path, token="secret-0123456789", env={"SDM_TOKEN": "secret-0123456789"}) as at:
+    token = "secret-0123456789"
+    with Server(tmp_path, token=token, env={"SDM_ADMIN_TOKEN": token}) as at:
         shell = ["bash", "-euo", "pipefail", "-c"]
         setup = code_blocks("grpcurl.md", "sh")[0]
         for step in ("\n" + transcript).split("\n$ ")[1:]:

@@ -127,7 +127,7 @@ def test_finds_the_token_where_the_cli_does(tmp_path, monkeypatch):
 
 def test_a_token_leaves_loopback_in_the_clear_only_when_allowed(tmp_path, monkeypatch):
     monkeypatch.setenv("no_grpc_proxy", "0.0.0.0")
-    with Server(tmp_path, env={"SDM_TOKEN": TOKEN}) as server:
+    with Server(tmp_path, env={"SDM_ADMIN_TOKEN": TOKEN}) as server:
         # A name of this machine that is not loopback.
         remote = f"0.0.0.0:{server.port}"
         with pytest.raises(sdm.FailedPreconditionError, match="in the clear"):

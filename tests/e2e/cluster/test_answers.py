@@ -168,7 +168,9 @@ def test_refusals_and_repeats(both, name):
     for _ in range(2):
         both.CloneMemory(name=name, new_name=f"{name}-copy", request_id=f"clone {name}")
     both.Read(name=f"{name}-copy", addresses=row, **SUM)
-    both.DeleteMemory(name=name, memory_id="another", refused="NOT_FOUND")
+    both.CloneMemory(name=name, new_name="other", memory_id="another", refused="NOT_FOUND")
+    for call in ["GetMemory", "GetBinaryMemory", "BackupMemory", "DeleteMemory"]:
+        getattr(both, call)(name=name, memory_id="another", refused="NOT_FOUND")
     for _ in range(2):
         both.DeleteMemory(name=name, request_id=f"delete {name}")
     both.GetMemory(name=name, refused="NOT_FOUND")

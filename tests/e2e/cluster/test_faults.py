@@ -217,6 +217,23 @@ def test_an_absent_or_damaged_replica_copies_from_its_sibling(cluster):
     assert_each_write_once([absent, damaged], [writer])
 
 
+def test_a_replica_that_once_failed_to_save_lets_the_log_be_trimmed_again(etcd, tmp_path, long):
+    if not long:
+        pytest.skip("takes over 10 s")
+    with Cluster(tmp_path, etcd, *SMALL_LOGS, shards=1, replicas=1) as cluster:
+        (server,) = cluster.servers
+        created = server.api.CreateBinaryMemory(name="split", config=SPLIT).binary_memory.memory
+        obstacle = server.data / "replicas" / created.id / "snapshot.tmp"
+        obstacle.mkdir()
+        writer = Writer(RovingApi([server], 30), 0)
+        writer.write("split", 3000)
+        eventually(lambda: "failed" in server.log())
+        shutil.rmtree(obstacle, ignore_errors=True)
+        server.api.BackupMemory(name="split")  # A snapshot that trimming did not ask for.
+        for _ in range(12):  # More than its log may hold.
+            writer.write("split", 1000)
+
+
 def test_replicas_with_other_arithmetic_never_serve_side_by_side(cluster):
     first, second = cluster.holders("real")
     writer = Writer(RovingApi(cluster.servers, 30), 0)

@@ -1,10 +1,13 @@
 """What a cluster takes of RAM and of etcd."""
 
+import subprocess
+
 import numpy as np
 
 from harness.api import pack, refusal
 from harness.binary import random_rows
 from harness.cluster import Cluster, Etcd, RovingApi, eventually
+from harness.tools import run
 
 
 def test_each_of_two_shards_holds_half(server, etcd, tmp_path, long):
@@ -55,3 +58,24 @@ def test_etcd_stays_within_its_quota(tmp_path, long):
             returned = cluster.servers[0].start()
             eventually(lambda: "copied" in returned.log())
             assert returned.api.GetBinaryStats(name="m").writes == changes * rows
+
+
+def test_a_full_etcd_keeps_starts_reads_and_deletes(tmp_path):
+    config, row = {"address_bits": 64, "locations": 100}, bytes(8)
+    with Etcd(tmp_path, 1, ["--quota-backend-bytes=1000000"]) as etcd:
+        etcd.wait_until_healthy()
+        with Cluster(tmp_path, etcd, shards=1, replicas=1) as cluster:
+            (server,) = cluster.servers
+            for name in ["kept", "spare"]:
+                server.api.CreateBinaryMemory(name=name, config=config)
+            put = [*etcd.ctl, "put", "filler"]
+            assert subprocess.run(put, input=b"x" * 1_200_000, capture_output=True).returncode != 0
+            assert "space exceeded" in refusal(server.api.Write, name="kept", addresses=row)
+            api = server.restart().api
+            api.Read(name="kept", addresses=row)
+            api.DeleteMemory(name="spare", request_id="delete")
+            for command in ["defrag", "alarm disarm"]:
+                run(*etcd.ctl, *command.split())
+            eventually(lambda: not api.GetMemory(name="kept").memory.problem)
+            api.Write(name="kept", addresses=row)
+            assert [memory.name for memory in api.ListMemories().memories] == ["kept"]

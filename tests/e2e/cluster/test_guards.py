@@ -3,9 +3,9 @@
 import grpc
 import pytest
 
-from harness.api import Api, pack, refusal
+from harness.api import Api, Slot, pack, refusal
 from harness.binary import random_rows
-from harness.cluster import Cluster, Etcd
+from harness.cluster import Cluster, Etcd, eventually
 from harness.server import Server
 from harness.tools import run
 
@@ -52,7 +52,8 @@ def test_tokens_and_tls_everywhere(tmp_path):
             run(*etcd.ctl, *command.split())
         flags = ["--etcd-ca", ca, "--etcd-cert", certificate, "--etcd-key", key, "--etcd-user=sdm"]
         flags += ["--tls-cert", certificate, "--tls-key", key, "--tls-client-ca", ca]
-        env = {"SDM_TOKEN": ADMIN, "SDM_READ_ONLY_TOKEN": READER, "SDM_ETCD_PASSWORD": "wrong"}
+        env = {"SDM_ADMIN_TOKEN": ADMIN, "SDM_READ_ONLY_TOKEN": READER}
+        env["SDM_ETCD_PASSWORD"] = "wrong"
         cluster = Cluster(tmp_path, etcd, *flags, replicas=1, env=env)
         assert "authentication failed" in refused_start(cluster.servers[0])
 
@@ -73,6 +74,22 @@ def test_tokens_and_tls_everywhere(tmp_path):
                 renew = "--user=root:root-password user passwd sdm --interactive=false"
                 run(*etcd.ctl, *renew.split(), input="sdm-password\n")
                 assert "sdm-password" not in server.log()
+
+
+def test_calls_between_servers_take_their_own_memorys_share(etcd, tmp_path):
+    with Cluster(tmp_path, etcd, "--max-calls", 4, replicas=1) as cluster:
+        first, second = cluster.servers
+        first.api.CreateBinaryMemory(name="split", config=CONFIG)
+        first.api.CreateBinaryMemory(name="whole", config=CONFIG | {"locations": 100})
+        (home,) = cluster.holders("whole")
+        other = second if home is first else first
+        slots = [Slot(other.api, "whole") for _ in range(3)]  # All are forwarded.
+        eventually(lambda: "memory is busy" in refusal(home.api.Read, name="whole", addresses=b"?"))
+        other.api.Read(name="split", addresses=ROWS)
+        slots.append(Slot(home.api, "split"))
+        assert not any(memory.problem for memory in other.api.ListMemories().memories)
+        for slot in slots:
+            slot.release()
 
 
 def test_a_data_directory_keeps_to_its_place(etcd, server, tmp_path):
@@ -102,6 +119,7 @@ def test_a_data_directory_keeps_to_its_place(etcd, server, tmp_path):
         ("--shard 0/2", "--shard requires --etcd"),
         ("--etcd 127.0.0.1:1 --shard 2/2", "give I/N"),
         ("--etcd 127.0.0.1:1 --shard 1", "give I/N"),
+        ("--etcd 127.0.0.1:1 --peer-ca ca.crt", "--peer-ca requires --tls-cert"),
         ("--etcd 127.0.0.1", "give HOST:PORT"),
         ("--etcd 127.0.0.1:1 --advertise 0.0.0.0:1", "give this server's own address"),
         ("--etcd 127.0.0.1:1 --advertise sdm.invalid:1", "in the clear"),

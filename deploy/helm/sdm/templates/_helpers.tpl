@@ -31,7 +31,7 @@ timeoutSeconds: 5
 - --listen=0.0.0.0:50051
 - --advertise=$(POD_NAME).{{ include "sdm.name" . }}-peers.{{ .Release.Namespace }}.svc:50051
 - --data-dir=/data/sdm
-- --token-file=/secrets/tokens/tokens
+- --access-file=/secrets/tokens/tokens
 - --cluster={{ .Release.Namespace }}.{{ .Release.Name }}
 - {{ printf "--etcd=%s" (join "," $etcd.endpoints) | quote }}
 - {{ printf "--etcd-quota=%s" (kindIs "string" $etcd.quota | ternary $etcd.quota (int64 $etcd.quota | toString)) | quote }}

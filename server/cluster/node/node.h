@@ -18,19 +18,22 @@ struct Node {
   uint32_t shards() const { return members.shards(); }
 
   // Serves a call as a single server would.
-  absl::Status ServeOrdinarily(Call& call, const Message& request, Message& response) const;
+  absl::Status ServeOrdinarily(Call& call, const Message& request, Message& response) const {
+    return ordinary.Find(request)->handle(call, request, response);
+  }
 };
 
 // The cluster's own routes. The router prefers them to the ordinary ones.
 struct NodeRoutes {
   template <typename Request, typename Response>
-  void Add(Routes& routes, absl::Status (*handle)(const Node&, Call&, const Request&, Response&)) {
+  Route& Add(Routes& routes,
+             absl::Status (*handle)(const Node&, Call&, const Request&, Response&)) {
     // The client's role has been checked by then, as the ordinary route demands.
-    routes.Add(Role::kNode, Request::default_instance(), Response::default_instance(),
-               [this, handle](Call& call, const Message& request, Message& response) {
-                 return handle(node, call, static_cast<const Request&>(request),
-                               static_cast<Response&>(response));
-               });
+    return routes.Add(Role::kNode, Request::default_instance(), Response::default_instance(),
+                      [this, handle](Call& call, const Message& request, Message& response) {
+                        return handle(node, call, static_cast<const Request&>(request),
+                                      static_cast<Response&>(response));
+                      });
   }
 
   const Node& node;
@@ -42,9 +45,6 @@ struct NodeRoutes {
 
 void AddListingRoutes(NodeRoutes& routes);
 void AddCreationRoutes(NodeRoutes& routes);
-void AddSplitAdminRoutes(NodeRoutes& routes);
-void AddSplitReadRoutes(NodeRoutes& routes);
-void AddPartRoutes(NodeRoutes& routes);
 
 // UNAVAILABLE if the replica has been dropped since the call found its memory.
 inline absl::StatusOr<std::shared_ptr<Replica>> ReplicaOf(const Node& node,

@@ -6,8 +6,8 @@
 #include "common/status_macros.h"
 #include "server/storage/file.h"
 
-// Snapshots on their way between servers.
-namespace sdm::server::cluster {
+// Snapshots on their way to or from a client or another server.
+namespace sdm::server {
 
 inline constexpr size_t kChunkBytes = 1 << 20;
 
@@ -65,4 +65,4 @@ class FileChunks {
   uint64_t read_ = 0;
 };
 
-}  // namespace sdm::server::cluster
+}  // namespace sdm::server

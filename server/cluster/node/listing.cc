@@ -2,7 +2,7 @@
 
 #include "sdm/v1/memory_service.pb.h"
 #include "server/admin/admin_steps.h"
-#include "server/cluster/routes/node.h"
+#include "server/cluster/node/node.h"
 #include "server/memory/catalogue.h"
 
 // The calls that describe and delete memories. They work whichever shards are down.
@@ -87,6 +87,7 @@ std::vector<v1::Memory> DescribeAll(const Node& node, const std::vector<wire::Li
 absl::Status GetMemory(const Node& node, Call& /*call*/, const v1::GetMemoryRequest& request,
                        v1::GetMemoryResponse& response) {
   SDM_ASSIGN_OR_RETURN(const wire::Listed listed, node.store.Find(request.name()));
+  SDM_RETURN_IF_ERROR(CheckId(IdentityOf(listed.entry()), request.memory_id()));
   *response.mutable_memory() = DescribeAll(node, {listed})[0];
   return absl::OkStatus();
 }
@@ -126,7 +127,7 @@ void AddListingRoutes(NodeRoutes& routes) {
   routes.Add(routes.anywhere, GetMemory);
   routes.Add(routes.anywhere, ListMemories);
   routes.Add(routes.anywhere, DeleteMemory);
-  routes.Add(routes.internal, Survey);
+  routes.Add(routes.internal, Survey).never_refused = true;  // Writers wait for the trim.
 }
 
 }  // namespace sdm::server::cluster

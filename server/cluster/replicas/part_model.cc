@@ -1,4 +1,4 @@
-#include "server/cluster/split/part_model.h"
+#include "server/cluster/replicas/part_model.h"
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"

@@ -7,7 +7,7 @@
 
 #include "absl/time/time.h"
 
-namespace sdm::server::cluster {
+namespace sdm::server {
 
 // A thread that runs `task` again and again, with `pause` in between, until it is destroyed.
 inline std::jthread Repeat(absl::Duration pause, std::function<void()> task) {
@@ -22,4 +22,4 @@ inline std::jthread Repeat(absl::Duration pause, std::function<void()> task) {
   });
 }
 
-}  // namespace sdm::server::cluster
+}  // namespace sdm::server

@@ -1,10 +1,10 @@
-#include "server/cluster/routes/creation.h"
+#include "server/cluster/node/creation.h"
 
 #include "absl/time/clock.h"
 #include "common/random_id.h"
 #include "server/binary/binary_kind.h"
-#include "server/cluster/peers/byte_streams.h"
 #include "server/process/logging.h"
+#include "server/storage/chunks.h"
 
 namespace sdm::server::cluster {
 namespace {
@@ -16,6 +16,7 @@ class Broadcast final : public ByteSink {
   Broadcast(const Node& node, const wire::Entry& entry, const View& view)
       : node_(node), entry_(entry) {
     wire::InstallRequest first;
+    first.set_name(entry.name());
     *first.mutable_entry() = entry;
     const bool has_own = node.replicas.Find(entry.id()) != nullptr;
     holders_[node.shard()] = has_own ? 1 : 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/cluster/routes/node.h"
+#include "server/cluster/node/node.h"
 
 // A new memory is first made durable on every live server that will hold it, and only then listed.
 namespace sdm::server::cluster {
