@@ -7,8 +7,9 @@
 
 namespace sdm::table {
 
-// One column of a batch: a cell for each row, as numbers or as texts. NaN is a missing cell, and
-// so are "", "?", "NA", "N/A", "NaN" and "null". A date is seconds since 1970 UTC, or ISO 8601.
+// One column of a batch: a cell for each row, as numbers or as texts. NaN and "" are missing
+// cells. So are "?", "NA", "N/A", "NaN" and "null", except among categories and classes, where they
+// are names. A date is seconds since 1970 UTC, or ISO 8601.
 struct BatchColumn {
   absl::string_view name;
   std::span<const double> numbers;

@@ -73,6 +73,7 @@ void SaveConfig(const Config& config, StateWriter& out) {
   out.Put<uint8_t>(config.evolve);
   out.Put<uint8_t>(config.match_case);
   out.Put<uint64_t>(config.seed);
+  out.Put<uint8_t>(config.decimal_comma);
 }
 
 Config LoadConfig(StateReader& in) {
@@ -90,6 +91,7 @@ Config LoadConfig(StateReader& in) {
   config.evolve = in.Get<uint8_t>() != 0;
   config.match_case = in.Get<uint8_t>() != 0;
   config.seed = in.Get<uint64_t>();
+  config.decimal_comma = in.Get<uint8_t>() != 0;
   const absl::Status valid = Validate(config);
   in.Require(valid.ok(), valid.message());
   return config;

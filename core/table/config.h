@@ -39,6 +39,7 @@ struct Config {
   bool evolve = true;
   bool match_case = false;  // Whether "Rain" and "rain" are two categories or classes.
   uint64_t seed = 0;
+  bool decimal_comma = false;  // Only kept, for clients that read files.
 };
 
 absl::Status Validate(const Config& config);

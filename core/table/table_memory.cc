@@ -30,7 +30,13 @@ absl::StatusOr<size_t> TableMemory::Check(const Batch& batch) const {
                                   ? labels_.classes()
                                   : parsed.labels_after.classes();
   const EncoderSize after = encoder_.SizeAfter(parsed.features);
-  return Bytes(after, classes) - Bytes();
+  // Rows that are learned first may turn such words into new names.
+  return std::max<size_t>(Bytes(after, classes) - Bytes(), parsed.features.has_undecided_words);
+}
+
+size_t TableMemory::ClassesAfter(const Batch& batch) const {
+  const absl::StatusOr<LabelledBatch> parsed = ParseLabelled(batch, schema(), labels_);
+  return (parsed.ok() ? parsed->labels_after : labels_).classes().size();
 }
 
 absl::StatusOr<LearnOutcome> TableMemory::Learn(const Batch& batch) {

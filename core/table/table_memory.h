@@ -34,7 +34,7 @@ struct Predictions {
   // One for each row.
   std::vector<uint32_t> selected_counts;
   std::vector<float> evidence_rows;        // See Learner::Evidence.
-  std::vector<uint32_t> unfamiliar_cells;  // Unseen categories, and numbers far out of range.
+  std::vector<uint32_t> unfamiliar_cells;  // See Encoder::Encode.
 };
 
 // A memory that learns to predict one column of a table from the others. Its state depends on the
@@ -48,6 +48,8 @@ class TableMemory {
   // Refuses what Learn would refuse. Otherwise gives the most that Learn can add to Bytes(). If
   // that is 0, it stays 0 whatever is learned first.
   absl::StatusOr<size_t> Check(const Batch& batch) const;
+  // How many classes there would be after Learn.
+  size_t ClassesAfter(const Batch& batch) const;
   // Predicts, scores and learns each row in turn. A batch that is refused changes nothing.
   absl::StatusOr<LearnOutcome> Learn(const Batch& batch);
 

@@ -43,9 +43,11 @@ const Kind kSequenceKind{.name = "sequence", .version = 1, .load = Hosted::Load}
 namespace {
 
 void DescribeConfig(const ContinuousConfig& config, const std::vector<std::string>& columns,
-                    v1::SequenceMemory& out) {
+                    const FileHabits& habits, v1::SequenceMemory& out) {
   out.mutable_config()->mutable_columns()->Add(columns.begin(), columns.end());
   out.mutable_config()->set_history(config.address_width / config.data_width);
+  out.mutable_config()->set_time_step(habits.time_step);
+  out.mutable_config()->set_decimal_comma(habits.decimal_comma);
   Describe(config, *out.mutable_config()->mutable_settings(), *out.mutable_learned());
 }
 
@@ -53,10 +55,11 @@ absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
                     v1::CreateSequenceMemoryResponse& response) {
   const v1::SequenceConfig& given = request.config();
   SequenceConfig config{.columns = {given.columns().begin(), given.columns().end()},
-                        .history = given.history()};
+                        .history = given.history(),
+                        .habits = {given.time_step(), given.decimal_comma()}};
   SDM_ASSIGN_OR_RETURN(config.memory, ToConfig(given.settings()));
   SDM_RETURN_IF_ERROR(config.Resolve());
-  DescribeConfig(config.memory, config.columns, *response.mutable_sequence_memory());
+  DescribeConfig(config.memory, config.columns, config.habits, *response.mutable_sequence_memory());
   return call.Create(
       {.kind = kSequenceKind,
        .name = request.name(),
@@ -76,7 +79,7 @@ absl::Status Get(Call& call, const v1::GetSequenceMemoryRequest& request,
   const auto model = hosted->Read<Hosted>();
   const SequenceMemory& sequence = model->memory();
   Describe(hosted, *out.mutable_memory());
-  DescribeConfig(sequence.config(), sequence.columns(), out);
+  DescribeConfig(sequence.config(), sequence.columns(), sequence.habits(), out);
   Describe(sequence.memory(), *out.mutable_learned());
   out.set_rows(sequence.rows());
   out.set_recordings(sequence.recordings());

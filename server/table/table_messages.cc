@@ -45,6 +45,7 @@ void DescribeConfig(const table::TableMemory& memory, v1::TableConfig& out) {
   out.set_evolve(schema.evolve);
   out.set_match_case(schema.match_case);
   out.set_seed(schema.seed);
+  out.set_decimal_comma(schema.decimal_comma);
 }
 
 void DescribeValue(const table::TableMemory& memory, const table::ValueEffect& value,
@@ -85,7 +86,8 @@ absl::StatusOr<table::Config> ToConfig(const v1::TableConfig& config) {
       .locations = config.has_locations() ? config.locations() : table::kDefaultLocations,
       .evolve = !config.has_evolve() || config.evolve(),
       .match_case = config.match_case(),
-      .seed = config.seed()};
+      .seed = config.seed(),
+      .decimal_comma = config.decimal_comma()};
   for (const v1::ColumnSpec& column : config.columns()) {
     if (!v1::ColumnType_IsValid(column.type())) {
       return Invalid("type %d of column %s is unknown", static_cast<int>(column.type()),

@@ -12,6 +12,15 @@ namespace {
 
 // Of 8 bytes each, which leaves room in gRPC's 4 MiB for the rest of a reply.
 constexpr size_t kMaxProbabilitiesPerReply = 400'000;
+// A row's work grows with the classes, and a call holds its memory throughout.
+constexpr size_t kRowsAlwaysLearned = 1024;
+constexpr size_t kMaxRowsTimesClasses = kRowsAlwaysLearned * table::kMaxClasses;
+
+absl::Status CheckRowsTimesClasses(size_t rows, size_t classes, size_t limit) {
+  if (rows * classes <= limit) return absl::OkStatus();
+  return table::Invalid("the batch has %d rows; with %d classes, send at most %d at a time", rows,
+                        classes, std::min(limit / classes, table::kMaxBatchRows));
+}
 
 absl::Status CreateTableMemory(Call& call, const v1::CreateTableMemoryRequest& request,
                                v1::CreateTableMemoryResponse& response) {
@@ -46,6 +55,12 @@ absl::Status LearnTable(Call& call, const v1::LearnTableRequest& request,
                         v1::LearnTableResponse& response) {
   SDM_ASSIGN_OR_RETURN(const auto hosted,
                        call.Find(kTableKind, request.name(), request.memory_id()));
+  // Not in Prepare, which must take every change that is already in the log.
+  SDM_ASSIGN_OR_RETURN(const table::Batch batch, ToBatch(request.columns()));
+  if (!batch.empty() && batch.front().size() > kRowsAlwaysLearned) {
+    const size_t classes = hosted->Read<TableModel>()->memory().ClassesAfter(batch);
+    SDM_RETURN_IF_ERROR(CheckRowsTimesClasses(batch.front().size(), classes, kMaxRowsTimesClasses));
+  }
   v1::LearnTableRequest change;
   *change.mutable_columns() = request.columns();
   return call.Change(*hosted, request.request_id(), change, response);
@@ -58,12 +73,9 @@ absl::Status PredictTable(Call& call, const v1::PredictTableRequest& request,
   SDM_ASSIGN_OR_RETURN(const table::Batch batch, ToBatch(request.columns()));
   const auto model = hosted->Read<TableModel>();
   const table::TableMemory& memory = model->memory();
-  const size_t classes = memory.labels().classes().size();
-  if (!batch.empty() && batch.front().size() * classes > kMaxProbabilitiesPerReply) {
-    return table::Invalid("the batch has %d rows; with %d classes, send at most %d at a time",
-                          batch.front().size(), classes,
-                          std::min(kMaxProbabilitiesPerReply / classes, table::kMaxBatchRows));
-  }
+  SDM_RETURN_IF_ERROR(CheckRowsTimesClasses(batch.empty() ? 0 : batch.front().size(),
+                                            memory.labels().classes().size(),
+                                            kMaxProbabilitiesPerReply));
   SDM_ASSIGN_OR_RETURN(const table::Predictions predictions,
                        memory.Predict(batch, call.pool(), call.cancelled()));
   DescribePredictions(memory, predictions, response);

@@ -40,7 +40,7 @@ def test_the_paper_model_equals_its_equations_after_every_write(server):
         w, n, m = w + p / n * (address - w), n + p, m + 0.5 * p * (data - m)
         assert np.abs(exported(api, "m", "addresses", 8) - w).max() < 1e-12
         assert np.abs(exported(api, "m", "data", 2) - m).max() < 1e-12
-        assert np.abs(exported(api, "m", "counts", 1) + 1 - n).max() < 1e-12
+        assert np.abs(exported(api, "m", "writes", 1) + 1 - n).max() < 1e-12
         answer = api.ReadContinuous(name="m", addresses=query).data
         assert np.abs(answer - (shares(query, temperature) * m).sum(axis=0)).max() < 1e-12
 

@@ -168,3 +168,37 @@ def test_spellings_of_a_class_merge_and_codes_stay_apart(server):
     columns = [{"name": "x", "numbers": range(len(labels))}, {"name": "y", "texts": labels}]
     server.api.LearnTable(name="m", columns=columns)
     assert list(describe(server).classes) == ["Rain", "7", "07", "1.1", "1.10", "-2.00"]
+
+
+def test_words_for_missing_decide_no_type_and_then_are_names_in_any_batches(server):
+    table = {"x": ["null", "NA", "1", "?", "2", "3"], "kind": ["a", "NA", "a", "NA", "", "b"],
+             "y": ["Na", "N/A", "K", "Na", "NA", ""]}
+    for name, step in [("m", 6), ("single", 1)]:
+        create(server, name, table, "y")
+        for row in range(0, 6, step):
+            server.api.LearnTable(name=name, columns=as_columns(table, row, row + step))
+    whole, single = describe(server), describe(server, "single")
+    assert (whole.rows, list(whole.classes)) == (3, ["K", "Na", "NA"])
+    assert [column.type for column in whole.config.columns] == [1, 2]  # Number, category.
+    assert (single.classes, single.score) == (whole.classes, whole.score)
+    reply = server.api.PredictTable(name="m", columns=as_columns({"kind": ["NA", "null"]}))
+    assert list(reply.unfamiliar_cells) == [0, 1]
+
+
+def test_a_first_gap_is_unfamiliar_and_a_new_id_is_not(server):
+    table = ORDERS | {"id": [f"order {row}" for row in range(1500)]}
+    create(server, table=table)
+    server.api.LearnTable(name="m", columns=as_columns(table, 0, 300))
+    rows = {name: cells[:1] * 3 for name, cells in ORDERS.items()} | {"id": ["new"] * 3}
+    rows["placed"][1] = ""
+    rows["carrier"][2] = "drone"
+    reply = server.restart().api.PredictTable(name="m", columns=as_columns(rows))
+    assert list(reply.unfamiliar_cells) == [0, 1, 1]
+
+
+def test_many_classes_shorten_the_longest_call(server):
+    table = {"x": list(range(1025)), "late": [f"c{row % 256}" for row in range(1025)]}
+    create(server, table=table, locations=64)
+    message = refusal(server.api.LearnTable, name="m", columns=as_columns(table))
+    assert "with 256 classes, send at most 1024" in message
+    assert server.api.LearnTable(name="m", columns=as_columns(table, 1)).rows == 1024

@@ -35,6 +35,11 @@ absl::Status CheckNames(const std::vector<std::string>& names) {
 
 absl::Status SequenceConfig::Resolve() {
   SDM_RETURN_IF_ERROR(CheckNames(columns));
+  if (!habits.IsValid()) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("time_step is %g; give a finite number above 0, or 0 if it is not known",
+                        habits.time_step));
+  }
   const size_t longest =
       std::min(ContinuousConfig::kMaxHistory, ContinuousConfig::kMaxWidth / columns.size());
   // A lone column has to tell the whole state through its own past.

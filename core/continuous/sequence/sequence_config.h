@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,14 @@
 
 namespace sdm {
 
+// What a memory only keeps, so that clients read later files as they read the first.
+struct FileHabits {
+  double time_step = 0;  // 0 if it is not known.
+  bool decimal_comma = false;
+
+  bool IsValid() const { return std::isfinite(time_step) && time_step >= 0; }
+};
+
 struct SequenceConfig {
   static constexpr size_t kMaxNameBytes = 256;
 
@@ -15,6 +24,7 @@ struct SequenceConfig {
   size_t history = 0;                // 0 stands for the default.
   // Resolve sets its widths.
   ContinuousConfig memory;
+  FileHabits habits;
 
   // Fills in the defaults and checks the limits.
   absl::Status Resolve();

@@ -33,16 +33,18 @@ Rollout Rollout::Load(StateReader& in, size_t history, size_t columns) {
   return rollout;
 }
 
-SequenceMemory::SequenceMemory(ContinuousMemory memory, std::vector<std::string> columns)
+SequenceMemory::SequenceMemory(ContinuousMemory memory, std::vector<std::string> columns,
+                               FileHabits habits)
     : memory_(std::move(memory)),
       columns_(std::move(columns)),
+      habits_(habits),
       ranges_(columns_.size()),
       open_(history(), columns_.size()) {}
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Create(SequenceConfig config, ThreadPool& pool) {
   SDM_RETURN_IF_ERROR(config.Resolve());
   SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Create(config.memory, pool));
-  return SequenceMemory(std::move(memory), std::move(config.columns));
+  return SequenceMemory(std::move(memory), std::move(config.columns), config.habits);
 }
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Load(StateReader& in, ThreadPool& pool) {
@@ -50,7 +52,9 @@ absl::StatusOr<SequenceMemory> SequenceMemory::Load(StateReader& in, ThreadPool&
   if (!in.Require(memory.config().addresses_are_history, "it is no sequence")) return in.status();
   std::vector<std::string> columns(memory.config().data_width);
   for (std::string& name : columns) name = in.GetString(SequenceConfig::kMaxNameBytes);
-  SequenceMemory sequence(std::move(memory), std::move(columns));
+  const FileHabits habits{.time_step = in.Get<double>(), .decimal_comma = in.Get<uint8_t>() != 0};
+  in.Require(habits.IsValid(), "the time step is out of range");
+  SequenceMemory sequence(std::move(memory), std::move(columns), habits);
   sequence.rows_ = in.Get<uint64_t>();
   sequence.recordings_ = in.Get<uint64_t>();
   sequence.ranges_.Load(in);
@@ -62,6 +66,8 @@ absl::StatusOr<SequenceMemory> SequenceMemory::Load(StateReader& in, ThreadPool&
 void SequenceMemory::Save(StateWriter& out) const {
   memory_.Save(out);
   for (const std::string& name : columns_) out.PutString(name);
+  out.Put<double>(habits_.time_step);
+  out.Put<uint8_t>(habits_.decimal_comma);
   out.Put<uint64_t>(rows_);
   out.Put<uint64_t>(recordings_);
   ranges_.Save(out);

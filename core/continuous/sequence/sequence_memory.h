@@ -76,13 +76,14 @@ class SequenceMemory {
   const ContinuousConfig& config() const { return memory_.config(); }
   size_t locations_used() const { return memory_.locations_used(); }
   const std::vector<std::string>& columns() const { return columns_; }
+  const FileHabits& habits() const { return habits_; }
   size_t history() const { return memory_.config().address_width / columns_.size(); }
   uint64_t rows() const { return rows_; }
   uint64_t recordings() const { return recordings_; }
   size_t open_recordings() const { return open_.size(); }
 
  private:
-  SequenceMemory(ContinuousMemory memory, std::vector<std::string> columns);
+  SequenceMemory(ContinuousMemory memory, std::vector<std::string> columns, FileHabits habits);
 
   // The recording that `piece` goes on with, or null if it starts one.
   const Recording* Predecessor(const Piece& piece) const;
@@ -93,6 +94,7 @@ class SequenceMemory {
 
   ContinuousMemory memory_;
   std::vector<std::string> columns_;
+  FileHabits habits_;
   ColumnRanges ranges_;
   OpenRecordings open_;
   uint64_t rows_ = 0;

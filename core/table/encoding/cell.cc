@@ -20,6 +20,10 @@ bool IsOneOf(absl::string_view text, std::initializer_list<absl::string_view> wo
       words, [text](absl::string_view word) { return absl::EqualsIgnoreCase(text, word); });
 }
 
+bool IsWordForMissing(absl::string_view text) {
+  return IsOneOf(text, {"?", "NA", "N/A", "NaN", "null"});
+}
+
 // With the fewest digits that read back as the same number, and whole numbers in full.
 std::string NumberText(double number) {
   if (std::abs(number) < 0x1p53 && number == std::floor(number)) {
@@ -63,10 +67,10 @@ absl::StatusOr<Cell> ReadBoolean(const BatchColumn& column, size_t row) {
 
 }  // namespace
 
-bool IsMissing(const BatchColumn& column, size_t row) {
+bool IsMissing(const BatchColumn& column, size_t row, ColumnType type) {
   if (column.texts.empty()) return std::isnan(column.numbers[row]);
-  return IsOneOf(absl::StripAsciiWhitespace(column.texts[row]),
-                 {"", "?", "NA", "N/A", "NaN", "null"});
+  const absl::string_view text = absl::StripAsciiWhitespace(column.texts[row]);
+  return text.empty() || (type != ColumnType::kCategory && IsWordForMissing(text));
 }
 
 ColumnType InferType(const BatchColumn& column, size_t row) {
@@ -81,7 +85,7 @@ std::optional<double> AsNumber(const BatchColumn& column, size_t row) {
 }
 
 absl::StatusOr<Cell> ReadCell(const BatchColumn& column, size_t row, ColumnType type) {
-  if (IsMissing(column, row)) return Cell{};
+  if (IsMissing(column, row, type)) return Cell{};
   if (type == ColumnType::kCategory) return Cell{.text = TextOf(column, row)};
   if (type == ColumnType::kBoolean) return ReadBoolean(column, row);
 
@@ -106,7 +110,8 @@ std::string CategoryKey(absl::string_view text, bool match_case) {
       text.find_first_not_of('0', point + 1) == text.npos) {
     text = text.substr(0, point);
   }
-  return match_case ? std::string(text) : absl::AsciiStrToLower(text);
+  // "Na" is sodium, and "NA" is not.
+  return match_case || IsWordForMissing(text) ? std::string(text) : absl::AsciiStrToLower(text);
 }
 
 absl::Status CellError(const BatchColumn& column, size_t row, absl::string_view problem) {

@@ -21,7 +21,9 @@ struct Cell {
   bool missing() const { return std::isnan(number) && text.empty(); }
 };
 
-bool IsMissing(const BatchColumn& column, size_t row);
+// Whether the cell has no value in a column of this type. Words such as "NA" have one only in a
+// kCategory column, so they never decide a type.
+bool IsMissing(const BatchColumn& column, size_t row, ColumnType type);
 
 // The type that a cell which is not missing gives to a kAuto column.
 ColumnType InferType(const BatchColumn& column, size_t row);

@@ -28,6 +28,13 @@ double MissingCoordinate(const Field& field) {
   return field.kind == Field::Kind::kNumber ? field.scale.centre() : kUnseen;
 }
 
+// Whether nearly every value was new, as in a column of ids.
+bool IsLikeIds(const Field& field, uint64_t rows) {
+  constexpr uint64_t kRowsToTellFrom = 20;
+  const uint64_t values = rows - field.missing_rows;
+  return values >= kRowsToTellFrom && 10 * field.repeats < values;
+}
+
 bool IsCategorical(ColumnType type) {
   return type == ColumnType::kCategory || type == ColumnType::kBoolean;
 }
@@ -146,10 +153,11 @@ uint32_t Encoder::Encode(const ParsedBatch& batch, size_t row, std::vector<doubl
     const Cell& cell = batch.At(row, field.column);
     if (cell.missing()) {
       address.push_back(MissingCoordinate(field));
+      unfamiliar += field.aspect == Aspect::kValue && field.missing_rows == 0;
     } else if (field.kind == Field::Kind::kCategory) {
       const std::optional<uint32_t> category = field.names.Find(cell.text);
       address.push_back(category ? *category : kUnseen);
-      unfamiliar += !category;
+      unfamiliar += !category && !IsLikeIds(field, rows_);
     } else if (field.kind == Field::Kind::kCyclic) {
       address.push_back(Phase(cell.number, field));
     } else {
@@ -171,7 +179,8 @@ void Encoder::Observe(const ParsedBatch& batch, size_t row,
     } else if (field.kind == Field::Kind::kNumber) {
       field.scale.Observe(cell.number, sample(i));
     } else if (field.kind == Field::Kind::kCategory) {
-      if (const auto category = field.names.Find(cell.text)) ++field.categories[*category].rows;
+      const std::optional<uint32_t> category = field.names.Find(cell.text);
+      if (category && ++field.categories[*category].rows > 1) ++field.repeats;
     }
   }
 }
@@ -255,6 +264,7 @@ void Encoder::LoadField(StateReader& in, Field& field) {
   for (Field::Category& category : field.categories) {
     category.location = in.Get<uint32_t>();
     category.rows = GetCount(in);
+    field.repeats += std::max<uint64_t>(category.rows, 1) - 1;
   }
   categories_ += field.categories.size();
   locations_ += field.categories.size();

@@ -35,6 +35,7 @@ struct Field {
   Scale scale;                       // Of a kNumber field.
   Dictionary names;                  // Of a kCategory field.
   std::vector<Category> categories;  // In the order of `names`.
+  uint64_t repeats = 0;              // The rows whose category an earlier row had.
 };
 
 // How much an encoder holds. It decides the size of a learner.
@@ -61,7 +62,8 @@ class Encoder {
 
   // Adds the fields and categories that a row is the first to have. This changes no prediction.
   void Admit(const ParsedBatch& batch, size_t row);
-  // Returns the number of cells that are unlike any seen: new categories and far-off numbers.
+  // Returns the number of cells that are unlike any seen: far-off numbers, a column's first gap,
+  // and new categories where those are not the rule.
   uint32_t Encode(const ParsedBatch& batch, size_t row, std::vector<double>& address) const;
   // Calibrates on a row that has been learned. `sample` gives a field's values in such rows.
   void Observe(const ParsedBatch& batch, size_t row,

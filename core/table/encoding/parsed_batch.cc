@@ -66,6 +66,10 @@ absl::StatusOr<std::vector<const BatchColumn*>> MatchColumns(const Batch& batch,
   return matched;
 }
 
+bool DependsOnType(const BatchColumn& column, size_t row) {
+  return IsMissing(column, row, ColumnType::kAuto) != IsMissing(column, row, ColumnType::kCategory);
+}
+
 absl::StatusOr<ParsedBatch> ParseRows(std::span<const BatchColumn* const> matched,
                                       const Config& schema, std::span<const size_t> rows) {
   ParsedBatch parsed{.rows = rows.size()};
@@ -74,8 +78,9 @@ absl::StatusOr<ParsedBatch> ParseRows(std::span<const BatchColumn* const> matche
     if (matched[i] == nullptr || column.type == ColumnType::kIgnored) continue;
     column.cells.reserve(rows.size());
     for (const size_t row : rows) {
-      if (column.type == ColumnType::kAuto && !IsMissing(*matched[i], row)) {
-        column.type = InferType(*matched[i], row);
+      if (column.type == ColumnType::kAuto) {
+        parsed.has_undecided_words |= DependsOnType(*matched[i], row);
+        if (!IsMissing(*matched[i], row, column.type)) column.type = InferType(*matched[i], row);
       }
       SDM_ASSIGN_OR_RETURN(Cell cell, ReadCell(*matched[i], row, column.type));
       column.cells.push_back(std::move(cell));
@@ -107,14 +112,21 @@ absl::StatusOr<LabelledBatch> ParseLabelled(const Batch& batch, const Config& sc
   }
   LabelledBatch result{.labels_after = std::move(labels)};
   std::vector<size_t> rows;
+  bool has_undecided_words = false;
   for (size_t row = 0; row < label_column->size(); ++row) {
-    if (IsMissing(*label_column, row)) continue;
+    const LabelType type = result.labels_after.type();
+    has_undecided_words |= type == LabelType::kAuto && DependsOnType(*label_column, row);
+    const bool classes = type == LabelType::kClasses;
+    if (IsMissing(*label_column, row, classes ? ColumnType::kCategory : ColumnType::kNumber)) {
+      continue;
+    }
     SDM_ASSIGN_OR_RETURN(const Label label, result.labels_after.Read(*label_column, row));
     result.labels.push_back(label);
     rows.push_back(row);
   }
   result.unlabelled_rows = label_column->size() - rows.size();
   SDM_ASSIGN_OR_RETURN(result.features, ParseRows(matched, schema, rows));
+  result.features.has_undecided_words |= has_undecided_words;
   return result;
 }
 

@@ -23,6 +23,8 @@ struct ParsedColumn {
 struct ParsedBatch {
   size_t rows = 0;
   std::vector<ParsedColumn> columns;  // In the memory's order.
+  // Whether a word such as "NA" was taken as missing only because its column has no type yet.
+  bool has_undecided_words = false;
 
   const Cell& At(size_t row, size_t column) const;
 };

@@ -104,6 +104,17 @@ TEST(TableState, ARefusedBatchChangesNothing) {
   EXPECT_TRUE(refuses({.texts = {{"y", std::vector<std::string>(8193, "1")}}}, "at most 8192"));
 }
 
+TEST(TableState, AWordForMissingMayStillGrowAColumnThatHasNoTypeYet) {
+  const TableMemory memory = Taught({.numbers = {{"y", {0.5}}}, .texts = {{"kind", {"NA"}}}});
+  const auto growth = [&](const std::string& cell) {
+    const Table row = {.numbers = {{"y", {0.5}}}, .texts = {{"kind", {cell}}}};
+    return memory.Check(row.All()).value();
+  };
+  EXPECT_EQ(memory.schema().columns[0].type, ColumnType::kAuto);
+  EXPECT_EQ(growth(""), 0);
+  EXPECT_GT(growth("NA"), 0);
+}
+
 TEST(TableState, CategoriesPastTheLimitsCountAsUnseen) {
   const Table table = MakeTable(kMaxCategoriesPerColumn + 10, [](RowMaker& row) {
     row.Put("id", row.index() == 0 ? std::string(257, 'x') : absl::StrCat("id", row.index()));
@@ -112,12 +123,9 @@ TEST(TableState, CategoriesPastTheLimitsCountAsUnseen) {
   TableMemory memory = MemoryFor(table, {.locations = 64});
   ASSERT_TRUE(memory.Learn(table.Slice(0, 5000)).ok());
   ASSERT_TRUE(memory.Learn(table.Slice(5000, table.rows() - 5000)).ok());
-  const auto unfamiliar = [&](size_t row) {
-    return memory.Predict(table.Slice(row, 1), Pool())->unfamiliar_cells[0];
-  };
-  EXPECT_EQ(unfamiliar(0), 1);
-  EXPECT_EQ(unfamiliar(kMaxCategoriesPerColumn), 0);
-  EXPECT_EQ(unfamiliar(kMaxCategoriesPerColumn + 1), 1);
+  const std::vector<std::string>& known = memory.encoder().fields()[0].names.names();
+  EXPECT_EQ(known.front(), "id1");
+  EXPECT_EQ(known.back(), absl::StrCat("id", kMaxCategoriesPerColumn));
 }
 
 TEST(TableState, ExtremeValuesLeaveAStateThatLoads) {

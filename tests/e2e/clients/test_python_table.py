@@ -66,7 +66,7 @@ def test_every_form_of_rows_is_predicted_alike(client):
         assert np.array_equal(memory.predict(form).probabilities, expected)
     for row in [rows.iloc[7], rows.iloc[7].to_dict()]:
         assert np.array_equal(memory.predict(row).probabilities, expected[7])
-    assert memory.predict({"town": "Lima", "day": datetime.date(2024, 1, 2)}).unfamiliar_cells == 1
+    assert memory.predict({"town": "Lima", "day": datetime.date(2024, 1, 2)}).unfamiliar_cells == 2
     assert len(memory.predict(rows[:0]).to_frame()) == 0
 
 
