@@ -65,10 +65,14 @@ absl::Status CheckCombination(const BinaryOptions& options, bool has_patterns) {
   return absl::OkStatus();
 }
 
+// The patterns may be only a sample of the items, but each needs locations of its own.
+uint64_t SeededItems(const BinaryOptions& options, uint64_t patterns) {
+  return std::max(patterns, options.expected_items.value_or(0));
+}
+
 uint64_t DefaultLocations(const BinaryOptions& options, uint64_t patterns) {
-  if (patterns > 0) {
-    return patterns * options.locations_per_pattern.value_or(kDefaultLocationsPerPattern);
-  }
+  if (options.locations_per_pattern) return patterns * *options.locations_per_pattern;
+  if (patterns > 0) return SeededItems(options, patterns) * kDefaultLocationsPerPattern;
   const uint64_t wanted =
       options.expected_items.value_or(kDefaultExpectedItems) * kLocationsPerItem;
   // A narrow space gains nothing from more than a few locations at each of its addresses.
@@ -108,7 +112,7 @@ absl::Status ResolveSelection(const BinaryOptions& options, uint64_t patterns,
   if (options.nearest) {
     config.nearest = *options.nearest;
   } else if (patterns > 0) {
-    config.nearest = std::max<uint64_t>(1, config.locations / patterns);
+    config.nearest = std::max<uint64_t>(1, config.locations / SeededItems(options, patterns));
   } else if (config.evolve) {
     config.nearest = std::ceil(BestActivation(config) * config.locations);
   } else {
