@@ -1,5 +1,6 @@
 #include "sdm/admin.h"
 
+#include "client/src/request_for.h"
 #include "common/defaults.h"
 #include "common/random_id.h"
 #include "common/status_macros.h"
@@ -13,11 +14,7 @@ absl::StatusOr<v1::GetServerResponse> GetServer(const Connection& connection) {
 }
 
 absl::StatusOr<v1::Memory> GetMemory(const Connection& connection, const std::string& name) {
-  v1::GetMemoryRequest request;
-  request.set_name(name);
-  v1::GetMemoryResponse response;
-  SDM_RETURN_IF_ERROR(connection.Call(request, response));
-  return response.memory();
+  return Fetch(connection, RequestFor<v1::GetMemoryRequest>(name), &v1::GetMemoryResponse::memory);
 }
 
 absl::StatusOr<std::vector<v1::Memory>> ListMemories(const Connection& connection) {
@@ -33,9 +30,7 @@ absl::StatusOr<std::vector<v1::Memory>> ListMemories(const Connection& connectio
 }
 
 absl::Status DeleteMemory(const Connection& connection, const v1::Memory& memory) {
-  v1::DeleteMemoryRequest request;
-  request.set_name(memory.name());
-  request.set_memory_id(memory.id());
+  auto request = RequestFor<v1::DeleteMemoryRequest>(memory);
   request.set_request_id(RandomId());
   v1::DeleteMemoryResponse response;
   return connection.Call(request, response);
@@ -43,19 +38,17 @@ absl::Status DeleteMemory(const Connection& connection, const v1::Memory& memory
 
 absl::StatusOr<v1::Memory> CloneMemory(const Connection& connection, const std::string& name,
                                        const std::string& new_name) {
-  v1::CloneMemoryRequest request;
-  request.set_name(name);
+  SDM_ASSIGN_OR_RETURN(const v1::Memory memory, GetMemory(connection, name));
+  auto request = RequestFor<v1::CloneMemoryRequest>(memory);
   request.set_new_name(new_name);
   request.set_request_id(RandomId());
-  v1::CloneMemoryResponse response;
-  SDM_RETURN_IF_ERROR(connection.Call(request, response));
-  return response.memory();
+  return Fetch(connection, request, &v1::CloneMemoryResponse::memory);
 }
 
 absl::Status BackupMemory(const Connection& connection, const std::string& name,
                           absl::FunctionRef<absl::Status(absl::string_view)> write) {
-  v1::BackupMemoryRequest request;
-  request.set_name(name);
+  SDM_ASSIGN_OR_RETURN(const v1::Memory memory, GetMemory(connection, name));
+  const auto request = RequestFor<v1::BackupMemoryRequest>(memory);
   v1::BackupMemoryResponse part;
   return connection.Download(request, part, [&] { return write(part.data()); });
 }

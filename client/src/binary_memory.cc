@@ -5,7 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "client/src/request_for.h"
 #include "common/defaults.h"
-#include "common/random_id.h"
 #include "common/status_macros.h"
 
 namespace sdm::client {
@@ -25,21 +24,15 @@ absl::StatusOr<v1::BinaryMemory> SendCreate(const Connection& connection, const 
                                             v1::BinaryConfig config, const BitRows& patterns,
                                             bool validate_only) {
   if (config.address_bits() == 0) config.set_address_bits(patterns.width());
-  const auto fill = [&](auto request) {
-    request.set_name(name);
-    *request.mutable_config() = config;
-    request.set_request_id(RandomId());
-    request.set_validate_only(validate_only);
-    return request;
-  };
   if (patterns.empty()) {
-    v1::CreateBinaryMemoryResponse response;
-    SDM_RETURN_IF_ERROR(connection.Call(fill(v1::CreateBinaryMemoryRequest()), response));
-    return response.binary_memory();
+    auto request = CreateRequest<v1::CreateBinaryMemoryRequest>(name, config);
+    request.set_validate_only(validate_only);
+    return Fetch(connection, request, &v1::CreateBinaryMemoryResponse::binary_memory);
   }
 
   SDM_RETURN_IF_ERROR(CheckWidth("the patterns", patterns, config.address_bits()));
-  v1::CreateSeededMemoryRequest first = fill(v1::CreateSeededMemoryRequest());
+  auto first = CreateRequest<v1::CreateSeededMemoryRequest>(name, config);
+  first.set_validate_only(validate_only);
   first.set_pattern_count(patterns.size());
   const auto send_patterns = [&](Connection::Send send) -> absl::Status {
     const size_t step = std::max<size_t>(1, kMaxChangeBytes / patterns.row_bytes());
@@ -91,11 +84,9 @@ absl::StatusOr<v1::BinaryMemory> BinaryMemory::DryRun(const Connection& connecti
 
 absl::StatusOr<BinaryMemory> BinaryMemory::Open(const Connection& connection,
                                                 const std::string& name) {
-  v1::GetBinaryMemoryRequest request;
-  request.set_name(name);
-  v1::GetBinaryMemoryResponse response;
-  SDM_RETURN_IF_ERROR(connection.Call(request, response));
-  return BinaryMemory(connection, response.binary_memory());
+  SDM_ASSIGN_OR_RETURN(auto found, Fetch(connection, RequestFor<v1::GetBinaryMemoryRequest>(name),
+                                         &v1::GetBinaryMemoryResponse::binary_memory));
+  return BinaryMemory(connection, std::move(found));
 }
 
 absl::StatusOr<WriteResult> BinaryMemory::Write(const BitRows& addresses, const BitRows& data,

@@ -9,19 +9,24 @@ namespace sdm::client {
 absl::StatusOr<ContinuousMemory> ContinuousMemory::Create(const Connection& connection,
                                                           const std::string& name,
                                                           const v1::ContinuousConfig& config) {
-  v1::CreateContinuousMemoryResponse response;
-  SDM_RETURN_IF_ERROR(
-      connection.Call(CreateRequest<v1::CreateContinuousMemoryRequest>(name, config), response));
-  return ContinuousMemory(connection, response.continuous_memory());
+  SDM_ASSIGN_OR_RETURN(
+      auto created,
+      Fetch(connection, CreateRequest<v1::CreateContinuousMemoryRequest>(name, config),
+            &v1::CreateContinuousMemoryResponse::continuous_memory));
+  return ContinuousMemory(connection, std::move(created));
 }
 
 absl::StatusOr<ContinuousMemory> ContinuousMemory::Open(const Connection& connection,
                                                         const std::string& name) {
-  v1::GetContinuousMemoryRequest request;
-  request.set_name(name);
-  v1::GetContinuousMemoryResponse response;
-  SDM_RETURN_IF_ERROR(connection.Call(request, response));
-  return ContinuousMemory(connection, response.continuous_memory());
+  SDM_ASSIGN_OR_RETURN(auto found,
+                       Fetch(connection, RequestFor<v1::GetContinuousMemoryRequest>(name),
+                             &v1::GetContinuousMemoryResponse::continuous_memory));
+  return ContinuousMemory(connection, std::move(found));
+}
+
+absl::StatusOr<v1::ContinuousMemory> ContinuousMemory::Stats() const {
+  return Fetch(connection_, RequestFor<v1::GetContinuousMemoryRequest>(description_.memory()),
+               &v1::GetContinuousMemoryResponse::continuous_memory);
 }
 
 absl::Status ContinuousMemory::Write(RealRows addresses, RealRows data,

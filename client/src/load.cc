@@ -7,6 +7,12 @@ namespace sdm::client {
 
 Load::Load(std::string id) : id_(id.empty() ? RandomId() : std::move(id)) {}
 
+Load Load::Live() {
+  Load load;
+  load.resumable_ = false;
+  return load;
+}
+
 std::string Load::NextRequestId() { return absl::StrCat(id_, "/", changes_++); }
 
 absl::Status Load::Record(const absl::Status& outcome, uint64_t rows) {
@@ -18,11 +24,15 @@ absl::Status Load::Record(const absl::Status& outcome, uint64_t rows) {
                         absl::IsCancelled(outcome) || absl::IsInternal(outcome) ||
                         absl::IsUnknown(outcome);
   if (rows_done_ == 0 && !in_doubt) return outcome;
-  return {outcome.code(),
-          absl::StrCat(outcome.message(), "\n", rows_done_, " rows went in",
-                       in_doubt ? absl::StrCat(", and the next ", rows, " may have") : "",
-                       ". To resume, send all the same rows again with --request-id ", id_,
-                       "; none will count twice.")};
+  std::string message = absl::StrCat(outcome.message(), "\n", rows_done_, " rows went in");
+  if (in_doubt) absl::StrAppend(&message, ", and the next ", rows, " may have");
+  if (resumable_) {
+    absl::StrAppend(&message,
+                    ". None will count twice if you send all the same rows again with\n"
+                    "--request-id ",
+                    id_);
+  }
+  return {outcome.code(), message};
 }
 
 }  // namespace sdm::client

@@ -6,7 +6,6 @@
 #include "absl/strings/str_format.h"
 #include "client/src/request_for.h"
 #include "common/defaults.h"
-#include "common/random_id.h"
 #include "sdm/continuous_memory.h"
 
 // What the clients of continuous and sequence memories share.
@@ -45,15 +44,6 @@ inline v1::TemperatureSchedule ScheduleOf(const TrainingOptions& options, uint64
   v1::TemperatureSchedule schedule = *options.temperature;
   if (schedule.rows() == 0) schedule.set_rows(writes * options.passes);
   return schedule;
-}
-
-template <typename Request, typename Config>
-Request CreateRequest(const std::string& name, const Config& config) {
-  Request request;
-  request.set_name(name);
-  *request.mutable_config() = config;
-  request.set_request_id(RandomId());
-  return request;
 }
 
 }  // namespace sdm::client

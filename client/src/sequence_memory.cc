@@ -8,19 +8,22 @@ namespace sdm::client {
 absl::StatusOr<SequenceMemory> SequenceMemory::Create(const Connection& connection,
                                                       const std::string& name,
                                                       const v1::SequenceConfig& config) {
-  v1::CreateSequenceMemoryResponse response;
-  SDM_RETURN_IF_ERROR(
-      connection.Call(CreateRequest<v1::CreateSequenceMemoryRequest>(name, config), response));
-  return SequenceMemory(connection, response.sequence_memory());
+  SDM_ASSIGN_OR_RETURN(
+      auto created, Fetch(connection, CreateRequest<v1::CreateSequenceMemoryRequest>(name, config),
+                          &v1::CreateSequenceMemoryResponse::sequence_memory));
+  return SequenceMemory(connection, std::move(created));
 }
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Open(const Connection& connection,
                                                     const std::string& name) {
-  v1::GetSequenceMemoryRequest request;
-  request.set_name(name);
-  v1::GetSequenceMemoryResponse response;
-  SDM_RETURN_IF_ERROR(connection.Call(request, response));
-  return SequenceMemory(connection, response.sequence_memory());
+  SDM_ASSIGN_OR_RETURN(auto found, Fetch(connection, RequestFor<v1::GetSequenceMemoryRequest>(name),
+                                         &v1::GetSequenceMemoryResponse::sequence_memory));
+  return SequenceMemory(connection, std::move(found));
+}
+
+absl::StatusOr<v1::SequenceMemory> SequenceMemory::Stats() const {
+  return Fetch(connection_, RequestFor<v1::GetSequenceMemoryRequest>(description_.memory()),
+               &v1::GetSequenceMemoryResponse::sequence_memory);
 }
 
 absl::StatusOr<uint64_t> SequenceMemory::CountAll(std::span<const RealRows> recordings) const {

@@ -5,7 +5,6 @@
 #include "absl/strings/str_cat.h"
 #include "client/src/request_for.h"
 #include "common/defaults.h"
-#include "common/random_id.h"
 #include "common/status_macros.h"
 
 namespace sdm::client {
@@ -114,29 +113,22 @@ v1::TableColumn TextColumn(const std::string& name, const std::vector<std::strin
 absl::StatusOr<TableMemory> TableMemory::Create(const Connection& connection,
                                                 const std::string& name,
                                                 const v1::TableConfig& config) {
-  v1::CreateTableMemoryRequest request;
-  request.set_name(name);
-  *request.mutable_config() = config;
-  request.set_request_id(RandomId());
-  v1::CreateTableMemoryResponse response;
-  SDM_RETURN_IF_ERROR(connection.Call(request, response));
-  return TableMemory(connection, response.table_memory());
+  SDM_ASSIGN_OR_RETURN(auto created,
+                       Fetch(connection, CreateRequest<v1::CreateTableMemoryRequest>(name, config),
+                             &v1::CreateTableMemoryResponse::table_memory));
+  return TableMemory(connection, std::move(created));
 }
 
 absl::StatusOr<TableMemory> TableMemory::Open(const Connection& connection,
                                               const std::string& name) {
-  v1::GetTableMemoryRequest request;
-  request.set_name(name);
-  v1::GetTableMemoryResponse response;
-  SDM_RETURN_IF_ERROR(connection.Call(request, response));
-  return TableMemory(connection, response.table_memory());
+  SDM_ASSIGN_OR_RETURN(auto found, Fetch(connection, RequestFor<v1::GetTableMemoryRequest>(name),
+                                         &v1::GetTableMemoryResponse::table_memory));
+  return TableMemory(connection, std::move(found));
 }
 
 absl::StatusOr<v1::TableMemory> TableMemory::Stats() const {
-  v1::GetTableMemoryResponse response;
-  SDM_RETURN_IF_ERROR(
-      connection_.Call(RequestFor<v1::GetTableMemoryRequest>(description_.memory()), response));
-  return response.table_memory();
+  return Fetch(connection_, RequestFor<v1::GetTableMemoryRequest>(description_.memory()),
+               &v1::GetTableMemoryResponse::table_memory);
 }
 
 absl::StatusOr<v1::LearnTableResponse> TableMemory::Learn(const TableRows& rows,

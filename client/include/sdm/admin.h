@@ -17,6 +17,7 @@ absl::StatusOr<std::vector<v1::Memory>> ListMemories(const Connection& connectio
 // Deletes this very memory, and never a later one of its name.
 absl::Status DeleteMemory(const Connection& connection, const v1::Memory& memory);
 
+// This and BackupMemory look the name up first, so that a retry never copies a later memory.
 absl::StatusOr<v1::Memory> CloneMemory(const Connection& connection, const std::string& name,
                                        const std::string& new_name);
 

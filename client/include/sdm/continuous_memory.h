@@ -37,6 +37,8 @@ class ContinuousMemory {
 
   // As it was when created or opened.
   const v1::ContinuousMemory& description() const { return description_; }
+  // As it is now.
+  absl::StatusOr<v1::ContinuousMemory> Stats() const;
 
   absl::Status Write(RealRows addresses, RealRows data, const TrainingOptions& options = {}) const;
   absl::StatusOr<v1::ReadContinuousResponse> Read(RealRows addresses) const;

@@ -14,6 +14,8 @@ class Load {
  public:
   // Makes up an id if `id` is empty.
   explicit Load(std::string id = "");
+  // Of rows that are cut into changes as they happen to arrive, so that it cannot be resumed.
+  static Load Live();
 
   const std::string& id() const { return id_; }
   uint64_t rows_done() const { return rows_done_; }
@@ -26,6 +28,7 @@ class Load {
 
  private:
   std::string id_;
+  bool resumable_ = true;
   uint64_t changes_ = 0;
   uint64_t rows_done_ = 0;
 };

@@ -24,6 +24,8 @@ class SequenceMemory {
 
   // As it was when created or opened.
   const v1::SequenceMemory& description() const { return description_; }
+  // As it is now.
+  absl::StatusOr<v1::SequenceMemory> Stats() const;
 
   // Learns whole recordings, each longer than the history. Returns the rows sent, over all passes.
   absl::StatusOr<uint64_t> Learn(std::span<const RealRows> recordings,
