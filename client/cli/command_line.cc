@@ -2,9 +2,21 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "common/defaults.h"
 
 namespace sdm::cli {
+namespace {
+
+// An empty value is mostly a script's variable that was never set, and must not pass for none.
+absl::Status RefuseEmptyArguments(const CLI::App& app) {
+  for (const CLI::Option* option : app.get_options()) {
+    if (std::ranges::count(option->results(), "") == 0 || option->check_lname("missing")) continue;
+    return MisuseError(absl::StrCat(option->get_name(), " is empty; give it a value"));
+  }
+  return app.get_subcommands().empty() ? absl::OkStatus()
+                                       : RefuseEmptyArguments(*app.get_subcommands().front());
+}
+
+}  // namespace
 
 CommandLine::CommandLine() : app_("Uses and administers an sdm server.", "sdm") {
   app_.set_version_flag("--version", "sdm " SDM_VERSION);
@@ -13,19 +25,6 @@ CommandLine::CommandLine() : app_("Uses and administers an sdm server.", "sdm") 
       "`sdm COMMAND --help` has examples. A token is taken from SDM_TOKEN or --token-file.\n"
       "A file name of - is standard input or output.");
   AddSharedFlags(app_);
-
-  // Read here, since CLI11 would let each command's variable override a flag given before it.
-  client::ConnectionOptions& options = session_.options;
-  for (const auto& [variable, value] : {std::pair("SDM_SERVER", &options.server),
-                                        {"SDM_CLIENT_TOKEN_FILE", &session_.token_file},
-                                        {"SDM_TLS_CA", &options.tls_ca_file},
-                                        {"SDM_CLIENT_TLS_CERT", &options.tls_cert_file},
-                                        {"SDM_CLIENT_TLS_KEY", &options.tls_key_file}}) {
-    if (std::string given = EnvironmentVariable(variable); !given.empty())
-      *value = std::move(given);
-  }
-  options.tls = EnvironmentVariable("SDM_TLS") == "1";
-  options.allow_cleartext_token = EnvironmentVariable("SDM_ALLOW_CLEARTEXT_TOKEN") == "1";
 }
 
 CLI::App& CommandLine::AddGroup(const std::string& name, const std::string& summary) {
@@ -45,12 +44,10 @@ void CommandLine::AddSharedFlags(CLI::App& app) {
   const auto text = [&](const char* flag, std::string& value, const char* type, const char* help) {
     app.add_option(flag, value, help)->type_name(type)->group(group);
   };
-  const auto seconds = [&](const char* flag, std::vector<absl::Duration*> values,
-                           const char* help) {
-    const auto set = [values = std::move(values)](const double& given) {
-      for (absl::Duration* value : values) *value = absl::Seconds(given);
-    };
-    app.add_option_function<double>(flag, set, help)
+  const auto seconds = [&](const char* flag, const char* help,
+                           const std::function<void(absl::Duration)>& set) {
+    app.add_option_function<double>(
+           flag, [set](const double& given) { set(absl::Seconds(given)); }, help)
         ->check(CLI::Range(0.0, 1e9).description(""))
         ->type_name("SECONDS")
         ->group(group);
@@ -65,13 +62,16 @@ void CommandLine::AddSharedFlags(CLI::App& app) {
   app.add_flag("--allow-cleartext-token", options.allow_cleartext_token,
                "Send the token to another machine without TLS")
       ->group(group);
-  seconds("--timeout", {&options.timeout, &options.stream_timeout}, "The deadline of each call");
-  seconds("--retry-for", {&options.retry_for, &options.first_retry_for},
-          "How long to retry while the server is away or busy");
+  seconds("--timeout", "The deadline of each call",
+          [&options](absl::Duration given) { options.timeout = options.stream_timeout = given; });
+  seconds("--retry-for", "How long to retry while the server is away or busy",
+          [this](absl::Duration given) { session_.retry_for = given; });
 }
 
 int CommandLine::Run(int argc, char** argv) {
   constexpr int kMisuse = 2;
+  // Read here, since CLI11 would let each command's variable override a flag given before it.
+  const absl::Status environment = session_.ReadEnvironment();
   try {
     app_.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -84,7 +84,8 @@ int CommandLine::Run(int argc, char** argv) {
     std::cerr << app_.help();
     return kMisuse;
   }
-  const absl::Status status = action->second(session_);
+  absl::Status status = environment.ok() ? RefuseEmptyArguments(app_) : environment;
+  if (status.ok()) status = action->second(session_);
   if (status.ok()) return 0;
   Note(status.message());
   return IsMisuse(status) ? kMisuse : 1;

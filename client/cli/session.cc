@@ -9,6 +9,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "common/defaults.h"
@@ -25,17 +26,50 @@ std::optional<std::string> ReadToken(const std::string& path) {
   return std::string(absl::StripAsciiWhitespace(absl::StripPrefix(text.str(), "\xEF\xBB\xBF")));
 }
 
+// Another port on loopback may be a tunnel to somebody else's server.
+bool IsOwnServer(const std::string& server) {
+  const auto port = [](const std::string& address) {
+    return address.substr(address.rfind(':') + 1);
+  };
+  const std::string listen = EnvironmentVariable("SDM_LISTEN");
+  return server == kDefaultAddress || server == "localhost:" + port(kDefaultAddress) ||
+         (IsLoopback(server) && !listen.empty() && port(server) == port(listen));
+}
+
 }  // namespace
+
+absl::Status Session::ReadEnvironment() {
+  for (const auto& [variable, value] : {std::pair("SDM_SERVER", &options.server),
+                                        {"SDM_CLIENT_TOKEN_FILE", &token_file},
+                                        {"SDM_TLS_CA", &options.tls_ca_file},
+                                        {"SDM_CLIENT_TLS_CERT", &options.tls_cert_file},
+                                        {"SDM_CLIENT_TLS_KEY", &options.tls_key_file}}) {
+    if (std::getenv(variable) == nullptr) continue;
+    *value = EnvironmentVariable(variable);
+    if (value->empty())
+      return MisuseError(absl::StrCat(variable, " is empty; give it a value, or unset it"));
+  }
+  for (const auto& [variable, value] :
+       {std::pair("SDM_TLS", &options.tls),
+        {"SDM_ALLOW_CLEARTEXT_TOKEN", &options.allow_cleartext_token}}) {
+    const char* word = std::getenv(variable);
+    if (word == nullptr || absl::SimpleAtob(word, value)) continue;
+    return MisuseError(
+        absl::StrCat(variable, " is '", word, "'; give 1, true or yes, or 0, false or no"));
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<client::Connection> Session::Connect() const {
   client::ConnectionOptions resolved = options;
+  if (retry_for) resolved.retry_for = resolved.first_retry_for = *retry_for;
   resolved.token = std::string(absl::StripAsciiWhitespace(EnvironmentVariable("SDM_TOKEN")));
   if (!token_file.empty()) {
     const std::optional<std::string> token = ReadToken(token_file);
     if (!token)
       return absl::InvalidArgumentError(absl::StrCat("cannot read a token from ", token_file));
     resolved.token = *token;
-  } else if (resolved.token.empty() && IsLoopback(options.server) &&
+  } else if (resolved.token.empty() && IsOwnServer(options.server) &&
              !DefaultDataDirectory().empty()) {
     // The token that a server on this machine generated, if this user may read it.
     resolved.token = ReadToken(DefaultDataDirectory() / kTokenFileName).value_or("");
@@ -54,9 +88,9 @@ bool IsMisuse(const absl::Status& status) { return status.GetPayload(kMisusePayl
 void ExplainInterruption(const std::string& load_id) {
   static std::string message;
   message = absl::StrCat(
-      "\nsdm: interrupted, and some rows may have gone in. To resume, repeat the command with "
-      "--request-id ",
-      Printable(load_id), "; no row will count twice.\n");
+      "\nsdm: interrupted, and some rows may have gone in. None will count twice if you repeat the "
+      "command with\n  --request-id ",
+      Printable(load_id), "\n");
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     const auto before = std::signal(signal, [](int caught) {
       [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());

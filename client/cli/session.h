@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "client/cli/output/report.h"
@@ -20,6 +21,9 @@ struct KindCommands {
 
 // What every command is given: the flags that all share, and the connection that they describe.
 struct Session {
+  // Takes the settings that variables give.
+  absl::Status ReadEnvironment();
+
   // Each call opens a connection of its own.
   absl::StatusOr<client::Connection> Connect() const;
 
@@ -30,6 +34,7 @@ struct Session {
 
   client::ConnectionOptions options;
   std::string token_file;
+  std::optional<absl::Duration> retry_for;  // If the user gave it.
   bool json = false;
   std::map<std::string, KindCommands> kinds;
 };

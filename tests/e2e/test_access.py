@@ -185,7 +185,11 @@ def test_off_loopback_a_token_is_generated_once_and_the_cli_finds_it(tmp_path):
         token = file.read_text().strip()
         assert len(token) == 64 and stat.S_IMODE(file.stat().st_mode) == 0o600
         assert "needs a token" in server.cli("list", exit_code=1).stderr
-        server.cli("list", env={"SDM_DATA_DIR": str(server.data)})
+        env = {"SDM_DATA_DIR": str(server.data)}
+        # A port that is not known to be this server's may be a tunnel to another.
+        assert "needs a token" in server.cli("list", env=env, exit_code=1).stderr
+        own = env | {"SDM_LISTEN": f"0.0.0.0:{server.port}"}
+        server.cli("list", env=own)
         assert token not in server.log()
         server.restart(crash=True)
         assert verdict(server, "DeleteMemory", token) == "admitted"
@@ -198,7 +202,7 @@ def test_off_loopback_a_token_is_generated_once_and_the_cli_finds_it(tmp_path):
         assert "ListMemories" not in server.log()
         server.cli(*remote, "--allow-cleartext-token", env=env)
         # A token that was only found is never sent to such a host.
-        env = {"SDM_DATA_DIR": str(server.data), "no_grpc_proxy": "0.0.0.0"}
+        env = own | {"no_grpc_proxy": "0.0.0.0"}
         result = server.cli(*remote, "--allow-cleartext-token", env=env, exit_code=1)
         assert "needs a token" in result.stderr
 

@@ -42,6 +42,28 @@ def test_large_replies_are_fetched_in_parts(stored):
     assert all(len(row["selected"]) == row["written_locations"] > 0 for row in rows)
     lines = stored.cli("read", "m", "items.npy", "--probabilities").stdout.splitlines()
     assert np.allclose(np.loadtxt(lines, delimiter=","), [row["probabilities"] for row in rows])
+    assert stored.cli("read", "m", "items.npy", "--sums", "--out", "sums.npy").stdout == ""
+    assert np.array_equal(np.load(stored.folder / "sums.npy"), [row["sums"] for row in rows])
+
+
+def test_a_vector_of_labels_is_a_column_for_one_data_bit(server):
+    np.save(server.folder / "rows.npy", ITEMS[:50])
+    np.save(server.folder / "labels.npy", ITEMS[:50, 0])
+    server.cli("create", "m", "--address-bits", 250, "--data-bits", 1)
+    server.cli("write", "m", "rows.npy", "labels.npy")
+    assert server.cli("read", "m", "rows.npy").stdout == as_text(ITEMS[:50, :1])
+    assert len(server.json("informative", "m", "--data-bit", 0, "--count", 3)["locations"]) == 3
+
+
+def test_expected_items_sizes_a_memory_beyond_its_patterns(server):
+    def size(*flags):
+        command = ["create", "m", "--patterns", "-", "--dry-run", *flags]
+        plan = server.json(*command, stdin=as_text(ITEMS[:10]))
+        return plan["locations"], plan["nearest"], plan["estimated_capacity"]
+
+    assert size() == (200, 20, 10)
+    assert size("--expected-items", 70) == (1400, 20, 70)
+    assert size("--expected-items", 70, "--locations", 700, "--nearest", 5) == (700, 5, 140)
 
 
 def test_completes_a_partly_known_cue_and_draws_it(stored):
@@ -56,7 +78,8 @@ def test_completes_a_partly_known_cue_and_draws_it(stored):
 def test_says_when_there_is_no_answer(server):
     server.cli("create", "m", "--address-bits", 250)
     cue = as_text(ITEMS[:1])
-    assert "no data for 1 of 1 rows" in server.cli("read", "m", "-", stdin=cue).stderr
+    result = server.cli("read", "m", "-", stdin=cue, exit_code=1)
+    assert "no data for 1 of 1 rows" in result.stderr and result.stdout == "0" * 250 + "\n"
     row = server.json("read", "m", "-", stdin=cue)["rows"][0]
     assert (row["data"], row["outcome"]) == (None, "no-data")
 
@@ -109,13 +132,15 @@ def test_a_load_that_is_cut_short_says_how_to_resume(stored, cut):
     while stored.api.GetMemory(name="m").memory.changes < 5:
         time.sleep(0.001)
     stored.restart(crash=True) if cut == "server dies" else load.send_signal(signal.SIGINT)
-    request_id = re.search(r"--request-id (\w+)", load.communicate()[1])[1]
+    request_id = re.search(r"\n +--request-id (\S+)\n$", load.communicate()[1])[1]
     assert load.returncode != 0
     stored.cli(*command, "--request-id", request_id)
     assert stored.json("stats", "m")["writes"] == 13 * 1500
 
 
 def test_backup_restore_clone_and_delete(stored):
+    (stored.folder / "m.sdm").touch()
+    (stored.folder / "m.sdm").chmod(0o644)
     stored.cli("backup", "m", "m.sdm")
     assert (stored.folder / "m.sdm").stat().st_mode & 0o077 == 0
     assert "already exists" in stored.cli("restore", "m", "m.sdm", exit_code=1).stderr
@@ -159,6 +184,34 @@ def test_misuse_exits_with_two(server):
         ["read", "m", "cues.txt", "--rule", "majority"],
     ]:
         assert server.cli(*arguments, exit_code=2).stdout == ""
+
+
+def test_an_empty_value_never_passes_for_none(stored):
+    commands = [["write", "m", "items.npy", ""], ["write", "m", "items.npy", "--request-id", ""],
+                ["create", "n", "--address-bits", 8, "--patterns", ""], ["--tls-ca", "", "list"],
+                ["sequence", "learn", "s", "-", "--recording", ""], ["backup", "", "m.sdm"]]
+    for flag in ["--mask", "--out", "--token-file", "--tls-ca", "--tls-cert", "--tls-key"]:
+        commands.append(["read", "m", "items.npy", flag, ""])
+    for command in commands:
+        assert "is empty" in stored.cli(*command, exit_code=2).stderr
+    for name in ["CLIENT_TOKEN_FILE", "TLS", "TLS_CA", "CLIENT_TLS_CERT", "CLIENT_TLS_KEY"]:
+        assert name in stored.cli("list", env={f"SDM_{name}": ""}, exit_code=2).stderr
+    assert stored.json("stats", "m")["writes"] == 1500
+
+
+@pytest.mark.parametrize("word, exit_code", [("True", 1), ("yes", 1), ("sure", 2), ("false", 0)])
+def test_asking_for_tls_never_gives_plaintext(server, word, exit_code):
+    server.cli("list", "--retry-for", 0, env={"SDM_TLS": word}, exit_code=exit_code)
+
+
+def test_health_waits_for_the_server_only_if_told_to(server):
+    server.stop()
+    server.cli("health", exit_code=1)
+    command = [BUILD / "bin/sdm", "health", "--retry-for", "60"]
+    with subprocess.Popen(command, env=server.cli_environment()) as health:
+        time.sleep(0.3)
+        server.start()
+    assert health.returncode == 0
 
 
 def test_every_command_has_examples(server):

@@ -28,6 +28,10 @@ def test_learn_predict_score_stats_and_export(server):
     as_json = server.json("sequence", "predict", "m", "-", "--steps", 2, stdin=as_csv(rows))
     assert as_json["columns"] == ["c0", "c1"] and np.shape(as_json["rows"]) == (2, 2)
 
+    command = ["sequence", "predict", "m", "-", "--steps", 2, "--out", "next.csv"]
+    assert server.cli(*command, stdin=as_csv(rows)).stdout == ""
+    assert from_csv((server.folder / "next.csv").read_text()).tolist() == as_json["rows"]
+
     stats = server.json("stats", "m")
     assert (stats["writes"], stats["history"], stats["columns"]) == (96, 4, ["c0", "c1"])
     server.cli("export", "m", "out")
@@ -46,7 +50,7 @@ def test_learn_predict_score_stats_and_export(server):
 )
 def test_time_is_no_coordinate_and_goes_on_in_a_prediction(server, title, cells, following):
     text = with_first_column(title, cells, circle(48))
-    assert "is no coordinate" in run(server, "learn", text).stderr
+    assert "is not learned" in run(server, "learn", text).stderr
     assert server.json("stats", "m")["columns"] == ["x", "y"]
     header, *lines = run(server, "predict", text, "--steps", 2).stdout.splitlines()
     assert header == f"{title},x,y"
@@ -55,14 +59,14 @@ def test_time_is_no_coordinate_and_goes_on_in_a_prediction(server, title, cells,
 
 
 def test_a_column_that_only_resembles_time_is_a_coordinate(server):
-    temperature = as_csv(circle(60), "t,pressure")
-    assert run(server, "learn", temperature, name="a").stderr == ""
+    temperature = with_first_column("time", range(60), circle(60)).replace("x,y", "T,pressure")
+    run(server, "learn", temperature, name="a")
     ramp = with_first_column("depth", range(60), circle(60))
     assert "even steps" in run(server, "learn", ramp, name="b").stderr
     timed = with_first_column("t", range(60), circle(60))
     run(server, "learn", timed, "--columns", "t,y", name="c")
     columns = [server.json("stats", name)["columns"] for name in "abc"]
-    assert columns == [["t", "pressure"], ["depth", "x", "y"], ["t", "y"]]
+    assert columns == [["T", "pressure"], ["depth", "x", "y"], ["t", "y"]]
 
 
 def test_recordings_stay_apart_however_they_are_filed(server):
@@ -159,6 +163,53 @@ def test_bad_files_and_flags_leave_nothing_behind(server):
 
     run(server, "learn", good)
     assert "another --history" in run(server, "learn", good, "--history", 5, exit_code=1).stderr
+    assert "another --columns" in run(server, "learn", good, "--columns", "x,z", exit_code=1).stderr
+    live = ["--recording", "hand", "--request-id", "job"]
+    assert "cannot be repeated" in run(server, "learn", good, *live, exit_code=2).stderr
     assert "no column 'y'" in run(server, "score", good.replace("y", "z"), exit_code=1).stderr
     assert "at least 4" in run(server, "predict", "x,y\n1,2\n", "--steps", 1, exit_code=1).stderr
     assert server.json("stats", "m")["changes"] == 1
+    run(server, "learn", good, "--columns", "Y,X", "--seed", 7)
+
+
+@pytest.mark.parametrize("title", ["t", "Time (s)", "frame", ""])
+def test_shuffled_rows_are_refused(server, title):
+    order = np.random.default_rng(1).permutation(60)
+    text = with_first_column(title, order, circle(60)[order])
+    assert "not in order; sort the rows" in run(server, "learn", text, exit_code=1).stderr
+    run(server, "learn", text, "--ignore", title or "column1")
+
+
+def test_a_file_of_another_time_step_is_refused(server):
+    def timed(times, title="t"):
+        return with_first_column(title, times, circle(len(times)))
+
+    ticks = np.arange(60)
+    run(server, "learn", timed(0.02 * ticks))
+    server.restart()
+    for command, flags in [("learn", []), ("score", []), ("predict", ["--steps", 1])]:
+        message = run(server, command, timed(0.1 * ticks), *flags, exit_code=1).stderr
+        assert "steps by 0.1, but the memory's rows step by 0.02" in message
+    run(server, "score", timed(0.1 * ticks), "--ignore", "t")
+    run(server, "score", timed(ticks, "frame"))
+    run(server, "score", timed(0.02 * ticks + np.random.default_rng(1).uniform(0, 0.01, 60)))
+
+    months = np.arange("2020-01", "2024-01", dtype="M8[M]").astype("M8[D]")
+    run(server, "learn", timed(months, "when"), name="monthly")
+    run(server, "predict", timed(months[12:16], "when"), "--steps", 1, name="monthly")
+    run(server, "score", timed(months[0] + 7 * ticks, "when"), name="monthly", exit_code=1)
+
+    events = np.random.default_rng(1).exponential(1, 60).cumsum()
+    run(server, "learn", timed(events), name="events")
+    run(server, "score", timed(5 * ticks), name="events")
+
+
+def test_a_decimal_comma_settles_later_files(server):
+    def saved(spelling):
+        rows = (5000 + 1000 * circle(40)).round().tolist()
+        return "x\ty\n" + "".join(f"{spelling(x)}\t{spelling(y)}\n" for x, y in rows)
+
+    grouped = saved(lambda value: f"{value / 1000:.3f}")
+    run(server, "learn", grouped, "--decimal", "comma")
+    server.restart()
+    assert run(server, "score", grouped).stdout == run(server, "score", saved(int)).stdout

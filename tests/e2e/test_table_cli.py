@@ -1,12 +1,16 @@
 """`sdm table`, against a real server."""
 
+import os
+import pty
+import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from harness.api import BUILD
-from harness.server import Server
+from harness.server import Server, wait_for
 from harness.tables import as_csv, orders, read_csv
 
 ORDERS = orders(2500)
@@ -50,6 +54,8 @@ def test_predicts_as_csv_and_json_and_explains(taught):
 
     assert taught.json("table", "explain", "m")["columns"][0]["column"] == "weight"
     assert "points for yes" in taught.cli("table", "explain", "m").stdout
+    columns = taught.json("table", "explain", "m", "--top", 1)["columns"]
+    assert ["values" in column for column in columns[:2]] == [True, False]
 
 
 def test_a_file_saved_another_way_and_in_parts_teaches_the_same(taught):
@@ -113,6 +119,9 @@ def test_a_file_or_flag_that_does_not_fit_the_memory_is_refused(taught):
     assert '"weight"' in refused(taught, "predict", renamed)
     for flags in (["--label", "gift"], ["--rule", "rogers"], ["--type", "price=category"]):
         assert "differs" in refused(taught, "learn", as_csv(FRESH), *flags)
+    assert '--ignore "gift" differs' in refused(taught, "learn", as_csv(FRESH), "--ignore", "gift")
+    both = ["--type", "gift=category", "--ignore", "Gift"]
+    assert "disagree" in refused(taught, "learn", as_csv(FRESH), *both, exit_code=2)
     assert taught.json("stats", "m")["rows"] == 2500
     allowed = taught.cli("table", "predict", "m", "-", "--allow-absent-columns", stdin=renamed)
     assert len(read_csv(allowed.stdout)) == 1200
@@ -126,7 +135,7 @@ def test_a_load_that_stops_halfway_resumes_without_doubling(tmp_path):
         assert "2048 rows went in" in message
         server.flags = []
         server.restart()
-        request_id = message.split("--request-id ")[1].split(";")[0]
+        request_id = message.split()[-1]
         resumed = learn(server, as_csv(table), "--label", "late", "--request-id", request_id)
         assert resumed["total_rows"] == 2500
 
@@ -149,3 +158,74 @@ def test_answers_a_pipe_row_by_row(taught):
             process.stdin.write(line)
             answers.append(process.stdout.readline())
     assert answers == predict(taught).splitlines(keepends=True)[1:4]
+
+
+def test_a_decimal_comma_settles_later_files(server):
+    rows = "".join(f"{i % 9 + 1}.804,50\t{'dear' if i % 9 > 4 else 'cheap'}\n" for i in range(200))
+    learn(server, "price\ty\n" + rows, "--label", "y")
+    server.restart()
+
+    def answer(price):
+        text = f"price\tnote\n{price}\tx\n"
+        return server.json("table", "predict", "m", "-", stdin=text)["rows"][0]
+
+    assert answer("7.804") == answer("7804") == answer("7804.0")
+    assert answer("7.804")["prediction"] == "dear"
+
+
+def test_words_for_missing_are_names_where_declared_and_stay_so(server):
+    table = {"region": ["NA", "EU", ""] * 60, "kind": ["a", "NA", "Na", "b"] * 45,
+             "y": ["NA", "Null", "K"] * 60}
+    flags = ["--label", "y", "--type", "y=category", "--type", "region=category"]
+    learn(server, as_csv(table, 0, 90), *flags)
+    assert learn(server, as_csv(table, 90))["rows"] == 90
+    learn(server, as_csv(table), *flags, name="whole")
+    answers = predict(server, table=table)
+    assert answers == predict(server, name="whole", table=table)
+    assert [row["prediction"] for row in read_csv(answers)] == table["y"]
+    categories = {column["column"]: {value.get("category") for value in column["values"]}
+                  for column in server.json("table", "explain", "m")["columns"]}
+    assert categories == {"region": {"NA", "EU", None}, "kind": {"a", "b", "Na", None}}
+
+    plain = learn(server, "x,y\n1,Na\n2,NA\n3,K\n", "--label", "y", name="plain")
+    assert plain["unlabelled_rows"] == 1 and server.json("stats", "plain")["classes"] == ["Na", "K"]
+
+
+def test_finds_codes_and_ignores_a_list_of_columns(server):
+    table = {"zip": ["01234", "98765"], "hour": ["07", "12"], "count": ["007", "1234"],
+             "a": [1, 2], "b": [1, "x"], "c,d": [1, 2], "y": ["u", "v"]}
+    learn(server, as_csv(table), "--label", "y", "--ignore", "a,b", "--ignore", "c,d")
+    types = [column["type"] for column in server.json("stats", "m")["columns"]]
+    assert types == ["category", "number", "number"] + 3 * ["ignored"]
+
+
+def test_a_name_cannot_steer_a_terminal(server):
+    forged = "a\nrows 9\x1b[2J\x9b\u202eé"
+    (server.folder / "t.csv").write_text(as_csv({"x": [1, 2], "y": [forged, "b"]}))
+    server.cli("table", "learn", "m", "t.csv", "--label", "y", "--header-line", 1)
+    shown = "a?rows 9?[2J??é"
+    assert shown in server.cli("stats", "m").stdout
+    assert server.cli("stats", "m", "--json").stdout.isascii()
+    command = ["table", "predict", "m", "t.csv", "--keep", "y", "--header-line", "1"]
+    assert read_csv(server.cli(*command).stdout)[0]["y"] == forged
+    screen, terminal = pty.openpty()
+    subprocess.run([BUILD / "bin/sdm", *command], stdout=terminal, cwd=server.folder,
+                   env=server.cli_environment(), check=True)
+    text = os.read(screen, 4096).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert shown in text and "\x1b" not in text
+
+
+def test_an_interrupted_command_leaves_no_part_of_its_file(taught):
+    folder = taught.folder / "out"
+    folder.mkdir()
+    command = [BUILD / "bin/sdm", "table", "predict", "m", "-", "--out", folder / "p.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=taught.cli_environment()) as process:
+        process.stdin.write(as_csv(FRESH, 0, 3).encode())
+        process.stdin.flush()
+        files = Path(f"/proc/{process.pid}/fd")
+        wait_for(lambda: any(str(folder) in os.path.realpath(file) for file in files.iterdir()))
+        process.send_signal(signal.SIGTERM)
+        process.wait()
+    assert not list(folder.iterdir())

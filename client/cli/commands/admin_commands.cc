@@ -1,12 +1,12 @@
 // The commands that are the same for every kind of memory.
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <iostream>
 
 #include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
 #include "client/cli/command_line.h"
 #include "client/cli/files/input_file.h"
 #include "client/cli/files/output_file.h"
@@ -23,9 +23,14 @@ struct Health {
   void Declare(CLI::App& /*command*/) {}
 
   absl::Status Run(Session session) {
-    session.options.retry_for = absl::ZeroDuration();  // A busy server is a healthy one.
-    SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
-    SDM_RETURN_IF_ERROR(connection.CheckHealth());
+    const absl::Time deadline = absl::Now() + session.retry_for.value_or(absl::ZeroDuration());
+    session.retry_for = absl::ZeroDuration();  // A busy server is a healthy one.
+    SDM_ASSIGN_OR_RETURN(Connection connection, session.Connect());
+    for (absl::Status health; !(health = connection.CheckHealth()).ok();) {
+      if (absl::Now() >= deadline) return health;
+      absl::SleepFor(absl::Milliseconds(100));
+      SDM_ASSIGN_OR_RETURN(connection, session.Connect());  // Skips the channel's back-off.
+    }
     Report report;
     report.Add("status", "serving");
     // Health needs no token, and the details do.
@@ -136,8 +141,9 @@ struct Backup {
       return MisuseError("a backup is not text; name a file, or redirect standard output");
     }
     SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
-    umask(077);  // A backup is as private as the data directory.
-    SDM_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
+    // A backup is as private as the data directory.
+    SDM_ASSIGN_OR_RETURN(const auto file,
+                         OutputFile::Create(path, OutputFile::Readers::kOwnerOnly));
     uint64_t size = 0;
     ProgressLine progress("MB saved");
     SDM_RETURN_IF_ERROR(client::BackupMemory(connection, name, [&](absl::string_view bytes) {

@@ -118,10 +118,11 @@ struct Write {
       return MisuseError("only one of ADDRESSES and DATA can be standard input");
     }
     SDM_ASSIGN_OR_RETURN(const BitRows addresses, ReadBitFile(addresses_path));
-    SDM_ASSIGN_OR_RETURN(const BitRows data,
-                         data_path.empty() ? BitRows() : ReadBitFile(data_path));
     SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
     SDM_ASSIGN_OR_RETURN(const BinaryMemory memory, BinaryMemory::Open(connection, name));
+    const bool one_bit = memory.description().config().data_bits() == 1;
+    SDM_ASSIGN_OR_RETURN(const BitRows data,
+                         data_path.empty() ? BitRows() : ReadBitFile(data_path, one_bit));
 
     options.request_id = client::Load(options.request_id).id();
     ExplainInterruption(options.request_id);
@@ -147,7 +148,7 @@ struct Informative {
 
   void Declare(CLI::App& command) {
     AddMemoryName(command, *request.mutable_name());
-    command.add_option("--bit", data_bit, "The data bit to predict, counted from 0")
+    command.add_option("--data-bit", data_bit, "The data bit to predict, counted from 0")
         ->transform(WholeNumber(0, UINT32_MAX))
         ->type_name("N");
     command.add_option("--count", count, "How many locations; 10 by default")
@@ -164,6 +165,7 @@ struct Informative {
   absl::Status Run(const Session& session) {
     SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
     SDM_ASSIGN_OR_RETURN(const BinaryMemory memory, BinaryMemory::Open(connection, request.name()));
+    request.set_memory_id(memory.description().memory().id());
     request.set_data_bit(data_bit);
     request.set_count(count);
     v1::ListInformativeLocationsResponse response;
@@ -238,7 +240,7 @@ void AddBinaryCommands(CommandLine& commands) {
                        {"sdm write faces faces.npy", "sdm write words cues.txt meanings.txt"}});
   commands.Add<Informative>({"informative",
                              "List the locations that say the most about a data bit",
-                             {"sdm informative rain --bit 0 --count 5"}});
+                             {"sdm informative showers --data-bit 0 --count 5"}});
 }
 
 }  // namespace sdm::cli

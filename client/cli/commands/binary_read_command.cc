@@ -3,12 +3,14 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/command_line.h"
 #include "client/cli/files/bit_file.h"
 #include "client/cli/files/bit_pictures.h"
+#include "client/cli/files/npy_writer.h"
 #include "client/cli/output/progress_line.h"
 #include "common/status_macros.h"
 #include "sdm/binary_memory.h"
@@ -61,19 +63,22 @@ Report::List RowReports(const ReadResult& result) {
   return rows;
 }
 
-// What the rows of bits alone would not tell.
-void NoteOutcomes(const v1::ReadResponse& details, bool iterated) {
+void NoteOutcomes(const v1::ReadResponse& details) {
   std::map<std::string, size_t> counts;
-  std::vector<int> unanswered;
-  for (int row = 0; row < details.outcomes_size(); ++row) {
+  for (int row = 0; row < details.outcomes_size(); ++row)
     ++counts[OutcomeWord(details.outcomes(row))];
+  Note(absl::StrJoin(counts, ", ", absl::PairFormatter(": ")));
+}
+
+absl::Status CheckAllAnswered(const v1::ReadResponse& details) {
+  std::vector<int> unanswered;
+  for (int row = 0; row < details.written_locations_size(); ++row) {
     if (details.written_locations(row) == 0) unanswered.push_back(row + 1);
   }
-  if (iterated) Note(absl::StrJoin(counts, ", ", absl::PairFormatter(": ")));
-  if (unanswered.empty()) return;
+  if (unanswered.empty()) return absl::OkStatus();
   const size_t count = unanswered.size();
   unanswered.resize(std::min<size_t>(count, 10));
-  Note(
+  return absl::NotFoundError(
       absl::StrCat("no data for ", count, " of ", details.outcomes_size(),
                    " rows, which selected no written location; their zeros are not an answer (row ",
                    absl::StrJoin(unanswered, ", "), count > unanswered.size() ? ", ...)" : ")"));
@@ -113,7 +118,7 @@ struct Read {
     command
         .add_option("--mask", mask_path, "Ones mark the known bits: one row, or one for each cue")
         ->type_name("FILE");
-    command.add_option("--out", out_path, "Write the rows here: .npy, .csv or text")
+    command.add_option("--out", out_path, "Write the result here: .npy, .csv or text")
         ->type_name("FILE");
     CLI::Option* pictures = command.add_flag("--show", show, "Draw each cue beside its recall");
     command.add_option("--width", drawing.picture_width, "The bits in one line of a picture")
@@ -129,10 +134,15 @@ struct Read {
   absl::Status Run(const Session& session) {
     const int forms = static_cast<int>(show) + static_cast<int>(options.with_probabilities) +
                       static_cast<int>(options.with_sums) + static_cast<int>(options.with_selected);
-    if (session.json ? show || out_path == "-" : forms + static_cast<int>(out_path == "-") > 1) {
+    const bool out_is_printed = out_path == "-";
+    if (session.json ? show || out_is_printed : forms > 1 || (show && out_is_printed)) {
       return MisuseError(
-          "standard output takes one of --show, --probabilities, --sums, --selected and --out -; "
-          "--json holds any of the middle three");
+          "give one of --show, --probabilities, --sums and --selected, or --json with any of the "
+          "last three; --show and --json leave no room for --out -");
+    }
+    if (options.with_selected && !session.json && absl::EndsWithIgnoreCase(out_path, ".npy")) {
+      return MisuseError(
+          "rows of --selected differ in length, so no array holds them; name a .csv");
     }
     SDM_ASSIGN_OR_RETURN(const BitRows cues, ReadBitFile(addresses_path));
     SDM_ASSIGN_OR_RETURN(options.mask, mask_path.empty() ? BitRows() : ReadBitFile(mask_path));
@@ -144,19 +154,35 @@ struct Read {
     options.progress = progress.callback();
     SDM_ASSIGN_OR_RETURN(const ReadResult result, memory.Read(cues, options));
     progress.Clear();
-    NoteOutcomes(result.details, options.iterations > 0);
+    if (options.iterations > 0) NoteOutcomes(result.details);
 
+    absl::Status answered = CheckAllAnswered(result.details);
+    if (!session.json && !show) {
+      const std::string path = out_path.empty() ? "-" : out_path;
+      SDM_RETURN_IF_ERROR(forms > 0 ? WriteNumbers(path, result) : WriteBitFile(path, result.data));
+      return answered;
+    }
     if (!out_path.empty()) SDM_RETURN_IF_ERROR(WriteBitFile(out_path, result.data));
-    if (session.json) return session.Show(Report().Add("rows", RowReports(result)));
-    if (show) return Draw(cues, result);
-    if (forms > 0) return PrintNumbers(result);
-    return out_path.empty() ? WriteBitFile("-", result.data) : absl::OkStatus();
+    if (show) {
+      SDM_RETURN_IF_ERROR(Draw(cues, result));
+      return answered;
+    }
+    if (!answered.ok()) Note(answered.message());  // JSON has null there, which is no false answer.
+    return session.Show(Report().Add("rows", RowReports(result)));
   }
 
-  // One comma-separated line for each cue.
-  absl::Status PrintNumbers(const ReadResult& result) const {
+  // An array, or one line for each cue.
+  absl::Status WriteNumbers(const std::string& path, const ReadResult& result) const {
     const v1::ReadResponse& details = result.details;
     const auto& values = options.with_sums ? details.sums() : details.probabilities();
+    if (absl::EndsWithIgnoreCase(path, ".npy")) {
+      SDM_ASSIGN_OR_RETURN(
+          auto array, NpyWriter<double>::Create(path, {result.data.size(), result.data.width()}));
+      SDM_RETURN_IF_ERROR(array.Append({values.data(), static_cast<size_t>(values.size())}));
+      return array.Commit();
+    }
+    SDM_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
+    const char* separator = absl::EndsWithIgnoreCase(path, ".tsv") ? "\t" : ",";
     const auto digits = [](std::string* out, double value) {
       absl::StrAppendFormat(out, "%.15g", value);
     };
@@ -166,12 +192,12 @@ struct Read {
                                                  : result.data.width();
       const std::string line =
           options.with_selected
-              ? absl::StrJoin(absl::MakeConstSpan(details.selected()).subspan(at, count), ",")
-              : absl::StrJoin(absl::MakeConstSpan(values).subspan(at, count), ",", digits);
-      SDM_RETURN_IF_ERROR(Print(line + "\n"));
+              ? absl::StrJoin(absl::MakeConstSpan(details.selected()).subspan(at, count), separator)
+              : absl::StrJoin(absl::MakeConstSpan(values).subspan(at, count), separator, digits);
+      SDM_RETURN_IF_ERROR(file->Write(line + "\n"));
       at += count;
     }
-    return absl::OkStatus();
+    return file->Commit();
   }
 
   absl::Status Draw(const BitRows& cues, const ReadResult& result) {
@@ -200,7 +226,7 @@ void AddBinaryReadCommand(CommandLine& commands) {
                       {"sdm read faces damaged.npy --out recalled.npy",
                        "sdm read faces damaged.npy --iterate 10 --show",
                        "sdm read faces halves.npy --mask top-half.txt",
-                       "sdm read rain today.txt --probabilities"}});
+                       "sdm read showers today.txt --probabilities"}});
 }
 
 }  // namespace sdm::cli

@@ -19,13 +19,10 @@ using client::Connection;
 using client::RealRows;
 using client::SequenceMemory;
 
-void AddColumnList(CLI::App& command, const char* flag, std::vector<std::string>& names,
-                   const char* help) {
-  command.add_option(flag, names, help)->type_name("A,B")->delimiter(',')->allow_extra_args(false);
-}
-
 void AddFileFlags(CLI::App& command, FileOptions& files) {
-  AddColumnList(command, "--ignore", files.choice.ignored, "Leave out these columns");
+  command.add_option("--ignore", files.choice.ignored, "Leave out these columns")
+      ->type_name("A,B")
+      ->allow_extra_args(false);
   command.add_option("--split", files.choice.split, "A recording ends where this column changes")
       ->type_name("COLUMN");
   AddTableFlags(command, files.table);
@@ -70,7 +67,7 @@ struct Learn : LearnJob {
                 "The paper model's, over all the passes")
             ->type_name("FROM:TO");
     command.add_option("--gain", gain, "The paper model's; 0.5 by default")->type_name("X");
-    number("--seed", seed, 0, UINT64_MAX, "Of the paper model's first addresses");
+    number("--seed", seed, 0, UINT64_MAX, "The paper model's; the linear one is deterministic");
     CLI::Option* passes = number("--passes", options.passes, 1, UINT32_MAX,
                                  "Go over the files this many times; the linear model needs one");
     command
@@ -79,8 +76,12 @@ struct Learn : LearnJob {
         ->type_name("NAME")
         ->excludes(passes)
         ->excludes(temperature);
-    AddColumnList(command, "--columns", files.choice.coordinates,
-                  "The coordinates; by default all numbers but time");
+    command
+        .add_option("--columns", files.choice.coordinates,
+                    "The coordinates; by default all numbers but time")
+        ->type_name("A,B")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     AddFileFlags(command, files);
     AddRequestIdFlag(command, options.request_id);
   }
@@ -101,7 +102,7 @@ struct MemoryAndFile {
   absl::StatusOr<std::pair<SequenceMemory, TrajectoryFile>> Open(const Session& session) {
     SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
     SDM_ASSIGN_OR_RETURN(SequenceMemory memory, SequenceMemory::Open(connection, name));
-    files.UseColumnsOf(memory);
+    files.Follow(memory);
     SDM_ASSIGN_OR_RETURN(TrajectoryFile file, files.Open(path));
     return std::pair(std::move(memory), std::move(file));
   }
@@ -111,6 +112,7 @@ struct Predict {
   MemoryAndFile input;
   uint64_t steps = 0;
   bool with_distance = false;
+  std::string out_path = "-";
 
   void Declare(CLI::App& command) {
     command.add_option("--steps", steps, "How many rows to predict")
@@ -119,6 +121,7 @@ struct Predict {
         ->type_name("N");
     command.add_flag("--distance", with_distance,
                      "Add a column: how far each row's history is from anything learned");
+    command.add_option("--out", out_path, "By default standard output")->type_name("FILE");
     input.Declare(command, "The trajectory to continue");
   }
 
@@ -127,18 +130,20 @@ struct Predict {
     Note(absl::StrCat("the last rows are unlike anything learned (distance ", distance, ")"));
   }
 
-  absl::Status ShowJson(const Session& session, const SequenceMemory& memory, RealRows cue) const {
+  absl::Status WriteJson(const SequenceMemory& memory, RealRows cue, OutputFile& out) const {
     SDM_ASSIGN_OR_RETURN(const v1::PredictSequenceResponse all, memory.Predict(cue, steps));
     const auto& columns = memory.description().config().columns();
     Report::List rows;
     for (auto row = all.rows().begin(); row != all.rows().end(); row += columns.size()) {
       rows.emplace_back(Report::List(row, row + columns.size()));
     }
-    return session.Show(
+    SDM_RETURN_IF_ERROR(out.Write(
         Report()
             .Add("columns", Report::List(columns.begin(), columns.end()))
             .Add("rows", std::move(rows))
-            .Add("distances", Report::List(all.distances().begin(), all.distances().end())));
+            .Add("distances", Report::List(all.distances().begin(), all.distances().end()))
+            .Json()));
+    return out.Commit();
   }
 
   absl::Status Run(const Session& session) {
@@ -147,9 +152,9 @@ struct Predict {
     const TrajectoryFile::Recording& cue = file.recordings().back();
     SDM_RETURN_IF_ERROR(
         file.RequireRows(cue, memory.description().config().history(), "this memory's history"));
-    if (session.json) return ShowJson(session, memory, cue.rows);
+    SDM_ASSIGN_OR_RETURN(const auto out, OutputFile::Create(out_path));
+    if (session.json) return WriteJson(memory, cue.rows, *out);
 
-    SDM_ASSIGN_OR_RETURN(const auto out, OutputFile::Create("-"));
     ForecastWriter writer(file, *out, with_distance);
     const size_t width = file.roles().coordinates.size();
     bool first = true;

@@ -57,22 +57,18 @@ struct Learn {
     AddFileArguments(command, arguments.path, arguments.allow_absent_columns);
     command.add_option("--label", *wanted.mutable_label(), "The column to predict")
         ->type_name("COLUMN");
-    const auto each = [&](const char* flag, const char* help, auto parse) {
-      const auto add = [&wanted, parse](const std::vector<std::string>& given) {
-        for (const std::string& text : given) *wanted.add_columns() = parse(text);
-      };
-      return command.add_option_function<std::vector<std::string>>(flag, add, help)
-          ->allow_extra_args(false);
+    const auto add_types = [&wanted](const std::vector<std::string>& given) {
+      for (const std::string& text : given) *wanted.add_columns() = ParseTypeFlag(text);
     };
-    each("--type", "number, category, boolean, date or cyclic:PERIOD; may be repeated",
-         ParseTypeFlag)
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--type", add_types,
+            "number, category, boolean, date or cyclic:PERIOD; may be repeated")
+        ->allow_extra_args(false)
         ->type_name("COLUMN=TYPE");
-    each("--ignore", "A column not to use; may be repeated", [](const std::string& name) {
-      v1::ColumnSpec spec;
-      spec.set_name(name);
-      spec.set_type(v1::COLUMN_TYPE_IGNORED);
-      return spec;
-    })->type_name("COLUMN");
+    command.add_option("--ignore", arguments.file_options.ignored, "Leave out these columns")
+        ->allow_extra_args(false)
+        ->type_name("A,B");
     DeclareSettings(command);
     AddRequestIdFlag(command, arguments.request_id);
     AddTableFlags(command, arguments.file_options);
@@ -128,11 +124,13 @@ struct Predict {
 
 struct Explain {
   std::string name;
-  int detailed = 5;
+  std::optional<int> detailed;
 
   void Declare(CLI::App& command) {
     AddMemoryName(command, name);
-    command.add_option("--top", detailed, "List the values of this many columns; 5 by default")
+    command
+        .add_option("--top", detailed,
+                    "List the values of this many columns; 5 by default, or all in JSON")
         ->transform(WholeNumber(0, INT32_MAX))
         ->type_name("N");
   }
@@ -140,11 +138,15 @@ struct Explain {
   absl::Status Run(const Session& session) const {
     SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
     SDM_ASSIGN_OR_RETURN(const TableMemory memory, TableMemory::Open(connection, name));
-    SDM_ASSIGN_OR_RETURN(const v1::ExplainTableResponse explanation, memory.Explain());
+    SDM_ASSIGN_OR_RETURN(v1::ExplainTableResponse explanation, memory.Explain());
     NoteIfNoBetterThanBaseline(memory.description());
+    for (int i = detailed.value_or(session.json ? INT32_MAX : 5); i < explanation.columns_size();
+         ++i) {
+      explanation.mutable_columns(i)->clear_values();
+    }
     if (session.json)
       return session.Show(Report().Add("columns", Report::List()).AddFields(explanation));
-    return Print(ExplanationText(explanation, memory.description().config(), detailed));
+    return Print(ExplanationText(explanation, memory.description().config()));
   }
 };
 

@@ -18,7 +18,7 @@ namespace {
 
 // In these exact spellings: Na, Nan and Nat are names.
 constexpr auto kMissing = std::to_array<absl::string_view>(
-    {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"});
+    {"?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"});
 constexpr auto kPlaceholders =
     std::to_array<absl::string_view>({"na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil",
                                       "-", "--", ".", "\u2013", "\u2014"});
@@ -93,8 +93,10 @@ bool EndsWithDigit(absl::string_view text) {
 
 }  // namespace
 
+std::span<const absl::string_view> WordsForMissing() { return kMissing; }
+
 bool IsMissing(absl::string_view text, const TableOptions& options) {
-  return (!EndsWithDigit(text) && std::ranges::count(kMissing, text) > 0) ||
+  return text.empty() || (!EndsWithDigit(text) && std::ranges::count(kMissing, text) > 0) ||
          std::ranges::count(options.missing_words, text) > 0;
 }
 
@@ -109,7 +111,9 @@ bool IsValue(absl::string_view text) {
 
 absl::Status ParseCell(const Column& column, const TableOptions& options, Cell& cell) {
   const bool is_text = column.type == CellType::kText;
-  const bool missing = IsMissing(cell.text, options) || (!is_text && IsPlaceholder(cell.text));
+  const bool missing =
+      is_text ? IsMissing(cell.text, options) && std::ranges::count(column.names, cell.text) == 0
+              : IsMissing(cell.text, options) || IsPlaceholder(cell.text);
   cell.type = missing ? CellType::kMissing : column.type;
   cell.number = 0;
   if (missing || is_text) return absl::OkStatus();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
@@ -8,7 +9,9 @@
 
 namespace sdm::cli {
 
-// Whether the cell is missing in any column, as "", "?" and "NA" are.
+// The words, such as "?" and "NA", that mean missing unless a column has them among its names.
+std::span<const absl::string_view> WordsForMissing();
+// Whether the cell is empty, one of those, or one of the user's own.
 bool IsMissing(absl::string_view text, const TableOptions& options);
 // Whether it is missing among numbers, dates or booleans, as "-" and "none" are. Among text these
 // are values.

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "client/cli/files/printable.h"
 
 namespace sdm::cli {
 namespace {
@@ -22,7 +23,8 @@ bool IsFormula(absl::string_view text) {
 }  // namespace
 
 CsvWriter& CsvWriter::Text(absl::string_view text) {
-  const std::string cell = absl::StrCat(IsFormula(text) ? "'" : "", text);
+  const std::string cell =
+      absl::StrCat(IsFormula(text) ? "'" : "", to_terminal_ ? Printable(text) : std::string(text));
   // Spreadsheets may also cut at semicolons and tabs.
   if (cell.find_first_of(",;\t\"\r\n") == std::string::npos) return Append(cell);
   return Append(absl::StrCat("\"", absl::StrReplaceAll(cell, {{"\"", "\"\""}}), "\""));

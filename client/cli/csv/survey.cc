@@ -50,7 +50,15 @@ void ColumnSurvey::Add(absl::string_view text) {
 }
 
 void ColumnSurvey::AddNumber(absl::string_view text, const NumberReadings& number) {
-  if (numbers_++ == 0) unit_ = std::string(number.unit);
+  constexpr size_t kShortestCode = 3;
+  if (numbers_++ == 0) {
+    unit_ = std::string(number.unit);
+    first_length_ = text.size();
+  }
+  all_like_codes_ = all_like_codes_ && text.size() == first_length_ &&
+                    text.size() >= kShortestCode &&
+                    text.find_first_not_of("0123456789") == absl::string_view::npos;
+  leading_zero_ = leading_zero_ || text[0] == '0';
   units_differ_ = units_differ_ || number.unit != unit_;
   numbers_may_be_dates_ = numbers_may_be_dates_ && ReadDateNumber(text);
   need_point_ += !number.with_comma;
@@ -131,6 +139,9 @@ void SettleSpellings(const std::vector<ColumnSurvey>& surveys, char delimiter,
     Column& column = columns[i];
     if (column.type == CellType::kNumber && !column.decimal_mark) {
       column.decimal_mark = Only(marks);
+      if (!column.decimal_mark && options.usual_decimal_comma) {
+        column.decimal_mark = DecimalMark::kComma;
+      }
       // Semicolons come from the countries where 1.234 is a whole number.
       if (!column.decimal_mark && delimiter != ';' && !surveys[i].has_ambiguous_comma()) {
         column.decimal_mark = DecimalMark::kPoint;

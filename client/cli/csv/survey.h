@@ -26,6 +26,9 @@ class ColumnSurvey {
   // Whether some cells are numbers or dates.
   bool has_values() const { return numbers_ + dates_ > 0; }
 
+  // Whether all cells are digits, three or more and equally many, and some begin with a zero.
+  bool has_codes() const { return all_like_codes_ && leading_zero_ && words_ + dates_ == 0; }
+
   // The unit that every number has.
   std::string Unit() const { return units_differ_ ? "" : unit_; }
   // The spelling that more cells need than any other.
@@ -54,13 +57,17 @@ class ColumnSurvey {
   bool units_differ_ = false;
   uint64_t word_units_ = 0;  // Among the numbers.
 
+  size_t first_length_ = 0;
+  bool all_like_codes_ = true;
+  bool leading_zero_ = false;
+
   std::array<uint64_t, 3> misfits_{};  // Dates that each DateOrder cannot read.
   bool numbers_may_be_dates_ = true;
   char date_separator_ = 0;  // Of the ambiguous dates.
 };
 
 // Sets the unit, decimal mark and date order of columns that have their types. A column that does
-// not show its own spelling takes the one on which the others agree.
+// not show its own spelling takes the one on which the others agree, or else the usual one.
 void SettleSpellings(const std::vector<ColumnSurvey>& surveys, char delimiter,
                      const TableOptions& options, std::vector<Column>& columns);
 

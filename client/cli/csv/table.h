@@ -36,6 +36,7 @@ struct Column {
   // Without these, a cell that depends on them is an error.
   std::optional<DecimalMark> decimal_mark;
   std::optional<DateOrder> date_order;
+  std::vector<std::string> names;  // See TableOptions::names.
 };
 
 // Whatever is not set is decided from the file.
@@ -51,6 +52,14 @@ struct TableOptions {
   // Types by column name, matched as FindColumn does. The last one wins, and names that the file
   // lacks are ignored. kText takes any cell.
   std::vector<std::pair<std::string, CellType>> types;
+  // Columns that are not used, and so take any cell. Each entry is read as NamesIn reads it.
+  std::vector<std::string> ignored;
+  // Columns, each with a word that usually means missing but is a name there, such as "NA".
+  std::vector<std::pair<std::string, std::string>> names;
+  // Whether a column of codes such as 01234 and 98765 is text.
+  bool find_codes = false;
+  // Whether the memory's earlier files had a decimal comma. It settles what this one leaves open.
+  bool usual_decimal_comma = false;
   // The type of the columns that `types` does not name.
   std::optional<CellType> other_type;
   // The caller's flag that makes a column text, with {} for its name, as in "--type {}=category".

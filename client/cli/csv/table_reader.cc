@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "client/cli/csv/cells.h"
 #include "client/cli/csv/survey.h"
 #include "common/status_macros.h"
@@ -17,18 +18,6 @@ namespace sdm::cli {
 namespace {
 
 using Clock = RecordReader::Clock;
-
-bool SameLoosely(absl::string_view a, absl::string_view b) {
-  const auto skip_joiners = [](absl::string_view& text) {
-    text.remove_prefix(std::min(text.find_first_not_of(" _-."), text.size()));
-  };
-  for (;; a.remove_prefix(1), b.remove_prefix(1)) {
-    skip_joiners(a);
-    skip_joiners(b);
-    if (a.empty() || b.empty()) return a.empty() && b.empty();
-    if (absl::ascii_tolower(a[0]) != absl::ascii_tolower(b[0])) return false;
-  }
-}
 
 // Whether a row is labelled as a spreadsheet's totals are, and has numbers but no other words.
 bool IsTotals(const Record& record) {
@@ -42,6 +31,18 @@ bool IsTotals(const Record& record) {
 }
 
 }  // namespace
+
+bool SameLoosely(absl::string_view a, absl::string_view b) {
+  const auto skip_joiners = [](absl::string_view& text) {
+    text.remove_prefix(std::min(text.find_first_not_of(" _-."), text.size()));
+  };
+  for (;; a.remove_prefix(1), b.remove_prefix(1)) {
+    skip_joiners(a);
+    skip_joiners(b);
+    if (a.empty() || b.empty()) return a.empty() && b.empty();
+    if (absl::ascii_tolower(a[0]) != absl::ascii_tolower(b[0])) return false;
+  }
+}
 
 absl::StatusOr<TableReader> TableReader::Open(const std::string& path, TableOptions options) {
   SDM_ASSIGN_OR_RETURN(auto file, InputFile::Open(path));
@@ -80,6 +81,17 @@ absl::Status TableReader::NameColumns() {
   forced_types_.assign(columns_.size(), options.other_type);
   for (const auto& [name, type] : options.types) {
     if (const std::optional<size_t> column = FindColumn(name)) forced_types_[*column] = type;
+  }
+  for (const std::string& list : options.ignored) {
+    for (const std::string& name : NamesIn(list)) {
+      if (const auto column = FindColumn(name)) forced_types_[*column] = CellType::kText;
+    }
+  }
+  for (const auto& [name, word] : options.names) {
+    const std::optional<size_t> column = FindColumn(name);
+    if (!column || std::ranges::count(options.missing_words, word) > 0) continue;
+    forced_types_[*column] = CellType::kText;
+    columns_[*column].names.push_back(word);
   }
   return absl::OkStatus();
 }
@@ -126,6 +138,9 @@ absl::StatusOr<uint64_t> TableReader::Survey() {
       notes_.push_back(absl::StrCat("column ", Quoted(columns_[i].name), " of ", name(),
                                     " mixes words with numbers or dates, and is read as text"));
     }
+    if (options.find_codes && !forced_types_[i] && surveys[i].has_codes()) {
+      columns_[i].type = CellType::kText;
+    }
   }
   SettleSpellings(surveys, source_->layout().delimiter, options, columns_);
   return rows;
@@ -144,6 +159,19 @@ std::optional<size_t> TableReader::FindColumn(absl::string_view name) const {
   const auto similar = [&](const Column& column) { return SameLoosely(column.name, name); };
   if (std::ranges::count_if(columns_, similar) != 1) return std::nullopt;
   return std::ranges::find_if(columns_, similar) - columns_.begin();
+}
+
+std::vector<std::string> TableReader::NamesIn(const std::string& list) const {
+  if (FindColumn(list)) return {list};
+  return absl::StrSplit(list, ',', absl::SkipEmpty());
+}
+
+bool TableReader::has_decimal_comma() const {
+  const auto some_column_has = [&](DecimalMark mark) {
+    return std::ranges::any_of(columns_, [&](const Column& c) { return c.decimal_mark == mark; });
+  };
+  return source_->options().decimal_mark == DecimalMark::kComma ||
+         (some_column_has(DecimalMark::kComma) && !some_column_has(DecimalMark::kPoint));
 }
 
 absl::StatusOr<bool> TableReader::Next(Row& row) {

@@ -15,6 +15,9 @@
 
 namespace sdm::cli {
 
+// Whether two names differ only in letter case and in spaces, hyphens, underscores and dots.
+bool SameLoosely(absl::string_view a, absl::string_view b);
+
 // Streams a CSV or TSV file as rows of typed cells, in constant memory. See docs/files.md.
 // Not thread-safe.
 class TableReader {
@@ -28,9 +31,14 @@ class TableReader {
   // What to call the file in messages.
   const std::string& name() const { return source_->file().name(); }
   const std::vector<Column>& columns() const { return columns_; }
-  // The column of that name, or else the one column that differs from it only in letter case and
-  // in spaces, hyphens, underscores and dots.
+  // The column of that name, or else the one column that is loosely the same.
   std::optional<size_t> FindColumn(absl::string_view name) const;
+  // The names in "A,B", or the whole of it if that is a column's name.
+  std::vector<std::string> NamesIn(const std::string& list) const;
+  // Whether the user said so, or the numbers show a decimal comma and none a point.
+  bool has_decimal_comma() const;
+  // Whether this is a pipe that is followed.
+  bool live() const { return source_->live(); }
   // Unknown while a pipe is followed.
   std::optional<uint64_t> row_count() const { return row_count_; }
   // Decisions that the user should hear of, one sentence each.

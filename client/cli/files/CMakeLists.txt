@@ -8,5 +8,6 @@ add_library(sdm_cli_files STATIC
   npy_header.cc
   npy_reader.cc
   npy_writer.cc
-  output_file.cc)
+  output_file.cc
+  printable.cc)
 target_link_libraries(sdm_cli_files PUBLIC sdm_client_types)

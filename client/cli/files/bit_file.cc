@@ -22,10 +22,11 @@ std::string Spell(const client::BitRows& rows, size_t row, char separator) {
 
 }  // namespace
 
-absl::StatusOr<client::BitRows> ReadBitFile(const std::string& path) {
+absl::StatusOr<client::BitRows> ReadBitFile(const std::string& path, bool vector_is_column) {
   SDM_ASSIGN_OR_RETURN(const auto file, InputFile::Open(path));
   SDM_ASSIGN_OR_RETURN(const absl::string_view start, file->Peek(kNpyMagic.size()));
-  return absl::StartsWith(start, kNpyMagic) ? ReadNpyBits(*file) : ReadTextBits(*file);
+  return absl::StartsWith(start, kNpyMagic) ? ReadNpyBits(*file, vector_is_column)
+                                            : ReadTextBits(*file);
 }
 
 absl::Status WriteBitFile(const std::string& path, const client::BitRows& rows) {

@@ -9,8 +9,8 @@
 namespace sdm::cli {
 
 // Reads text rows or a .npy array, told apart by content. "-" is standard input. The result has
-// at least one row, of 1 to 16,384 bits.
-absl::StatusOr<client::BitRows> ReadBitFile(const std::string& path);
+// at least one row, of 1 to 16,384 bits. A 1-D array is one row, unless `vector_is_column`.
+absl::StatusOr<client::BitRows> ReadBitFile(const std::string& path, bool vector_is_column = false);
 
 // Writes a uint8 array to a path that ends in .npy, comma-separated bits to .csv, tab-separated
 // bits to .tsv, and plain rows of 0 and 1 to any other. "-" is standard output.

@@ -120,7 +120,7 @@ client::BitRows Transposed(const client::BitRows& columns) {
 
 }  // namespace
 
-absl::StatusOr<client::BitRows> ReadNpyBits(InputFile& file) {
+absl::StatusOr<client::BitRows> ReadNpyBits(InputFile& file, bool vector_is_column) {
   SDM_ASSIGN_OR_RETURN(const NpyHeader header, ReadNpyHeader(file));
   const ElementType* type = FindType(header.type);
   if (type == nullptr) {
@@ -131,8 +131,9 @@ absl::StatusOr<client::BitRows> ReadNpyBits(InputFile& file) {
     return Refuse(file, "has the shape ", header.ShapeText().substr(0, 80),
                   ", not (rows, bits); flatten each item, as in array.reshape(len(array), -1)");
   }
-  const uint64_t rows = header.shape.size() == 2 ? header.shape[0] : 1;
-  const uint64_t width = header.shape.back();
+  uint64_t rows = header.shape.front();
+  uint64_t width = header.shape.back();
+  if (header.shape.size() == 1) (vector_is_column ? width : rows) = 1;
   if (rows == 0 || width == 0)
     return Refuse(file, "holds no bits: its shape is ", header.ShapeText());
   if (width > kMaxRowBits) {

@@ -7,7 +7,7 @@
 namespace sdm::cli {
 
 // Reads a .npy array with one element a bit. Memory grows with the bytes that arrive, whatever
-// the header claims.
-absl::StatusOr<client::BitRows> ReadNpyBits(InputFile& file);
+// the header claims. A 1-D array is one row, unless `vector_is_column`.
+absl::StatusOr<client::BitRows> ReadNpyBits(InputFile& file, bool vector_is_column = false);
 
 }  // namespace sdm::cli

@@ -1,5 +1,6 @@
 #include "client/cli/files/output_file.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,8 @@
 namespace sdm::cli {
 namespace {
 
+constexpr char kOwnFiles[] = "/proc/self/fd/";
+
 bool IsStandardOutput(const struct stat& file) {
   struct stat output {};
   return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file.st_dev &&
@@ -23,7 +26,8 @@ bool IsStandardOutput(const struct stat& file) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string& path) {
+absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string& path,
+                                                               Readers readers) {
   if (path.empty()) return absl::InvalidArgumentError("the output file's name is empty");
   auto file = absl::WrapUnique(new OutputFile(path == "-" ? "standard output" : path));
   struct stat older {};
@@ -36,14 +40,15 @@ absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string
   } else {
     // A rename would get past the older file's write protection.
     if (exists) SDM_RETURN_IF_ERROR(file->Check(access(path.c_str(), W_OK) == 0));
-    SDM_RETURN_IF_ERROR(file->OpenTemporary());
+    const bool is_private = readers == Readers::kOwnerOnly;
+    SDM_RETURN_IF_ERROR(file->OpenTemporary(is_private ? 0600 : 0666));
     // Some file systems have no modes, which is no reason to fail.
-    if (exists) fchmod(fileno(file->stream_), older.st_mode & 0777);
+    if (exists && !is_private) fchmod(fileno(file->stream_), older.st_mode & 0777);
   }
   return file;
 }
 
-absl::Status OutputFile::OpenTemporary() {
+absl::Status OutputFile::OpenTemporary(mode_t mode) {
   // Replace the file that a symbolic link leads to, not the link.
   std::error_code error;
   std::filesystem::path target = std::filesystem::canonical(name_, error);
@@ -51,11 +56,23 @@ absl::Status OutputFile::OpenTemporary() {
   target_ = target;
   const std::string temporary =
       target.replace_filename(absl::StrCat(".sdm-", absl::Hex(std::random_device()()), ".part"));
-  stream_ = std::fopen(temporary.c_str(), "wxe");
-  SDM_RETURN_IF_ERROR(Check(stream_ != nullptr));
+  // A nameless file leaves nothing behind if we are killed, but not every file system has them.
+  const std::string folder = target.replace_filename(".");
+  int descriptor = access(kOwnFiles, F_OK) == 0
+                       ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
+                       : -1;
+  if (descriptor >= 0) {
+    nameless_ = absl::StrCat(kOwnFiles, descriptor);
+  } else {
+    descriptor = open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+  }
+  SDM_RETURN_IF_ERROR(Check(descriptor >= 0));
   temporary_ = temporary;
-  return absl::OkStatus();
+  stream_ = fdopen(descriptor, "w");
+  return Check(stream_ != nullptr);
 }
+
+bool OutputFile::is_terminal() const { return isatty(fileno(stream_)) != 0; }
 
 OutputFile::~OutputFile() {
   if (stream_ != nullptr && stream_ != stdout) std::fclose(stream_);
@@ -75,6 +92,10 @@ absl::Status OutputFile::Commit() {
   SDM_RETURN_IF_ERROR(Flush());
   if (temporary_.empty()) return absl::OkStatus();
   SDM_RETURN_IF_ERROR(Check(fsync(fileno(stream_)) == 0));
+  if (!nameless_.empty()) {
+    SDM_RETURN_IF_ERROR(Check(
+        linkat(AT_FDCWD, nameless_.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0));
+  }
   SDM_RETURN_IF_ERROR(Check(std::rename(temporary_.c_str(), target_.c_str()) == 0));
   temporary_.clear();
   return absl::OkStatus();

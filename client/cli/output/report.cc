@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "common/byte_size.h"
@@ -171,7 +172,11 @@ Report& Report::AddFields(const Message& message) {
 }
 
 std::string Report::Json() const {
-  return ToJson(*this).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  const auto dump = [json = ToJson(*this)](bool as_ascii) {
+    return json.dump(-1, ' ', as_ascii, nlohmann::json::error_handler_t::replace);
+  };
+  const std::string text = dump(false);
+  return (Printable(text) == text ? text : dump(true)) + "\n";
 }
 
 std::string Report::Text() const {
@@ -207,13 +212,6 @@ std::string TableText(const Report::List& rows) {
   return Aligned(lines);
 }
 
-std::string Printable(absl::string_view text) {
-  std::string shown(text);
-  std::ranges::replace_if(
-      shown, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
-  return shown;
-}
-
 absl::Status Print(absl::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
     return absl::OkStatus();
@@ -221,6 +219,11 @@ absl::Status Print(absl::string_view text) {
   return absl::ErrnoToStatus(errno, "cannot write to standard output");
 }
 
-void Note(absl::string_view text) { std::fprintf(stderr, "sdm: %s\n", Printable(text).c_str()); }
+void Note(absl::string_view text) {
+  const char* margin = "sdm: ";
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    std::fprintf(stderr, "%s%s\n", std::exchange(margin, "  "), Printable(line).c_str());
+  }
+}
 
 }  // namespace sdm::cli

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "client/cli/files/printable.h"
 
 namespace google::protobuf {
 class Message;
@@ -59,13 +60,10 @@ class Report {
 // Reports with the same names, as a table under a header.
 std::string TableText(const Report::List& rows);
 
-// Text from a server or a file, with control characters made harmless to a terminal.
-std::string Printable(absl::string_view text);
-
 // Writes to standard output, and reports a full disk or a closed pipe.
 absl::Status Print(absl::string_view text);
 
-// Writes a line to standard error.
+// Writes to standard error. Lines after the first are indented, so that none can pass for a note.
 void Note(absl::string_view text);
 
 }  // namespace sdm::cli

@@ -13,11 +13,14 @@
 namespace sdm::cli {
 namespace {
 
-constexpr absl::string_view kTimeWords[] = {
-    "t",     "ts",    "i",       "j",       "k",       "n",      "no",     "nr",    "id",
-    "idx",   "index", "row",     "frame",   "step",    "tick",   "sample", "epoch", "iteration",
-    "ms",    "sec",   "secs",    "second",  "seconds", "minute", "hour",   "day",   "week",
-    "month", "year",  "elapsed", "unnamed", "zeit",    "count",  ""};
+constexpr absl::string_view kClockWords[] = {"t",      "ts",      "ms",     "sec",     "secs",
+                                             "second", "seconds", "minute", "hour",    "day",
+                                             "week",   "month",   "year",   "elapsed", "zeit"};
+constexpr absl::string_view kCounterWords[] = {
+    "i",     "j",    "k",    "n",      "no",    "nr",        "id",      "idx",   "index", "row",
+    "frame", "step", "tick", "sample", "epoch", "iteration", "unnamed", "count", ""};
+// These name nothing but a row's own time, unlike "hour" or "reaction_time".
+constexpr absl::string_view kPlainTimeWords[] = {"t", "ts", "time", "timestamp", "zeit"};
 constexpr absl::string_view kRecordingWords[] = {"id",      "recording", "trial",    "take",
                                                  "episode", "track",     "session",  "trajectory",
                                                  "subject", "series",    "sequence", "run"};
@@ -29,10 +32,14 @@ std::string FirstWord(absl::string_view name) {
   return absl::AsciiStrToLower(name.substr(0, end - name.begin()));
 }
 
-bool HasTimeName(const Column& column) {
+bool HasClockName(const Column& column) {
   const std::string name = absl::AsciiStrToLower(column.name);
-  return absl::c_linear_search(kTimeWords, FirstWord(name)) || absl::StrContains(name, "time") ||
+  return absl::c_linear_search(kClockWords, FirstWord(name)) || absl::StrContains(name, "time") ||
          absl::StartsWith(name, "date");
+}
+
+bool HasTimeName(const Column& column) {
+  return HasClockName(column) || absl::c_linear_search(kCounterWords, FirstWord(column.name));
 }
 
 struct Steps {
@@ -63,6 +70,17 @@ struct Steps {
   bool even = true;
 };
 
+// Whether a column that was not taken as time would be, if the rows were sorted by it.
+bool IsTimeOutOfOrder(const Column& column, size_t index, std::vector<double> values) {
+  constexpr size_t kRowsToTellFrom = 8;
+  if (Steps(values).falls == 0) return false;
+  if (absl::c_linear_search(kPlainTimeWords, FirstWord(column.name))) return true;
+  if (column.named ? !HasTimeName(column) : index > 0) return false;
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  std::ranges::sort(values);
+  return values.size() >= kRowsToTellFrom && Steps(values).even;
+}
+
 absl::StatusOr<size_t> Find(const TableReader& reader, const std::string& name) {
   if (const std::optional<size_t> index = reader.FindColumn(name)) return *index;
   constexpr size_t kShown = 8;
@@ -80,7 +98,7 @@ std::optional<std::string> SetAside(const Column& column, size_t index, const St
   if (column.type == CellType::kMissing) return "is empty";
   const bool is_text = column.type == CellType::kText;
   if (absl::c_linear_search(kRecordingWords, FirstWord(column.name)) && steps.HasLongRuns()) {
-    if (roles.split) return "is a label";
+    if (roles.split) return "is a recording id";
     roles.split = index;
     return "names the recordings";
   }
@@ -90,6 +108,7 @@ std::optional<std::string> SetAside(const Column& column, size_t index, const St
                         (steps.RunsForward() || (steps.RunsBackward() && steps.even) ||
                          (steps.total == 0 && FirstWord(column.name).size() > 1));
   if (column.type != CellType::kDate && !is_index && !is_clock) return std::nullopt;
+  if (!roles.clock && (column.type == CellType::kDate || HasClockName(column))) roles.clock = index;
   if (!roles.time) {
     roles.time = index;
     roles.newest_first = steps.RunsBackward();
@@ -113,15 +132,18 @@ absl::StatusOr<ColumnRoles> ColumnRoles::Decide(const TableReader& reader, const
     roles.coordinates.push_back(index);
     settled[index] = true;
   }
-  for (const std::string& name : choice.ignored) {
-    SDM_ASSIGN_OR_RETURN(const size_t index, Find(reader, name));
-    settled[index] = true;
+  for (const std::string& list : choice.ignored) {
+    for (const std::string& name : reader.NamesIn(list)) {
+      SDM_ASSIGN_OR_RETURN(const size_t index, Find(reader, name));
+      settled[index] = true;
+    }
   }
   if (!choice.split.empty()) {
     SDM_ASSIGN_OR_RETURN(roles.split, Find(reader, choice.split));
     settled[*roles.split] = true;
   }
 
+  std::optional<size_t> out_of_order;
   for (size_t index = 0; index < columns.size(); ++index) {
     if (settled[index]) continue;
     const auto note = [&](absl::string_view what) {
@@ -134,8 +156,12 @@ absl::StatusOr<ColumnRoles> ColumnRoles::Decide(const TableReader& reader, const
         all_are_needed && columns[index].type == CellType::kNumber
             ? std::nullopt
             : SetAside(columns[index], index, steps, roles);
+    if (!role && !all_are_needed &&
+        IsTimeOutOfOrder(columns[index], index, samples.columns[index])) {
+      out_of_order = index;
+    }
     if (role) {
-      note(absl::StrCat("is no coordinate: it ", *role));
+      note(absl::StrCat("is not learned: it ", *role));
     } else if (by_name) {
       note("is not among the memory's columns, and is left out");
     } else {
@@ -146,6 +172,13 @@ absl::StatusOr<ColumnRoles> ColumnRoles::Decide(const TableReader& reader, const
     }
   }
 
+  // Beside a clock that is in order, T is more likely a temperature.
+  if (out_of_order && !roles.clock) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(reader.name(), ": column '", columns[*out_of_order].name,
+                     "' looks like time but is not in order; sort the rows by it or, if it is not "
+                     "time, name it in --columns or --ignore"));
+  }
   if (roles.coordinates.empty()) {
     return absl::InvalidArgumentError(absl::StrCat(
         reader.name(), " has no column of numbers to follow; name them with --columns"));

@@ -9,7 +9,7 @@
 namespace sdm::cli {
 
 // Writes predicted rows under the header of the file that they continue. Its time column goes on at
-// its usual step, and other columns that are no coordinates stay empty.
+// its usual step, and the columns that are not learned stay empty.
 class ForecastWriter {
  public:
   // Both files must outlive the writer.

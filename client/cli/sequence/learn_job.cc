@@ -13,14 +13,23 @@ using client::Connection;
 using client::RealRows;
 using client::SequenceMemory;
 
-void FileOptions::UseColumnsOf(const SequenceMemory& memory) {
-  const auto& columns = memory.description().config().columns();
-  choice.coordinates.assign(columns.begin(), columns.end());
+void FileOptions::Follow(const SequenceMemory& memory) {
+  const v1::SequenceConfig& config = memory.description().config();
+  choice.coordinates.assign(config.columns().begin(), config.columns().end());
+  table.usual_decimal_comma = config.decimal_comma();
+  time_step = config.time_step();
+}
+
+void FileOptions::Follow(const TrajectoryFile& first) {
+  choice.coordinates = first.CoordinateNames();
+  table.usual_decimal_comma = first.has_decimal_comma();
+  time_step = first.pace().is_regular() ? first.pace().usual() : 0;
 }
 
 absl::StatusOr<TrajectoryFile> FileOptions::Open(const std::string& path) const {
   SDM_ASSIGN_OR_RETURN(TrajectoryFile file, TrajectoryFile::Open(path, table, choice));
   for (const std::string& note : file.notes()) Note(note);
+  SDM_RETURN_IF_ERROR(file.RequireStep(time_step));
   return file;
 }
 
@@ -32,6 +41,8 @@ v1::SequenceConfig LearnJob::Config() const {
   v1::SequenceConfig config;
   config.mutable_columns()->Add(files.choice.coordinates.begin(), files.choice.coordinates.end());
   config.set_history(history.value_or(0));
+  config.set_time_step(files.time_step);
+  config.set_decimal_comma(files.table.usual_decimal_comma);
   v1::ContinuousSettings& settings = *config.mutable_settings();
   settings.set_model(Model());
   settings.set_locations(locations.value_or(0));
@@ -47,9 +58,11 @@ absl::Status LearnJob::CheckFlagsFit(const v1::SequenceConfig& config) const {
        {std::pair("--history", history && *history != config.history()),
         {"--locations", locations && *locations != settings.locations()},
         {"--model", model && Model() != settings.model()},
-        {"--seed", seed && *seed != settings.seed()},
+        {"--seed",
+         seed && *seed != settings.seed() && settings.model() == v1::CONTINUOUS_MODEL_PAPER},
         {"--gain", gain && *gain != settings.gain()},
-        {"--columns", !columns.empty() && std::ssize(columns) != config.columns_size()}}) {
+        {"--columns", !columns.empty() &&
+                          !std::ranges::is_permutation(columns, config.columns(), SameLoosely)}}) {
     if (!differs) continue;
     return absl::FailedPreconditionError(
         absl::StrCat("'", name, "' exists with another ", flag, " (see `sdm stats ", name,
@@ -79,6 +92,9 @@ absl::StatusOr<SequenceMemory> LearnJob::Create(const Connection& connection,
   if (!std::ranges::equal(rival.description().config().columns(), files.choice.coordinates)) {
     return created;
   }
+  for (const TrajectoryFile& file : opened) {
+    SDM_RETURN_IF_ERROR(file.RequireStep(rival.description().config().time_step()));
+  }
   return rival;
 }
 
@@ -95,7 +111,7 @@ absl::Status LearnJob::CheckLengths(const std::vector<TrajectoryFile>& opened,
 }
 
 absl::StatusOr<uint64_t> LearnJob::Feed(const SequenceMemory& memory, TrajectoryFile& file) const {
-  client::Load load(options.request_id);
+  client::Load load = file.live() ? client::Load::Live() : client::Load(options.request_id);
   for (bool more = true; more;) {
     bool continues = file.continues();
     for (const TrajectoryFile::Recording& part : file.recordings()) {
@@ -138,14 +154,19 @@ absl::Status LearnJob::Run(const Session& session) {
   absl::StatusOr<SequenceMemory> memory = SequenceMemory::Open(connection, name);
   if (memory.ok()) {
     SDM_RETURN_IF_ERROR(CheckFlagsFit(memory->description().config()));
-    files.UseColumnsOf(*memory);
+    files.Follow(*memory);
   } else if (!absl::IsNotFound(memory.status())) {
     return memory.status();
   }
   std::vector<TrajectoryFile> opened;
   for (const std::string& path : paths) {
     SDM_ASSIGN_OR_RETURN(TrajectoryFile file, files.Open(path));
-    if (!memory.ok() && opened.empty()) files.choice.coordinates = file.CoordinateNames();
+    if (file.live() && !options.request_id.empty()) {
+      return MisuseError(
+          "a pipe under --recording is sent as it arrives, and cannot be repeated; leave out "
+          "--request-id, or name a file");
+    }
+    if (!memory.ok() && opened.empty()) files.Follow(file);
     opened.push_back(std::move(file));
   }
   if (!memory.ok()) memory = Create(connection, opened);
@@ -153,8 +174,7 @@ absl::Status LearnJob::Run(const Session& session) {
   SDM_ASSIGN_OR_RETURN(const uint64_t rows,
                        recording.empty() ? Send(*memory, opened) : Feed(*memory, opened[0]));
 
-  SDM_ASSIGN_OR_RETURN(const SequenceMemory after, SequenceMemory::Open(connection, name));
-  const v1::SequenceMemory& described = after.description();
+  SDM_ASSIGN_OR_RETURN(const v1::SequenceMemory described, memory->Stats());
   return session.Show(Report()
                           .Add("rows", rows / options.passes)
                           .Add("passes", options.passes)

@@ -14,8 +14,11 @@ namespace sdm::cli {
 struct FileOptions {
   TableOptions table;
   ColumnChoice choice;
+  double time_step = 0;  // That files must have. 0 for any.
 
-  void UseColumnsOf(const client::SequenceMemory& memory);
+  // Files must then fit a memory, or the first file of one that is yet to be created.
+  void Follow(const client::SequenceMemory& memory);
+  void Follow(const TrajectoryFile& first);
   // Prints the file's notes.
   absl::StatusOr<TrajectoryFile> Open(const std::string& path) const;
 };

@@ -22,7 +22,7 @@ absl::StatusOr<TrajectoryFile> TrajectoryFile::Open(const std::string& path, Tab
   for (const std::string& name : choice.coordinates) {
     options.types.emplace_back(name, CellType::kNumber);
   }
-  for (const std::string& name : choice.ignored) options.types.emplace_back(name, CellType::kText);
+  options.ignored = choice.ignored;
   if (!choice.split.empty()) options.types.emplace_back(choice.split, CellType::kText);
   options.text_flag = "--ignore {}";
   SDM_ASSIGN_OR_RETURN(TableReader reader, TableReader::Open(path, options));
@@ -48,6 +48,7 @@ absl::StatusOr<TrajectoryFile> TrajectoryFile::Open(const std::string& path, Tab
                                              " recordings; the second starts at line ",
                                              file.recordings_[1].line));
   }
+  file.MeasurePace(samples);
   file.NoteUnevenTime();
   return file;
 }
@@ -62,11 +63,11 @@ absl::StatusOr<bool> TrajectoryFile::ReadMore() {
 
 bool TrajectoryFile::StartsRecording(const Samples& samples, size_t row) {
   bool starts = false;
-  // A label may stand on the first row of its recording alone.
+  // An id may stand on the first row of its recording alone.
   if (roles_.split && !std::isnan(samples.columns[*roles_.split][row])) {
-    const double label = samples.columns[*roles_.split][row];
-    starts = last_label_.value_or(label) != label;
-    last_label_ = label;
+    const double id = samples.columns[*roles_.split][row];
+    starts = last_recording_id_.value_or(id) != id;
+    last_recording_id_ = id;
   }
   const double time = roles_.time ? samples.columns[*roles_.time][row] : std::nan("");
   starts |= !last_times_.empty() && time < last_times_.back();
@@ -97,6 +98,31 @@ absl::Status TrajectoryFile::Take(const Samples& samples) {
     }
   }
   return absl::OkStatus();
+}
+
+void TrajectoryFile::MeasurePace(const Samples& samples) {
+  if (!roles_.clock) return;
+  const std::vector<double>& times = samples.columns[*roles_.clock];
+  std::vector<double> steps;
+  size_t first = 0;
+  for (const Recording& recording : recordings_) {
+    const size_t end = first + recording.rows.size() / roles_.coordinates.size();
+    for (size_t row = first + 1; row < end; ++row) {
+      if (const double step = times[row] - times[row - 1]; step >= 0 && std::isfinite(step))
+        steps.push_back(step);
+    }
+    first = end;
+  }
+  pace_ = Pace(std::move(steps));
+}
+
+absl::Status TrajectoryFile::RequireStep(double step) const {
+  if (pace_.Fits(step)) return absl::OkStatus();
+  const Column& clock = columns()[*roles_.clock];
+  return absl::InvalidArgumentError(absl::StrCat(
+      name(), ": column '", clock.name, "' steps by ", pace_.usual(),
+      clock.type == CellType::kDate ? " seconds" : "", ", but the memory's rows step by ", step,
+      "; resample the file, or give --ignore '", clock.name, "' if only the unit differs"));
 }
 
 void TrajectoryFile::NoteUnevenTime() {

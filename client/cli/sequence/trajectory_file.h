@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "client/cli/sequence/column_roles.h"
+#include "client/cli/sequence/pace.h"
 
 namespace sdm::cli {
 
@@ -23,6 +24,12 @@ class TrajectoryFile {
   const std::vector<Column>& columns() const { return reader_.columns(); }
   const ColumnRoles& roles() const { return roles_; }
   std::vector<std::string> CoordinateNames() const;
+  bool has_decimal_comma() const { return reader_.has_decimal_comma(); }
+  bool live() const { return reader_.live(); }
+  // Of the rows that Open read.
+  const Pace& pace() const { return pace_; }
+  // Fails if the rows clearly have another step than the memory's, which is 0 if it is not known.
+  absl::Status RequireStep(double step) const;
   // All that the user should hear of.
   const std::vector<std::string>& notes() const { return roles_.notes; }
 
@@ -45,13 +52,15 @@ class TrajectoryFile {
 
   absl::Status Take(const Samples& samples);
   bool StartsRecording(const Samples& samples, size_t row);
+  void MeasurePace(const Samples& samples);
   void NoteUnevenTime();
 
   TableReader reader_;
   ColumnRoles roles_;
   std::vector<Recording> recordings_;
   std::vector<double> last_times_;
-  std::optional<double> last_label_;
+  std::optional<double> last_recording_id_;
+  Pace pace_;
   bool continues_ = true;
 };
 

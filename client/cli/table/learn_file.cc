@@ -9,7 +9,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/csv/cells.h"
 #include "client/cli/output/progress_line.h"
+#include "client/cli/table/known_names.h"
 #include "client/cli/table/table_file.h"
 #include "client/cli/table/table_reports.h"
 #include "common/status_macros.h"
@@ -27,7 +29,8 @@ absl::StatusOr<TableReader> OpenFile(const LearnArguments& arguments,
   // Classes that are all numbers are still read as numbers, so that a stray word is caught.
   const auto is_word = [](const std::string& name) {
     double number = 0;
-    return !absl::SimpleAtod(name, &number);
+    const bool is_code = name.size() > 1 && name[0] == '0' && absl::ascii_isdigit(name[1]);
+    return is_code || !absl::SimpleAtod(name, &number) || !std::isfinite(number);
   };
   const v1::TableConfig& config = memory.config();
   if (config.label_type() == v1::LABEL_TYPE_NUMBER) {
@@ -37,8 +40,22 @@ absl::StatusOr<TableReader> OpenFile(const LearnArguments& arguments,
   }
   for (const v1::ColumnSpec& column : arguments.wanted.columns()) {
     options.types.emplace_back(column.name(), *CellTypeFor(column.type()));
+    if (column.type() != v1::COLUMN_TYPE_CATEGORY) continue;
+    for (const absl::string_view word : WordsForMissing())
+      options.names.emplace_back(column.name(), word);
   }
   return OpenTableFile(arguments.path, config, std::move(options));
+}
+
+// Only the file's header tells whether "A,B" is one column or two.
+void AddIgnoredColumns(const TableReader& reader, LearnArguments& arguments) {
+  for (const std::string& list : arguments.file_options.ignored) {
+    for (const std::string& name : reader.NamesIn(list)) {
+      v1::ColumnSpec& spec = *arguments.wanted.add_columns();
+      spec.set_name(name);
+      spec.set_type(v1::COLUMN_TYPE_IGNORED);
+    }
+  }
 }
 
 v1::ColumnType ColumnTypeFor(CellType type) {
@@ -70,8 +87,15 @@ absl::StatusOr<v1::TableConfig> ConfigFor(const TableReader& reader, size_t labe
   v1::TableConfig config = wanted;
   config.clear_columns();
   config.set_label(reader.columns()[label].name);
+  config.set_decimal_comma(reader.has_decimal_comma());
+  std::vector<const v1::ColumnSpec*> earlier(specs.size());
   for (const v1::ColumnSpec& given : wanted.columns()) {
     SDM_ASSIGN_OR_RETURN(const size_t column, RequireColumn(reader, given.name()));
+    if (const v1::ColumnSpec* other = std::exchange(earlier[column], &given);
+        other != nullptr && (other->type() != given.type() || other->period() != given.period())) {
+      return MisuseError(absl::StrCat("the flags disagree on column \"", given.name(),
+                                      "\"; give it one --type, or --ignore it"));
+    }
     if (column != label) {
       specs[column] = given;
       specs[column].set_name(reader.columns()[column].name);
@@ -81,7 +105,9 @@ absl::StatusOr<v1::TableConfig> ConfigFor(const TableReader& reader, size_t labe
                given.type() == v1::COLUMN_TYPE_BOOLEAN) {
       config.set_label_type(v1::LABEL_TYPE_CLASSES);
     } else {
-      return MisuseError("the label's --type must be number or category");
+      return MisuseError(given.type() == v1::COLUMN_TYPE_IGNORED
+                             ? "--ignore cannot name the label"
+                             : "the label's --type must be number or category");
     }
   }
   for (const v1::ColumnSpec& spec : specs) {
@@ -111,7 +137,9 @@ absl::Status CheckFlagsAgree(const LearnArguments& arguments, const v1::TableCon
     for (const v1::ColumnSpec& spec : has.columns()) {
       if ((spec.type() != given.type() || spec.period() != given.period()) &&
           reader.FindColumn(spec.name()) == column) {
-        flag = absl::StrCat("the --type of \"", given.name(), "\"");
+        flag = absl::StrCat(
+            given.type() == v1::COLUMN_TYPE_IGNORED ? "--ignore \"" : "the --type of \"",
+            given.name(), "\"");
       }
     }
   }
@@ -199,7 +227,7 @@ absl::Status CheckNoUnknownColumn(const TableReader& reader, const RowBatcher& b
 
 }  // namespace
 
-absl::Status LearnFile(const Session& session, const LearnArguments& arguments) {
+absl::Status LearnFile(const Session& session, LearnArguments arguments) {
   SDM_ASSIGN_OR_RETURN(const client::Connection connection, session.Connect());
   absl::StatusOr<TableMemory> memory = TableMemory::Open(connection, arguments.name);
   const bool is_new = absl::IsNotFound(memory.status());
@@ -208,8 +236,10 @@ absl::Status LearnFile(const Session& session, const LearnArguments& arguments) 
     return MisuseError("a new memory needs --label COLUMN, the column to predict");
   }
   const v1::TableMemory before = is_new ? v1::TableMemory() : memory->description();
+  if (!is_new) SDM_RETURN_IF_ERROR(AddKnownNames(*memory, arguments.file_options));
 
   SDM_ASSIGN_OR_RETURN(TableReader reader, OpenFile(arguments, before));
+  AddIgnoredColumns(reader, arguments);
   const std::string& given = arguments.wanted.label();
   SDM_ASSIGN_OR_RETURN(const size_t label,
                        RequireColumn(reader, given.empty() ? before.config().label() : given));
@@ -225,6 +255,9 @@ absl::Status LearnFile(const Session& session, const LearnArguments& arguments) 
   SDM_ASSIGN_OR_RETURN(const bool is_number, SurveyRows(reader, label, config, before));
   if (is_new) {
     if (is_number) config.set_label_type(v1::LABEL_TYPE_NUMBER);
+    // The server would take a first class such as "Na" as missing, and 01234 as a number.
+    if (reader.columns()[label].type == CellType::kText)
+      config.set_label_type(v1::LABEL_TYPE_CLASSES);
     memory = TableMemory::Create(connection, arguments.name, config);
     SDM_RETURN_IF_ERROR(memory.status());
   }

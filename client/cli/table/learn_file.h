@@ -15,6 +15,7 @@ struct LearnArguments {
   std::string name;
   std::string path;
   // What the flags ask for. `columns` has just the types given, and may name the label.
+  // LearnFile adds those of `file_options.ignored`.
   v1::TableConfig wanted;
   bool seed_given = false;
   bool allow_absent_columns = false;
@@ -23,6 +24,6 @@ struct LearnArguments {
 };
 
 // Checks the whole file, creates the memory if there is none, and teaches it the rows.
-absl::Status LearnFile(const Session& session, const LearnArguments& arguments);
+absl::Status LearnFile(const Session& session, LearnArguments arguments);
 
 }  // namespace sdm::cli

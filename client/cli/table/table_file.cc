@@ -52,6 +52,8 @@ absl::StatusOr<TableReader> OpenTableFile(const std::string& path, const v1::Tab
     if (const auto type = CellTypeFor(column.type()))
       options.types.emplace_back(column.name(), *type);
   }
+  options.find_codes = true;
+  options.usual_decimal_comma = config.decimal_comma();
   SDM_ASSIGN_OR_RETURN(TableReader reader, TableReader::Open(path, std::move(options)));
   for (const std::string& note : reader.notes()) Note(note);
   return reader;

@@ -130,7 +130,7 @@ void NoteIfNoBetterThanBaseline(const v1::TableMemory& memory) {
 }
 
 std::string ExplanationText(const v1::ExplainTableResponse& explanation,
-                            const v1::TableConfig& config, int detailed) {
+                            const v1::TableConfig& config) {
   Report::List ranking;
   Report::List values;
   for (const v1::ColumnImportance& column : explanation.columns()) {
@@ -139,7 +139,7 @@ std::string ExplanationText(const v1::ExplainTableResponse& explanation,
                              .Add("column", name)
                              .Add("share", Percent(column.share()))
                              .Add("importance", absl::StrFormat("%.3g", column.importance())));
-    if (std::ssize(ranking) > detailed || column.importance() == 0) continue;
+    if (column.importance() == 0) continue;
     const bool is_date = std::ranges::any_of(config.columns(), [&](const v1::ColumnSpec& spec) {
       return spec.name() == column.column() && spec.type() == v1::COLUMN_TYPE_DATE;
     });

@@ -19,8 +19,8 @@ void NoteHowItLearned(const v1::LearnTableResponse& learned, const v1::TableMemo
 
 void NoteIfNoBetterThanBaseline(const v1::TableMemory& memory);
 
-// For people. It lists the values of the first `detailed` columns.
+// For people.
 std::string ExplanationText(const v1::ExplainTableResponse& explanation,
-                            const v1::TableConfig& config, int detailed);
+                            const v1::TableConfig& config);
 
 }  // namespace sdm::cli
