@@ -36,6 +36,14 @@ bool IsOwnServer(const std::string& server) {
          (IsLoopback(server) && !listen.empty() && port(server) == port(listen));
 }
 
+// The one that a server on this machine was given or else generated, if this user may read it.
+std::string OwnServersToken() {
+  const std::string given = EnvironmentVariable("SDM_ADMIN_TOKEN");
+  if (!given.empty()) return std::string(absl::StripAsciiWhitespace(given));
+  const std::filesystem::path folder = DefaultDataDirectory();
+  return folder.empty() ? "" : ReadToken(folder / kTokenFileName).value_or("");
+}
+
 }  // namespace
 
 absl::Status Session::ReadEnvironment() {
@@ -69,10 +77,8 @@ absl::StatusOr<client::Connection> Session::Connect() const {
     if (!token)
       return absl::InvalidArgumentError(absl::StrCat("cannot read a token from ", token_file));
     resolved.token = *token;
-  } else if (resolved.token.empty() && IsOwnServer(options.server) &&
-             !DefaultDataDirectory().empty()) {
-    // The token that a server on this machine generated, if this user may read it.
-    resolved.token = ReadToken(DefaultDataDirectory() / kTokenFileName).value_or("");
+  } else if (resolved.token.empty() && IsOwnServer(options.server)) {
+    resolved.token = OwnServersToken();
   }
   return client::Connection::Open(resolved);
 }

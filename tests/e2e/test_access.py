@@ -190,6 +190,7 @@ def test_off_loopback_a_token_is_generated_once_and_the_cli_finds_it(tmp_path):
         assert "needs a token" in server.cli("list", env=env, exit_code=1).stderr
         own = env | {"SDM_LISTEN": f"0.0.0.0:{server.port}"}
         server.cli("list", env=own)
+        server.cli("list", env={"SDM_LISTEN": own["SDM_LISTEN"], "SDM_ADMIN_TOKEN": token})
         assert token not in server.log()
         server.restart(crash=True)
         assert verdict(server, "DeleteMemory", token) == "admitted"

@@ -163,7 +163,7 @@ void AddTableCommands(CommandLine& commands) {
   commands.Add<Learn>(
       {"learn",
        "Learn the rows of a file; creates the memory on first use",
-       {"sdm table learn rain days.csv --label rain", "sdm table learn rain more-days.csv",
+       {"sdm table learn rain days.csv --label rained", "sdm table learn rain more-days.csv",
         "sdm table learn sales sales.csv --label units --type units=number "
         "--type zip=category --type hour=cyclic:24 --ignore order_id"}},
       &table);
