@@ -31,7 +31,7 @@ def rogers_memory(studio: Studio, name: str, seed: int, correct: bool) -> sdm.Bi
         locations=1000,
         radius=110,
         seed=seed,
-        writes="correct" if correct else "add",
+        write_mode="correct" if correct else "add",
     )
 
 

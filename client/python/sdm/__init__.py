@@ -7,7 +7,7 @@
 """
 
 from sdm.binary import BinaryMemory
-from sdm.binary_results import BinaryLocations, BinaryRecall, WriteResult
+from sdm.binary_results import BinaryLocations, BinaryRecall, BinaryStats, WriteResult
 from sdm.client import Client
 from sdm.continuous import ContinuousMemory
 from sdm.continuous_results import ContinuousLocations, ContinuousRecall, Rollout
@@ -35,6 +35,7 @@ __all__ = [
     "BinaryLocations",
     "BinaryMemory",
     "BinaryRecall",
+    "BinaryStats",
     "Client",
     "ContinuousLocations",
     "ContinuousMemory",

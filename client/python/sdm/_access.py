@@ -1,5 +1,6 @@
 """Where the server is and how to get in, by the same rules and variables as the CLI."""
 
+import codecs
 import ipaddress
 import os
 import re
@@ -13,6 +14,9 @@ FilePath = str | os.PathLike[str]
 
 DEFAULT_SERVER = "127.0.0.1:50051"
 
+_ON = ("1", "true", "yes")
+_OFF = ("0", "false", "no")
+
 
 def is_loopback(server: str) -> bool:
     host = server.rpartition(":")[0] or server
@@ -24,15 +28,19 @@ def is_loopback(server: str) -> bool:
         return False
 
 
+def find_server(server: str | None) -> str:
+    return str(_setting(server, "server", "SDM_SERVER") or DEFAULT_SERVER)
+
+
 def find_token(server: str, token: str | None, token_file: FilePath | None) -> str:
     """The token to send, which is empty if there is none."""
     if token is None:
-        if token_file := token_file or os.environ.get("SDM_CLIENT_TOKEN_FILE"):
+        if token_file := _setting(token_file, "token_file", "SDM_CLIENT_TOKEN_FILE"):
             token = _as_token(_read(token_file, "token"))
         else:
             token = os.environ.get("SDM_TOKEN", "").strip()
-            if not token and is_loopback(server):
-                token = _generated_token()
+            if not token and _is_own_server(server):
+                token = os.environ.get("SDM_ADMIN_TOKEN") or _generated_token()
     token = token.strip()
     if not re.fullmatch("[!-~]*", token):
         raise InvalidArgumentError("the token must be one word of ASCII characters")
@@ -43,10 +51,10 @@ def tls_credentials(
     tls: bool | None, ca: FilePath | None, cert: FilePath | None, key: FilePath | None
 ) -> grpc.ChannelCredentials | None:
     """None stands for no TLS."""
-    ca = ca or os.environ.get("SDM_TLS_CA")
-    cert = cert or os.environ.get("SDM_CLIENT_TLS_CERT")
-    key = key or os.environ.get("SDM_CLIENT_TLS_KEY")
-    if not (_switch(tls, "SDM_TLS") or ca or cert or key):
+    ca = _setting(ca, "tls_ca", "SDM_TLS_CA")
+    cert = _setting(cert, "tls_cert", "SDM_CLIENT_TLS_CERT")
+    key = _setting(key, "tls_key", "SDM_CLIENT_TLS_KEY")
+    if not (_switch(tls, "tls", "SDM_TLS") or ca or cert or key):
         return None
     if bool(cert) != bool(key):
         raise InvalidArgumentError("a TLS certificate and its key go together; give both")
@@ -56,24 +64,52 @@ def tls_credentials(
 
 
 def check_cleartext_token(server: str, allowed: bool | None) -> None:
-    if not is_loopback(server) and not _switch(allowed, "SDM_ALLOW_CLEARTEXT_TOKEN"):
+    if is_loopback(server):
+        return
+    if not _switch(allowed, "allow_cleartext_token", "SDM_ALLOW_CLEARTEXT_TOKEN"):
         raise FailedPreconditionError(
             f"the token would travel to {server} in the clear; use TLS or, on a network that you "
             "trust, allow it (allow_cleartext_token=True)"
         )
 
 
-def _switch(given: bool | None, variable: str) -> bool:
-    return os.environ.get(variable) == "1" if given is None else given
+def _is_own_server(server: str) -> bool:
+    """Any other local port may be another user's, or a tunnel, and must not get our admin token."""
+    host, _, port = server.rpartition(":")
+    listen = os.environ.get("SDM_LISTEN", "")
+    own_ports = [address.rpartition(":")[2] for address in (DEFAULT_SERVER, listen)]
+    if host in ("127.0.0.1", "localhost"):
+        return port in own_ports
+    return server == listen and is_loopback(server)
+
+
+def _switch(given: bool | None, argument: str, variable: str) -> bool:
+    word = os.environ.get(variable, "0") if given is None else str(given)
+    if word.lower() not in _ON + _OFF:
+        source = variable if given is None else argument
+        raise InvalidArgumentError(f"{source} cannot be {word!r:.40}; give true or false")
+    return word.lower() in _ON
+
+
+def _setting(given: FilePath | None, argument: str, variable: str) -> FilePath | None:
+    """An empty value is most often an unset shell variable, and must not turn a safeguard off."""
+    value = os.environ.get(variable) if given is None else given
+    if value == "":
+        source = variable if given is None else argument
+        raise InvalidArgumentError(f"{source} is empty; give it a value, or leave it out")
+    return value
 
 
 def _read(path: FilePath, what: str) -> bytes:
     try:
-        return Path(path).read_bytes()
+        content = Path(path).read_bytes()
     except OSError as error:
         raise InvalidArgumentError(
             f"cannot read the {what} file {path}: {error.strerror}"
         ) from None
+    if not content.removeprefix(codecs.BOM_UTF8).strip():
+        raise InvalidArgumentError(f"the {what} file {path} is empty")
+    return content
 
 
 def _as_token(content: bytes) -> str:

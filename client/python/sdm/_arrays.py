@@ -20,6 +20,10 @@ def is_frame(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
+def is_series(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("pandas"), "Series", ()))
+
+
 @dataclass(frozen=True)
 class Rows:
     """A 2-D array of numbers, and the form in which it came."""

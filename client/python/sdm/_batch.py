@@ -24,6 +24,7 @@ class Batch:
     columns: list[Cells]
     single: bool = False  # It was one row, not a list of them.
     index: Any = None  # Of the DataFrame that it was.
+    from_dicts: bool = False  # Each row was a dict, which may leave cells out.
 
     def __post_init__(self) -> None:
         for cells in self.columns:
@@ -46,10 +47,11 @@ class Batch:
         if hasattr(rows, "items"):  # A dict, or a frame's row.
             single = all(np.ndim(cells) == 0 for _, cells in rows.items())
             columns = [(str(n), c if np.ndim(c) else [c]) for n, c in rows.items()]
-            return cls([Cells.parse(*column) for column in columns], single)
+            return cls([Cells.parse(*column) for column in columns], single, from_dicts=single)
         if isinstance(rows, Sequence) and all(isinstance(row, Mapping) for row in rows):
             keys = dict.fromkeys(key for row in rows for key in row)
-            return cls([Cells.parse(str(key), [row.get(key) for row in rows]) for key in keys])
+            found = [Cells.parse(str(key), [row.get(key) for row in rows]) for key in keys]
+            return cls(found, from_dicts=True)
 
         array = rows if isinstance(rows, np.ndarray) else np.array(rows, object)
         if array.ndim != 2 or names is not None and array.shape[1] != len(names):

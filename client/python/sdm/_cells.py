@@ -15,8 +15,10 @@ from sdm._arrays import Counts, Reals
 from sdm.errors import InvalidArgumentError
 from sdm.v1.table_pb2 import TableColumn
 
+# Among categories and classes, all but the first are names.
 _MISSING = frozenset(("", "?", "na", "n/a", "nan", "null"))
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_PADDED_CODE = re.compile(r"0\d+", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?", re.ASCII)
 # The texts from which the server infers a column's type, and those that each type then takes.
 _INFERRED = {"number": _NUMBER, "date": _DATE, "boolean": re.compile("(?i)true|false")}
@@ -72,15 +74,17 @@ class Cells:
             return TableColumn(name=self.name, texts=self.values[rows])
         return TableColumn(name=self.name, numbers=self.values[rows].tolist())
 
+    def holds_names(self) -> bool:
+        """By all the cells, where the server would go by the first."""
+        return self.declared_category or bool(self._texts()) and self._commonest_type() is None
+
     def holds_categories(self) -> bool:
-        """By all the cells, where the server would go by the first. Refuses a stray word."""
-        if self.declared_category or not (texts := self._texts()):
-            return self.declared_category
-        for kind, form in _INFERRED.items():
-            if 2 * sum(bool(form.fullmatch(text)) for _, text in texts) > len(texts):
-                self.check(kind, f"; mend it, or give types={{{self.name!r}: 'category'}}")
-                return False
-        return True
+        """As `holds_names`, but refuses a stray word."""
+        if self.holds_names():
+            return True
+        mend = f"; mend it, or give types={{{self.name!r}: 'category'}}"
+        self.check(self._commonest_type(), mend)
+        return False
 
     def check(self, kind: str | None, mend: str = "") -> None:
         """Refuses a text that is not of this type or, without one, of the first cell's."""
@@ -96,8 +100,18 @@ class Cells:
                     f"{kind}{mend}"
                 )
 
+    def _commonest_type(self) -> str | None:
+        """That of over half of the texts. None for names, and for codes such as 01234."""
+        texts = [text for _, text in self._texts()]
+        if any(map(_PADDED_CODE.fullmatch, texts)) and all(map(str.isalnum, texts)):
+            return None
+        for kind, form in _INFERRED.items():
+            if 2 * sum(bool(form.fullmatch(text)) for text in texts) > len(texts):
+                return kind
+        return None
+
     def _texts(self) -> list[tuple[int, str]]:
-        """Those that are not missing, with their rows."""
+        """Those that are missing in no type of column, with their rows."""
         texts = self.values if isinstance(self.values, list) else []
         return [(row, text) for row, text in enumerate(texts) if text.lower() not in _MISSING]
 

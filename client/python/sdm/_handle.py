@@ -1,7 +1,8 @@
 """What the classes for each kind of memory share."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
 
 from google.protobuf.message import Message
 
@@ -11,6 +12,10 @@ from sdm.connection import Connection
 from sdm.errors import SdmError
 from sdm.v1.memory_pb2 import Memory
 
+H = TypeVar("H", bound="Handle[Any]")
+# The message that describes a memory of one kind.
+D = TypeVar("D", bound=Message)
+
 # Told how many rows are done, of how many.
 Progress = Callable[[int, int], object]
 
@@ -18,12 +23,39 @@ Progress = Callable[[int, int], object]
 _IN_DOUBT = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED", "INTERNAL", "UNKNOWN")
 
 
-class Handle:
-    """One memory. It never reaches a later memory of the same name."""
+@dataclass(frozen=True)
+class Kind:
+    """The requests and replies that create and get a memory of one kind."""
 
-    def __init__(self, connection: Connection, memory: Memory) -> None:
+    create: tuple[type[Message], type[Message]]
+    get: tuple[type[Message], type[Message]]
+    field: str  # Of the description, in both replies.
+
+
+class Handle(Generic[D]):
+    """One memory. It never reaches a later memory of the same name.
+
+    `description` is as of the create or open, with the defaults filled in.
+    """
+
+    _kind: ClassVar[Kind]
+    create: ClassVar[Callable[..., Any]]
+
+    def __init__(self, connection: Connection, description: D) -> None:
+        self.description = description
         self._connection = connection
-        self._memory = memory
+        self._memory: Memory = description.memory
+
+    @classmethod
+    def open(cls: type[H], connection: Connection, name: str) -> H:
+        request, reply = cls._kind.get
+        return cls._from_reply(connection, connection.call(build(request, name=name), reply))
+
+    @classmethod
+    def plan(cls, connection: Connection, name: str, **settings: Any) -> D:
+        """A dry run of `create`: describes the memory and its cost, and creates nothing."""
+        description: D = cls.create(connection, name, **settings, _dry_run=True).description
+        return description
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r} at {self._connection.server}>"
@@ -35,10 +67,30 @@ class Handle:
     def delete(self) -> None:
         delete_memory(self._connection, self._memory)
 
+    @classmethod
+    def _create(
+        cls: type[H], connection: Connection, name: str, config: Message, dry_run: bool
+    ) -> H:
+        kind, reply = cls._kind.create
+        request = create_request(kind, name, config, dry_run)
+        return cls._from_reply(connection, connection.call(request, reply))
+
+    @classmethod
+    def _from_reply(cls: type[H], connection: Connection, reply: Message) -> H:
+        return cls(connection, getattr(reply, cls._kind.field))
+
+    def _describe(self) -> D:
+        """The description as it is now."""
+        request, reply = self._kind.get
+        now: D = getattr(self._connection.call(self._request(request), reply), self._kind.field)
+        return now
+
     def _request(self, kind: type[M], /, **fields: Any) -> M:
-        if "memory_id" in kind.DESCRIPTOR.fields_by_name:
-            fields["memory_id"] = self._memory.id
-        return build(kind, name=self.name, **fields)
+        return build(kind, name=self.name, memory_id=self._memory.id, **fields)
+
+
+def create_request(kind: type[M], name: str, config: Message, dry_run: bool) -> M:
+    return build(kind, name=name, config=config, request_id=random_id(), validate_only=dry_run)
 
 
 class Load:
@@ -86,6 +138,6 @@ class Load:
         return (
             f"{self._rows_done} rows went in"
             + (f", and the next {doubtful} may have" if doubtful else "")
-            + f". To resume, send all the same rows again with request_id={self.id!r}; none will "
-            "count twice."
+            + ". None will count twice if you send all the same rows again with "
+            + f"request_id={self.id!r}"
         )

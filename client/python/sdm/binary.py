@@ -8,9 +8,9 @@ import numpy as np
 import numpy.typing as npt
 
 from sdm._arrays import Rows, check_paired, check_passes
-from sdm._handle import Handle, Load, Progress
-from sdm._messages import MAX_CHANGE_BYTES, MAX_REPLY_BYTES, build, random_id
-from sdm.binary_results import BinaryLocations, BinaryRecall, WriteResult
+from sdm._handle import Handle, Kind, Load, Progress, create_request
+from sdm._messages import MAX_CHANGE_BYTES, MAX_REPLY_BYTES, build
+from sdm.binary_results import BinaryLocations, BinaryRecall, BinaryStats, WriteResult
 from sdm.connection import Connection
 from sdm.errors import InvalidArgumentError, SdmWarning
 from sdm.v1 import binary_service_pb2 as api
@@ -21,15 +21,20 @@ ReadRule = Literal["sum", "rogers", "log-odds"]
 _ROWS_PER_CALL = 512
 
 
-class BinaryMemory(Handle):
+class BinaryMemory(Handle[api.BinaryMemory]):
     """Takes rows of booleans, of 0 and 1, or of -1 and +1, and gives rows of 0 and 1.
 
     `description` has the settings, with the defaults filled in, and the estimated capacity.
     """
 
+    _kind = Kind(
+        create=(api.CreateBinaryMemoryRequest, api.CreateBinaryMemoryResponse),
+        get=(api.GetBinaryMemoryRequest, api.GetBinaryMemoryResponse),
+        field="binary_memory",
+    )
+
     def __init__(self, connection: Connection, description: api.BinaryMemory) -> None:
-        super().__init__(connection, description.memory)
-        self.description = description
+        super().__init__(connection, description)
         self.config = description.config
 
     @classmethod
@@ -46,18 +51,15 @@ class BinaryMemory(Handle):
         nearest: int | None = None,
         seed: int = 0,
         addresses: Literal["generated", "independent"] | None = None,
-        writes: Literal["add", "correct"] = "add",
+        write_mode: Literal["add", "correct"] = "add",
         evolve: bool = False,
         patterns: npt.ArrayLike | None = None,
         locations_per_pattern: int | None = None,
         pattern_radius: int | None = None,
         scatter: Literal["uniform", "normal"] | None = None,
-        dry_run: bool = False,
+        _dry_run: bool = False,
     ) -> "BinaryMemory":
-        """Needs `address_bits`, or `patterns` to put the locations around (they are not written).
-
-        After a dry run nothing is created, and only `description` is of use.
-        """
+        """Needs `address_bits`, or `patterns` to put the locations around (not to store)."""
         seeds = None if patterns is None else Rows.parse("patterns", patterns, address_bits, "bits")
         config = build(
             api.BinaryConfig,
@@ -69,34 +71,27 @@ class BinaryMemory(Handle):
             nearest=nearest,
             seed=seed,
             addresses=addresses,
-            write_mode=writes,
+            write_mode=write_mode,
             evolve=evolve,
             locations_per_pattern=locations_per_pattern,
             pattern_radius=pattern_radius,
             scatter=scatter,
         )
-        fields = dict(name=name, config=config, request_id=random_id(), validate_only=dry_run)
         if seeds is None:
-            request = build(api.CreateBinaryMemoryRequest, **fields)
-            created = connection.call(request, api.CreateBinaryMemoryResponse).binary_memory
-            return cls(connection, created)
+            return cls._create(connection, name, config, _dry_run)
 
         packed = seeds.packed_bits()
 
         def parts() -> Iterator[api.CreateSeededMemoryRequest]:
-            data = b"" if dry_run else packed.tobytes()
+            data = b"" if _dry_run else packed.tobytes()
             step = MAX_CHANGE_BYTES - MAX_CHANGE_BYTES % max(1, packed.shape[1])
             for start in range(0, len(data), step):
                 yield api.CreateSeededMemoryRequest(patterns=data[start:start + step])
 
-        first = build(api.CreateSeededMemoryRequest, pattern_count=len(packed), **fields)
-        created = connection.upload(first, parts, api.CreateSeededMemoryResponse).binary_memory
-        return cls(connection, created)
-
-    @classmethod
-    def open(cls, connection: Connection, name: str) -> "BinaryMemory":
-        request = build(api.GetBinaryMemoryRequest, name=name)
-        return cls(connection, connection.call(request, api.GetBinaryMemoryResponse).binary_memory)
+        first = create_request(api.CreateSeededMemoryRequest, name, config, _dry_run)
+        first.pattern_count = len(packed)
+        reply = connection.upload(first, parts, api.CreateSeededMemoryResponse)
+        return cls._from_reply(connection, reply)
 
     def write(
         self,
@@ -186,9 +181,9 @@ class BinaryMemory(Handle):
             warnings.warn(message, SdmWarning, stacklevel=2)
         return recall
 
-    def stats(self) -> api.GetBinaryStatsResponse:
+    def stats(self) -> BinaryStats:
         request = self._request(api.GetBinaryStatsRequest)
-        return self._connection.call(request, api.GetBinaryStatsResponse)
+        return BinaryStats.from_reply(self._connection.call(request, api.GetBinaryStatsResponse))
 
     def informative_locations(
         self, data_bit: int = 0, *, count: int = 10, min_writes: int | None = None

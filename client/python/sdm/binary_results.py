@@ -23,14 +23,48 @@ class WriteResult:
     unstored_rows: int  # These selected no location, and so cannot be read back.
 
 
+@dataclass(frozen=True)
+class BinaryStats:
+    """The figures of `sdm stats`."""
+
+    writes: int
+    unstored_rows: int
+    estimated_capacity: int
+    load: float  # `writes` over `estimated_capacity`.
+    load_skew: float  # About 1 when writes fall evenly.
+    mean_selected: float
+    expected_selected: float | None  # None unless it follows from the settings.
+    unused_share: float
+    busiest_location_writes: int
+    advice: list[str]  # Empty if nothing is amiss.
+
+    @classmethod
+    def from_reply(cls, reply: api.GetBinaryStatsResponse) -> "BinaryStats":
+        memory = reply.binary_memory
+        expected = memory.expected_selected if memory.HasField("expected_selected") else None
+        return cls(
+            writes=reply.writes,
+            unstored_rows=reply.unstored_rows,
+            estimated_capacity=memory.estimated_capacity,
+            load=reply.load,
+            load_skew=reply.load_skew,
+            mean_selected=reply.mean_selected,
+            expected_selected=expected,
+            unused_share=reply.unused_share,
+            busiest_location_writes=reply.busiest_location_writes,
+            advice=list(reply.advice),
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class BinaryRecall:
     """Each field has one entry for each cue, or is that entry if the cue was a 1-D array."""
 
     data: Bits
     written_locations: Counts  # Behind the answer. With 0 there is no answer.
-    outcomes: npt.NDArray[np.str_]  # "read", "no-data", "converged", "cycled" or "out-of-iterations".
-    steps: Counts
+    # "read", "no-data", "converged", "cycled" or "out-of-iterations".
+    outcomes: npt.NDArray[np.str_]
+    iterations: Counts  # The reads made.
     sums: Reals | None
     probabilities: Reals | None
     selected: npt.NDArray[np.object_] | None  # For each cue, an array of locations.
@@ -57,7 +91,7 @@ class BinaryRecall:
             data=cues.shaped(unpack_bits(b"".join(r.data for r in replies), config.data_bits)),
             written_locations=cues.shaped(gather(replies, "written_locations", np.int64)),
             outcomes=cues.shaped(np.array(outcomes, np.str_)),
-            steps=cues.shaped(gather(replies, "steps", np.int64)),
+            iterations=cues.shaped(gather(replies, "iterations", np.int64)),
             sums=for_each_bit("sums") if request.with_sums else None,
             probabilities=for_each_bit("probabilities") if request.with_probabilities else None,
             selected=locations() if request.with_selected else None,

@@ -42,7 +42,11 @@ class Client(Connection):
 
     def clone(self, name: str, new_name: str) -> Memory:
         request = build(
-            api.CloneMemoryRequest, name=name, new_name=new_name, request_id=random_id()
+            api.CloneMemoryRequest,
+            name=name,
+            memory_id=self.describe(name).id,
+            request_id=random_id(),
+            new_name=new_name,
         )
         return self.call(request, api.CloneMemoryResponse).memory
 
@@ -51,7 +55,7 @@ class Client(Connection):
         target = Path(path).resolve()
         if target.exists() and not target.is_file():
             raise InvalidArgumentError(f"{path} is not a plain file; name one for the backup")
-        request = build(api.BackupMemoryRequest, name=name)
+        request = build(api.BackupMemoryRequest, name=name, memory_id=self.describe(name).id)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".sdm-") as folder:
             with tempfile.NamedTemporaryFile(dir=folder, delete=False) as partial:
                 for part in self.download(request, api.BackupMemoryResponse):

@@ -1,7 +1,6 @@
 """A channel to one server, with deadlines and retries."""
 
 import itertools
-import os
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -50,7 +49,7 @@ class Connection:
         request id, are retried for `retry_for` while the server is away or busy, but only for
         `first_retry_for` until it has answered once.
         """
-        self.server = server or os.environ.get("SDM_SERVER") or _access.DEFAULT_SERVER
+        self.server = _access.find_server(server)
         self.timeout = timeout
         self.stream_timeout = stream_timeout
         self.retry_for = retry_for

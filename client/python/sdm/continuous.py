@@ -6,8 +6,8 @@ import numpy as np
 import numpy.typing as npt
 
 from sdm._arrays import Rows, check_paired, check_passes
-from sdm._handle import Handle, Load, Progress
-from sdm._messages import MAX_CHANGE_BYTES, build, gather, random_id
+from sdm._handle import Handle, Kind, Load, Progress
+from sdm._messages import MAX_CHANGE_BYTES, build, gather
 from sdm.connection import Connection
 from sdm.continuous_results import ContinuousLocations, ContinuousRecall
 from sdm.v1 import continuous_service_pb2 as api
@@ -16,6 +16,12 @@ from sdm.v1.continuous_pb2 import ContinuousSettings, ContinuousState, Temperatu
 Model = Literal["linear", "paper"]
 # For the paper model: a constant, or a start and an end between which it falls during the load.
 Temperature = float | tuple[float, float]
+
+
+def model_settings(
+    model: Model, locations: int | None, seed: int, gain: float | None
+) -> ContinuousSettings:
+    return build(ContinuousSettings, model=model, locations=locations, seed=seed, gain=gain)
 
 
 def schedule(temperature: Temperature | None, rows: int) -> TemperatureSchedule | None:
@@ -32,12 +38,17 @@ def rows_per_call(learned: ContinuousState, width: int) -> int:
     return max(1, min(learned.max_call_rows // 4, (MAX_CHANGE_BYTES - 1024) // (8 * width)))
 
 
-class ContinuousMemory(Handle):
+class ContinuousMemory(Handle[api.ContinuousMemory]):
     """Its columns have no names: those of a frame count by their position."""
 
+    _kind = Kind(
+        create=(api.CreateContinuousMemoryRequest, api.CreateContinuousMemoryResponse),
+        get=(api.GetContinuousMemoryRequest, api.GetContinuousMemoryResponse),
+        field="continuous_memory",
+    )
+
     def __init__(self, connection: Connection, description: api.ContinuousMemory) -> None:
-        super().__init__(connection, description.memory)
-        self.description = description
+        super().__init__(connection, description)
         self.config = description.config
         width = self.config.address_width + self.config.data_width
         self._rows_per_call = rows_per_call(description.learned, width)
@@ -54,32 +65,15 @@ class ContinuousMemory(Handle):
         locations: int | None = None,
         seed: int = 0,
         gain: float | None = None,
-        dry_run: bool = False,
+        _dry_run: bool = False,
     ) -> "ContinuousMemory":
-        """After a dry run nothing is created, and only `description` is of use."""
         config = build(
             api.ContinuousConfig,
             address_width=address_width,
             data_width=data_width,
-            settings=build(
-                ContinuousSettings, model=model, locations=locations, seed=seed, gain=gain
-            ),
+            settings=model_settings(model, locations, seed, gain),
         )
-        request = build(
-            api.CreateContinuousMemoryRequest,
-            name=name,
-            config=config,
-            request_id=random_id(),
-            validate_only=dry_run,
-        )
-        reply = connection.call(request, api.CreateContinuousMemoryResponse)
-        return cls(connection, reply.continuous_memory)
-
-    @classmethod
-    def open(cls, connection: Connection, name: str) -> "ContinuousMemory":
-        request = build(api.GetContinuousMemoryRequest, name=name)
-        reply = connection.call(request, api.GetContinuousMemoryResponse)
-        return cls(connection, reply.continuous_memory)
+        return cls._create(connection, name, config, _dry_run)
 
     def write(
         self,
@@ -128,7 +122,7 @@ class ContinuousMemory(Handle):
         return ContinuousRecall(cues.shaped(data), cues.shaped(distances), cues.index)
 
     def stats(self) -> api.ContinuousMemory:
-        return self.open(self._connection, self.name).description
+        return self._describe()
 
     def export(self) -> ContinuousLocations:
         """The locations in use."""

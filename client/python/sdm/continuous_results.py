@@ -49,7 +49,7 @@ class ContinuousLocations:
 
     addresses: Reals
     data: Reals
-    counts: Reals  # The rows that it has won.
+    writes: Reals  # The rows that it has won.
 
     @classmethod
     def from_replies(
@@ -58,5 +58,5 @@ class ContinuousLocations:
         return cls(
             gather(replies, "addresses", np.float64).reshape(-1, address_width),
             gather(replies, "data", np.float64).reshape(-1, data_width),
-            gather(replies, "counts", np.float64),
+            gather(replies, "writes", np.float64),
         )

@@ -1,28 +1,34 @@
 """A memory of trajectories, which learns each row at the rows that came before it."""
 
+import datetime
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from sdm._arrays import Reals, Rows, check_passes, is_frame
-from sdm._handle import Handle, Load, Progress
-from sdm._messages import build, gather, random_id
+from sdm import _recordings
+from sdm._arrays import Reals, Rows, check_passes, is_frame, is_series
+from sdm._handle import Handle, Kind, Load, Progress
+from sdm._messages import build, gather
 from sdm.connection import Connection
-from sdm.continuous import Model, Temperature, rows_per_call, schedule
+from sdm.continuous import Model, Temperature, model_settings, rows_per_call, schedule
 from sdm.continuous_results import ContinuousLocations, Rollout
 from sdm.errors import InvalidArgumentError
 from sdm.v1 import sequence_service_pb2 as api
-from sdm.v1.continuous_pb2 import ContinuousSettings
 
 
-class SequenceMemory(Handle):
+class SequenceMemory(Handle[api.SequenceMemory]):
     """A recording is an array with a row for each moment, or a frame that has `columns`."""
 
+    _kind = Kind(
+        create=(api.CreateSequenceMemoryRequest, api.CreateSequenceMemoryResponse),
+        get=(api.GetSequenceMemoryRequest, api.GetSequenceMemoryResponse),
+        field="sequence_memory",
+    )
+
     def __init__(self, connection: Connection, description: api.SequenceMemory) -> None:
-        super().__init__(connection, description.memory)
-        self.description = description
+        super().__init__(connection, description)
         self.config = description.config
         self.columns = list(description.config.columns)
         self._rows_per_call = rows_per_call(description.learned, len(self.columns))
@@ -35,41 +41,33 @@ class SequenceMemory(Handle):
         *,
         columns: Iterable[object] | int,
         history: int | None = None,
+        time_step: float | datetime.timedelta | None = None,
         model: Model = "linear",
         locations: int | None = None,
         seed: int = 0,
         gain: float | None = None,
-        dry_run: bool = False,
+        _dry_run: bool = False,
     ) -> "SequenceMemory":
-        """`columns` are the coordinates' names, without time, or their number.
+        """`columns` are the coordinates' names, their number, or a frame (it is not learned).
 
-        After a dry run nothing is created, and only `description` is of use.
+        Of a frame, time, text and recording ids are left out, and its times give `time_step`.
+        Frames of another step are then refused, unless it is 0.
         """
+        if isinstance(time_step, datetime.timedelta):
+            time_step = time_step.total_seconds()
         if isinstance(columns, (int, np.integer)):
             columns = range(columns)
+        elif is_frame(columns) or is_series(columns):
+            columns, shown_step = _recordings.layout(columns)
+            time_step = shown_step if time_step is None else time_step
         config = build(
             api.SequenceConfig,
             columns=[columns] if isinstance(columns, str) else [str(name) for name in columns],
             history=history,
-            settings=build(
-                ContinuousSettings, model=model, locations=locations, seed=seed, gain=gain
-            ),
+            time_step=time_step,
+            settings=model_settings(model, locations, seed, gain),
         )
-        request = build(
-            api.CreateSequenceMemoryRequest,
-            name=name,
-            config=config,
-            request_id=random_id(),
-            validate_only=dry_run,
-        )
-        reply = connection.call(request, api.CreateSequenceMemoryResponse)
-        return cls(connection, reply.sequence_memory)
-
-    @classmethod
-    def open(cls, connection: Connection, name: str) -> "SequenceMemory":
-        request = build(api.GetSequenceMemoryRequest, name=name)
-        reply = connection.call(request, api.GetSequenceMemoryResponse)
-        return cls(connection, reply.sequence_memory)
+        return cls._create(connection, name, config, _dry_run)
 
     def learn(
         self,
@@ -160,7 +158,7 @@ class SequenceMemory(Handle):
         return score
 
     def stats(self) -> api.SequenceMemory:
-        return self.open(self._connection, self.name).description
+        return self._describe()
 
     def export(self) -> ContinuousLocations:
         """The locations in use. Each address is a history of rows, oldest first."""
@@ -178,10 +176,14 @@ class SequenceMemory(Handle):
                 raise InvalidArgumentError(
                     f"{what} lacks the columns {missing}; it has {list(given.columns)!r:.200}"
                 )
+            others = given.drop(columns=self.columns)
+            _recordings.check(what, others, self.config.time_step)
             given = given[self.columns]
         elif hasattr(given, "keys") and all(name in given for name in self.columns):
             # A frame's row, or a dict.
             given = np.transpose([given[name] for name in self.columns])
+        elif is_series(given) and len(self.columns) == 1:
+            _recordings.check(what, given.to_frame().iloc[:, :0], self.config.time_step)
         return Rows.parse(what, given, len(self.columns)).reals()
 
     def _whole_recordings(self, given: Iterable[npt.ArrayLike], steps: int) -> list[Reals]:

@@ -1,7 +1,8 @@
 """A memory that learns to predict one column of a table from the others, row by row."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -10,8 +11,8 @@ import numpy.typing as npt
 
 from sdm._batch import Batch
 from sdm._cells import Cells
-from sdm._handle import Handle, Load, Progress
-from sdm._messages import build, enum_words, random_id
+from sdm._handle import Handle, Kind, Load, Progress
+from sdm._messages import build, enum_words
 from sdm.connection import Connection
 from sdm.errors import InvalidArgumentError
 from sdm.table_results import LearnResult, Predictions
@@ -23,15 +24,23 @@ ColumnType = Literal["number", "category", "boolean", "date", "ignored"]
 Table = npt.ArrayLike | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 
 _TYPES = enum_words(schema.DESCRIPTOR.enum_types_by_name["ColumnType"])
+_ROW_OF_REQUEST = re.compile(r"row (\d+) of the batch \(from 0\)")
 
 
-class TableMemory(Handle):
-    """Columns match by name, and those of a plain array by position. None, NaN and NA are missing
-    cells, and so are those that a dict leaves out.
+class TableMemory(Handle[schema.TableMemory]):
+    """Columns match by name, and those of a plain array by position. None, NaN, pandas.NA and ""
+    are missing cells, and so are those that a row's dict leaves out.
     """
 
+    _kind = Kind(
+        create=(api.CreateTableMemoryRequest, api.CreateTableMemoryResponse),
+        get=(api.GetTableMemoryRequest, api.GetTableMemoryResponse),
+        field="table_memory",
+    )
+
     def __init__(self, connection: Connection, description: schema.TableMemory) -> None:
-        super().__init__(connection, description.memory)
+        super().__init__(connection, description)
+        self.config = description.config
         self.label = description.config.label
         self.columns = [column.name for column in description.config.columns]
         self._used_columns = [
@@ -54,6 +63,7 @@ class TableMemory(Handle):
         evolve: bool | None = None,
         match_case: bool = False,
         seed: int = 0,
+        _dry_run: bool = False,
     ) -> "TableMemory":
         """`columns` are names, or rows to take the names and types from (they are not learned).
 
@@ -72,15 +82,7 @@ class TableMemory(Handle):
             match_case=match_case,
             seed=seed,
         )
-        request = build(
-            api.CreateTableMemoryRequest, name=name, config=config, request_id=random_id()
-        )
-        return cls(connection, connection.call(request, api.CreateTableMemoryResponse).table_memory)
-
-    @classmethod
-    def open(cls, connection: Connection, name: str) -> "TableMemory":
-        request = build(api.GetTableMemoryRequest, name=name)
-        return cls(connection, connection.call(request, api.GetTableMemoryResponse).table_memory)
+        return cls._create(connection, name, config, _dry_run)
 
     def learn(
         self,
@@ -106,7 +108,9 @@ class TableMemory(Handle):
             for chunk in chunks:
                 request = self._request(api.LearnTableRequest)
                 request.columns.extend(batch.messages(chunk))
-                replies.append(load.send(request, chunk.stop - chunk.start, api.LearnTableResponse))
+                with _rows_counted_from(chunk.start):
+                    reply = load.send(request, chunk.stop - chunk.start, api.LearnTableResponse)
+                replies.append(reply)
         return LearnResult.from_replies(replies)
 
     def predict(self, rows: Table, *, progress: Progress | None = None) -> Predictions:
@@ -119,7 +123,8 @@ class TableMemory(Handle):
         for chunk in chunks:
             request = self._request(api.PredictTableRequest)
             request.columns.extend(batch.messages(chunk))
-            replies.append(self._connection.call(request, api.PredictTableResponse))
+            with _rows_counted_from(chunk.start):
+                replies.append(self._connection.call(request, api.PredictTableResponse))
             if progress:
                 progress(chunk.stop, len(batch))
         return Predictions.from_replies(batch, replies)
@@ -131,16 +136,15 @@ class TableMemory(Handle):
 
     def stats(self) -> schema.TableMemory:
         """The schema, with the inferred types, and the score over all rows so far."""
-        request = self._request(api.GetTableMemoryRequest)
-        return self._connection.call(request, api.GetTableMemoryResponse).table_memory
+        return self._describe()
 
     def _parse(self, rows: Table) -> Batch:
         batch = Batch.parse(rows, self.columns)
-        if batch.index is not None:
+        if not batch.from_dicts:
             given = {cells.name for cells in batch.columns}
             if absent := [name for name in self._used_columns if _match(name, given) is None]:
                 raise InvalidArgumentError(
-                    f"the frame lacks the columns {absent!r:.200}; if unknown, add them as None"
+                    f"the rows lack the columns {absent!r:.200}; if unknown, add them as None"
                 )
         elif batch.single and not batch.columns:
             raise InvalidArgumentError("the row has no columns; give at least one, if only as None")
@@ -155,6 +159,16 @@ class TableMemory(Handle):
         for cells in batch.columns:
             if (name := _match(cells.name, types)) is not None:
                 cells.check(types[name])
+
+
+@contextmanager
+def _rows_counted_from(first: int) -> Iterator[None]:
+    """The server numbers the rows of one request, but the caller knows only the whole table."""
+    try:
+        yield
+    except InvalidArgumentError as error:
+        error.args = (_ROW_OF_REQUEST.sub(lambda row: f"row {first + int(row[1])}", str(error), 1),)
+        raise
 
 
 def _match(name: str, names: Collection[str]) -> str | None:
@@ -177,12 +191,17 @@ def _sample_columns(columns: Any) -> list[Cells]:
 
 
 def _label_type(found: list[Cells], label: str) -> str | None:
-    return "classes" if any(c.name == label and c.declared_category for c in found) else None
+    return "classes" if any(c.name == label and c.holds_names() for c in found) else None
 
 
 def _specs(
     found: list[Cells], types: Mapping[str, str], periods: Mapping[str, float]
 ) -> list[schema.ColumnSpec]:
+    if both := [name for name in periods if types.get(name, "number") != "number"]:
+        raise InvalidArgumentError(
+            f"periods makes {both[0]!r} a cyclic number, but types makes it {types[both[0]]!r}; "
+            "leave it out of one of them"
+        )
     kinds = {**types, **dict.fromkeys(periods, "cyclic")}
     if unknown := [name for name in kinds if all(cells.name != name for cells in found)]:
         raise InvalidArgumentError(f"types or periods names {unknown}, but there is no such column")

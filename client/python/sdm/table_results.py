@@ -45,7 +45,7 @@ class Predictions:
     values: npt.NDArray[Any]  # The most probable class, or the number.
     probabilities: Reals  # One for each of `classes`.
     evidence_rows: Reals  # The learned rows behind a typical location that the row selects.
-    unfamiliar_cells: Counts  # Unseen categories, and numbers well outside the range learned.
+    unfamiliar_cells: Counts  # Unseen categories, far-out numbers, and cells never missing before.
     classes: npt.NDArray[Any]  # Numbers or booleans if they all read as such. Empty for a number.
     margin: float | None  # For a number: nine in ten recent rows were predicted to within this.
     _index: Any = field(repr=False)
@@ -82,13 +82,22 @@ class Predictions:
         )
 
     def to_frame(self) -> "pandas.DataFrame":
-        """The prediction, `p_CLASS` for each class, and the evidence, with the rows' index."""
+        """The columns of `sdm table predict`, with the rows' index."""
         import pandas
 
-        shares = np.atleast_2d(self.probabilities).T
+        values = np.atleast_1d(self.values)
+        if len(self.classes):
+            shares = np.atleast_2d(self.probabilities)
+            certainty = {
+                "probability": shares.max(axis=1),
+                **{f"p_{name}": share for name, share in zip(self.classes, shares.T)},
+            }
+        else:
+            margin = np.nan if self.margin is None else self.margin
+            certainty = {"low": values - margin, "high": values + margin}
         columns = {
-            "prediction": np.atleast_1d(self.values),
-            **{f"p_{name}": share for name, share in zip(self.classes, shares)},
+            "prediction": values,
+            **certainty,
             "evidence_rows": self.evidence_rows,
             "unfamiliar_cells": self.unfamiliar_cells,
         }

@@ -118,21 +118,14 @@ def test_bad_arguments_name_their_cause_and_change_nothing(memory):
     assert memory.stats().writes == 0
 
 
-def test_a_dry_run_creates_nothing(client):
-    plan = sdm.BinaryMemory.create(client, "m", patterns=ITEMS, dry_run=True)
-    assert plan.config.locations == 20 * len(ITEMS) and client.memories() == []
-
-
-def test_a_handle_never_reaches_a_new_memory_of_its_name(client, memory):
-    with pytest.raises(sdm.AlreadyExistsError):
-        sdm.BinaryMemory.create(client, "m", address_bits=250)
-    client.delete("m")
-    client.delete("m", missing_ok=True)
-    sdm.BinaryMemory.create(client, "m", address_bits=250)
-    for call in [lambda: memory.write(ITEMS), lambda: memory.read(ITEMS), memory.delete]:
-        with pytest.raises(sdm.NotFoundError):
-            call()
-    assert client.describe("m").changes == 0
+def test_settings_and_figures_have_the_names_of_the_cli(client):
+    memory = sdm.BinaryMemory.create(client, "m", address_bits=250, write_mode="correct")
+    assert memory.config.write_mode == sdm.v1.binary_service_pb2.WRITE_MODE_CORRECT
+    memory.write(ITEMS[:50])
+    assert list(memory.read(damaged(ITEMS[:2], 5), iterations=9).iterations) == [2, 2]
+    stats = memory.stats()
+    assert stats.load == pytest.approx(50 / stats.estimated_capacity, rel=0.01)
+    assert stats.mean_selected == pytest.approx(stats.expected_selected, rel=0.2)
 
 
 def test_backup_restore_and_clone(client, tmp_path):

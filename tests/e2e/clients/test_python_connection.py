@@ -12,6 +12,7 @@ import sdm
 from harness.binary import random_rows
 from harness.server import Server
 from harness.tools import run
+from sdm._access import DEFAULT_SERVER, find_token
 from sdm.v1 import binary_service_pb2 as api
 
 ITEMS = random_rows(1, 1300, 250)
@@ -57,7 +58,7 @@ def test_the_cli_resumes_an_interrupted_load(server, client):
         raise KeyboardInterrupt
 
     memory = create(client)
-    with pytest.raises(KeyboardInterrupt, match="512 rows went in. .*request_id='job'"):
+    with pytest.raises(KeyboardInterrupt, match="512 rows went in. .*request_id='job'$"):
         memory.write(ITEMS, request_id="job", progress=interrupt)
     np.save(server.folder / "items.npy", ITEMS)
     server.cli("write", "m", "items.npy", "--request-id", "job")
@@ -118,11 +119,25 @@ def test_finds_the_token_where_the_cli_does(tmp_path, monkeypatch):
         file = tmp_path / "token"
         file.write_text(f"\ufeff{TOKEN}\r\n")
         assert sdm.Client(token_file=file).memories() == []
+        monkeypatch.setenv("SDM_LISTEN", f"0.0.0.0:{server.port}")
         sources = {"SDM_TOKEN": TOKEN, "SDM_CLIENT_TOKEN_FILE": file, "SDM_DATA_DIR": tmp_path}
         for variable, value in sources.items():
             monkeypatch.setenv(variable, str(value))
             assert sdm.Client().memories() == []
             monkeypatch.delenv(variable)
+
+
+def test_the_generated_token_goes_only_to_the_local_servers_port(tmp_path, monkeypatch):
+    (tmp_path / "token").write_text(TOKEN)
+    monkeypatch.setenv("SDM_DATA_DIR", str(tmp_path))
+    assert find_token(DEFAULT_SERVER, None, None) == TOKEN
+    monkeypatch.setenv("SDM_ADMIN_TOKEN", TOKEN)
+    (tmp_path / "token").write_text("an-older-token")
+    with Server(tmp_path, env={"SDM_ADMIN_TOKEN": TOKEN}) as server:
+        with pytest.raises(sdm.UnauthenticatedError):
+            sdm.Client(server.address).memories()
+        monkeypatch.setenv("SDM_LISTEN", server.address)
+        assert sdm.Client(server.address).memories() == []
 
 
 def test_a_token_leaves_loopback_in_the_clear_only_when_allowed(tmp_path, monkeypatch):
@@ -137,16 +152,34 @@ def test_a_token_leaves_loopback_in_the_clear_only_when_allowed(tmp_path, monkey
         # A token that was only found is never sent to such a host.
         (tmp_path / "token").write_text(TOKEN)
         monkeypatch.setenv("SDM_DATA_DIR", str(tmp_path))
+        monkeypatch.setenv("SDM_LISTEN", remote)
         with pytest.raises(sdm.UnauthenticatedError):
             sdm.Client(remote, allow_cleartext_token=True).memories()
 
 
+def test_tls_that_was_asked_for_is_never_left_off(server, monkeypatch):
+    for word in ["1", "true", "TRUE", "yes", "0", "false"]:
+        monkeypatch.setenv("SDM_TLS", word)
+        assert sdm.Client(server.address).is_serving() == (word in ("0", "false"))
+    empty = [(variable, "") for variable in ["SDM_TLS", "SDM_TLS_CA", "SDM_CLIENT_TOKEN_FILE"]]
+    for variable, value in [("SDM_TLS", "ture"), *empty]:
+        monkeypatch.setenv(variable, value)
+        with pytest.raises(sdm.InvalidArgumentError, match=f"{variable} "):
+            sdm.Client(server.address)
+        monkeypatch.delenv(variable)
+
+
 def test_bad_settings_are_refused_at_once(tmp_path):
+    (tmp_path / "blank").write_text("\n")
     for settings, cause in [
         ({"token": "two words"}, "one word"),
         ({"token_file": tmp_path / "missing"}, "cannot read the token file"),
         ({"tls_ca": tmp_path / "missing"}, "cannot read the TLS file"),
         ({"tls_cert": tmp_path / "cert"}, "give both"),
+        ({"tls_ca": ""}, "tls_ca is empty"),
+        ({"token_file": ""}, "token_file is empty"),
+        ({"tls_ca": tmp_path / "blank"}, "TLS file .* is empty"),
+        ({"token_file": tmp_path / "blank"}, "token file .* is empty"),
     ]:
         with pytest.raises(sdm.InvalidArgumentError, match=cause):
             sdm.Client(**settings)

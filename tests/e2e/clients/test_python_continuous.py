@@ -17,7 +17,7 @@ def sequence(client, name, **settings):
 
 def assert_same_locations(one, other):
     one, other = one.export(), other.export()
-    assert len(one.counts) > 0 and np.array_equal(one.counts, other.counts)
+    assert len(one.writes) > 0 and np.array_equal(one.writes, other.writes)
     assert np.array_equal(one.addresses, other.addresses) and np.array_equal(one.data, other.data)
 
 

@@ -1,4 +1,4 @@
-"""The package as users install it, running the examples of its guide."""
+"""The package as users install it, running the Python examples of the manual."""
 
 import os
 import re
@@ -30,7 +30,7 @@ def from_git(python, checkout, folder):
 def test_an_installed_package_runs_the_guide(server, tmp_path, source, libraries):
     base = sys.executable
     if libraries == "current":
-        base = need(os.environ.get("SDM_TEST_NEW_PYTHON"), "SDM_TEST_NEW_PYTHON (docs/python.md)")
+        base = need(os.environ.get("SDM_TEST_NEW_PYTHON"), "SDM_TEST_NEW_PYTHON (docs/testing.md)")
     checkout, python = tmp_path / "checkout", tmp_path / "venv/bin/python"
     leftovers = shutil.ignore_patterns("build", "*.egg-info", "__pycache__", ".mypy_cache")
     shutil.copytree(PACKAGE, checkout / "client/python", ignore=leftovers)
@@ -38,7 +38,10 @@ def test_an_installed_package_runs_the_guide(server, tmp_path, source, libraries
     run(python, "-m", "pip", "install", *OFFLINE, source(python, checkout, tmp_path))
     shutil.rmtree(checkout)
 
-    guide = "".join(code_blocks("python.md", "python"))
+    pages = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+    pages = [page for page in pages if "```python" in page.read_text()]
+    guide = "".join(block for page in pages for block in code_blocks(page, "python"))
+    assert "import sdm" in guide
     printed = run(python, "-I", "-c", guide, cwd=tmp_path, env=server.cli_environment())
     assert printed.splitlines() == re.findall(r"print\(.*\)  # (.*)", guide)
     (installed,) = tmp_path.glob("venv/lib/python3.*[0-9][0-9]/site-packages/sdm")

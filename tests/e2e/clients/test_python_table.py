@@ -43,6 +43,8 @@ def test_learns_and_predicts_as_the_cli_does(server, client):
     printed = pd.read_csv(io.StringIO(server.cli("table", "predict", "cli", "shop.csv").stdout))
     frame = memory.predict(SHOP[SHOP.columns[::-1]]).to_frame()
     assert list(frame.prediction) == list(printed.prediction) and frame.index.equals(SHOP.index)
+    assert list(frame) == list(printed)
+    assert np.allclose(frame.probability, printed.probability, atol=1e-5)
     assert ((frame.p_yes > 0.5) == (frame.prediction == "yes")).all()
     assert {found.column for found in memory.explain()[:2]} == {"price", "town"}
 
@@ -81,6 +83,31 @@ def test_labels_come_back_as_they_were_given(client):
     assert result.unlabelled_rows == high.sum() and result.score.mae < result.score.baseline_mae / 3
     predictions = memory.predict(rows[~high])
     assert np.abs(predictions.values - rows[~high, 1]).mean() < predictions.margin < 0.1
+    frame, margin = predictions.to_frame(), predictions.margin
+    assert list(frame)[:3] == ["prediction", "low", "high"]
+    assert np.allclose([frame.high - frame.prediction, frame.prediction - frame.low], margin)
+
+
+def test_na_is_a_name_among_categories_and_classes(client):
+    rows = pd.DataFrame(
+        {
+            "region": ["NA", None, "EU", pd.NA, "", np.nan] * 50,
+            "price": ["NA", "1.5", "2"] * 100,
+            "sold": ["NA", "none", "EU", "none", "none", "none"] * 50,
+        }
+    )
+    memory = sdm.TableMemory.create(client, "m", label="sold", columns=rows)
+    assert memory.learn(rows[:1]).unlabelled_rows == memory.learn(rows).unlabelled_rows == 0
+    assert list(memory.predict(rows[:6]).values) == list(rows.sold[:6])
+    assert memory.stats().config.columns[1].type == sdm.v1.table_pb2.COLUMN_TYPE_NUMBER
+
+
+def test_the_server_names_a_row_of_the_whole_table(client):
+    memory, _ = learned(client, "m", SHOP[:9])
+    rows = SHOP.assign(day=[*SHOP.day[:-1], "2024-13-45"])
+    for call in [memory.learn, memory.predict]:
+        with pytest.raises(sdm.InvalidArgumentError, match="row 2499: "):
+            call(rows)
 
 
 def test_types_follow_the_whole_column_and_can_be_overridden(client):
@@ -88,13 +115,14 @@ def test_types_follow_the_whole_column_and_can_be_overridden(client):
         room=["12", "B", "C"] * 3,
         code=pd.Categorical([1, 2, 3] * 3),
         band=pd.cut(range(9), 3),
+        zip=["01234", "90210", "10001"] * 3,
         hour=range(9),
         note="x",
     )
     memory, _ = learned(client, "m", rows, types={"note": "ignored"}, periods={"hour": 24})
     kind = sdm.v1.table_pb2.ColumnType.Name
     assert [kind(c.type).removeprefix("COLUMN_TYPE_") for c in memory.stats().config.columns] == (
-        "NUMBER CATEGORY BOOLEAN DATE CATEGORY CATEGORY CATEGORY CYCLIC IGNORED".split()
+        "NUMBER CATEGORY BOOLEAN DATE CATEGORY CATEGORY CATEGORY CATEGORY CYCLIC IGNORED".split()
     )
 
 
@@ -112,6 +140,8 @@ def test_bad_rows_name_their_cause_and_change_nothing(client):
         learned(client, "m", spoiled("price", "free")[::-1])
     with pytest.raises(sdm.InvalidArgumentError, match="no such column"):
         learned(client, "m", SHOP, types={"cost": "number"})
+    with pytest.raises(sdm.InvalidArgumentError, match="periods makes 'price'.*'ignored'"):
+        learned(client, "m", SHOP, types={"price": "ignored"}, periods={"price": 24})
 
     memory = sdm.TableMemory.create(client, "m", label="sold", columns=SHOP.columns)
     for rows, cause in [
@@ -122,7 +152,8 @@ def test_bad_rows_name_their_cause_and_change_nothing(client):
         (spoiled("town", ["Oslo"]), r"'town' has \['Oslo'\] in row 2499"),
         (spoiled("town", "x" * 2**20), "row 2499 takes over 1 MiB"),
         (SHOP.assign(cost=1), "cost"),
-        (SHOP.drop(columns="town"), r"lacks the columns \['town'\]"),
+        (SHOP.drop(columns="town"), r"lack the columns \['town'\]"),
+        (SHOP.drop(columns="town").to_dict("list"), r"lack the columns \['town'\]"),
         (SHOP.drop(columns="sold"), "sold"),
         ({"price": [1, 2], "sold": ["no"]}, "'sold' has 1 cells, but column 'price' has 2"),
         (np.zeros((5, 3)), "the 4 columns"),
