@@ -25,7 +25,7 @@ bool SelectsAny(const BinaryMemory& part, PackedRow address) {
   const std::unique_ptr<Probe> probe = part.addresses().MakeProbe({.bits = address});
   std::vector<Hit> hits;
   for (size_t block = 0; block < BlocksFor(part.range().count) && hits.empty(); ++block) {
-    probe->Scan(block, block + 1, static_cast<int>(part.config().radius), hits);
+    probe->Scan({block, block + 1}, static_cast<int>(part.config().radius), hits);
   }
   return !hits.empty() && hits[0].location < part.range().count;
 }

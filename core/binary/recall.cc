@@ -10,7 +10,7 @@ namespace sdm {
 namespace {
 
 // Cues are taken this many at a time, which bounds the scratch space and the time to cancel.
-constexpr size_t kCuesPerPass = 64;
+constexpr size_t kCuesPerPass = 256;
 
 absl::Status CheckCues(const BinaryMemory& memory, PackedRows cues, PackedRows mask) {
   const uint32_t bits = memory.config().address_bits;

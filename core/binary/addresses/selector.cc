@@ -11,9 +11,9 @@ namespace {
 
 // Every cue of a batch scans this much of the addresses, from the cache, before the next part.
 constexpr size_t kStepBytes = 128 << 10;
-// A few cues gain more from long runs of RAM than from the cache; see SlicedScan.
-constexpr size_t kFewCues = 4;
-constexpr size_t kLongStepBytes = 8 << 20;
+// A few cues gain more from long runs of RAM than from the cache.
+constexpr size_t kFewCues = 5;
+constexpr size_t kLongStepBlocks = 64;
 constexpr size_t kSharedPassTableBytes = 16 << 20;
 constexpr size_t kSharedPassCues = 32;
 
@@ -148,14 +148,17 @@ void Selector::ScanShard(const Searches& searches, size_t first, size_t last,
                          std::span<std::vector<Hit>> hits) const {
   std::vector<int> radii;
   for (const Search* search : searches) radii.push_back(search->radius);
-  const size_t step_bytes = searches.size() <= kFewCues ? kLongStepBytes : kStepBytes;
-  const size_t longest = std::max<size_t>(1, step_bytes / addresses_.BlockBytes());
+  const bool few = searches.size() <= kFewCues;
+  const size_t longest = std::max(kStepBytes / addresses_.BlockBytes(), few ? kLongStepBlocks : 1);
   // Among addresses that follow the data, every location is a hit until the radius has tightened.
   const bool starts_wide = config_.nearest > 0 && !config_.HasUniformAddresses();
   size_t step = starts_wide ? 1 : longest;
-  for (size_t block = first; block < last; block += step, step = std::min(2 * step, longest)) {
+  for (Stretch stretch{.last = first}; stretch.last < last; step = std::min(2 * step, longest)) {
+    stretch.first = stretch.last;
+    stretch.last = std::min(last, stretch.first + step);
+    if (!few) addresses_.Gather(stretch);
     for (size_t i = 0; i < searches.size(); ++i) {
-      searches[i]->probe->Scan(block, std::min(last, block + step), radii[i], hits[i]);
+      searches[i]->probe->Scan(stretch, radii[i], hits[i]);
       while (!hits[i].empty() && hits[i].back().location >= locations_) hits[i].pop_back();
       // Later locations lose ties, so they must be strictly nearer than the farthest kept.
       if (config_.nearest > 0 && hits[i].size() >= 2 * size_t{config_.nearest}) {

@@ -12,23 +12,51 @@ namespace {
 constexpr size_t kLinesPerBlock = kBlockLocations / kLineLocations;
 
 SliceLayout LayoutFor(const BinaryConfig& config) {
-  return {config.address_bits, BlocksFor(config.locations) * kLinesPerBlock};
+  return SliceLayout::BySlice(config.address_bits, BlocksFor(config.locations) * kLinesPerBlock);
+}
+
+SlicedQuery QueryFor(const SliceLayout& layout, const Cue& cue) {
+  std::vector<uint32_t> known;
+  std::vector<uint32_t> by_value[2];
+  for (uint32_t bit = 0; bit < layout.zeros; ++bit) {
+    if (!cue.Knows(bit)) continue;
+    known.push_back(bit);
+    by_value[GetBit(cue.bits, bit) ? 1 : 0].push_back(bit);
+  }
+  const bool fewer_zeros = by_value[0].size() < by_value[1].size();
+  return {.counted = ListSlices(layout, by_value[fewer_zeros ? 0 : 1]),
+          .counts_zeros = fewer_zeros,
+          .known = cue.known.empty() ? SliceList() : ListSlices(layout, known),
+          .cue_ones = static_cast<int>(by_value[1].size())};
 }
 
 class SlicedProbe final : public Probe {
  public:
-  SlicedProbe(const SliceLayout& layout, SlicedQuery query, const Line* table)
-      : layout_(layout), query_(std::move(query)), table_(table) {}
+  SlicedProbe(const SliceLayout& layout, const Line* table, const Cue& cue)
+      : table_(table),
+        layout_(layout),
+        query_(QueryFor(layout_, cue)),
+        gathered_layout_(SliceLayout::ByLine(layout.zeros)),
+        gathered_query_(QueryFor(gathered_layout_, cue)) {}
 
-  void Scan(size_t first, size_t last, int radius, std::vector<Hit>& hits) const override {
-    SlicedScan(layout_, query_, table_, first * kLinesPerBlock, last * kLinesPerBlock, radius,
-               hits);
+  void Scan(const Stretch& stretch, int radius, std::vector<Hit>& hits) const override {
+    const size_t lines = (stretch.last - stretch.first) * kLinesPerBlock;
+    const uint32_t first = stretch.first * kBlockLocations;
+    if (stretch.gathered.empty()) {
+      SlicedScan(layout_, query_, table_ + stretch.first * kLinesPerBlock, lines, first, radius,
+                 hits);
+    } else {
+      SlicedScan(gathered_layout_, gathered_query_, stretch.gathered.data(), lines, first, radius,
+                 hits);
+    }
   }
 
  private:
+  const Line* table_;
   SliceLayout layout_;
   SlicedQuery query_;
-  const Line* table_;
+  SliceLayout gathered_layout_;
+  SlicedQuery gathered_query_;
 };
 
 }  // namespace
@@ -47,15 +75,16 @@ StoredAddresses::StoredAddresses(const BinaryConfig& config, PageBuffer pages)
       table_(pages_.As<Line>()) {}
 
 size_t StoredAddresses::Bytes(const BinaryConfig& config) {
-  return LayoutFor(config).lines() * sizeof(Line);
+  const SliceLayout layout = LayoutFor(config);
+  return layout.slices() * layout.slice_step * sizeof(Line);
 }
 
 size_t StoredAddresses::BlockBytes() const {
-  return kLinesPerBlock * layout_.lines() / layout_.stride * sizeof(Line);
+  return kLinesPerBlock * layout_.slices() * sizeof(Line);
 }
 
 uint64_t& StoredAddresses::Word(size_t slice, size_t location) const {
-  return table_[slice * layout_.stride + location / kLineLocations]
+  return table_[layout_.IndexOf(slice, location / kLineLocations)]
       .words[location % kLineLocations / 64];
 }
 
@@ -67,7 +96,7 @@ void StoredAddresses::Fill(absl::FunctionRef<void(std::span<uint64_t>)> next) {
       std::copy_n(&words[bit * kLineWords], kLineWords, &Word(bit, line * kLineLocations));
     }
   }
-  CountTableOnes(layout_, table_);
+  CountTableOnes(layout_, table_, lines_);
 }
 
 void StoredAddresses::Randomize(uint64_t seed, uint32_t first) {
@@ -111,19 +140,21 @@ void StoredAddresses::GetAddress(uint32_t location, std::span<uint8_t> row) cons
 }
 
 std::unique_ptr<Probe> StoredAddresses::MakeProbe(const Cue& cue) const {
-  std::vector<uint32_t> known;
-  std::vector<uint32_t> by_value[2];
-  for (uint32_t bit = 0; bit < bits_; ++bit) {
-    if (!cue.Knows(bit)) continue;
-    known.push_back(bit);
-    by_value[GetBit(cue.bits, bit) ? 1 : 0].push_back(bit);
+  return std::make_unique<SlicedProbe>(layout_, table_, cue);
+}
+
+void StoredAddresses::Gather(Stretch& stretch) const {
+  constexpr size_t kAhead = 16;
+  const size_t slices = layout_.slices();
+  const size_t lines = (stretch.last - stretch.first) * kLinesPerBlock;
+  stretch.gathered.resize(slices * lines);
+  const Line* first = table_ + stretch.first * kLinesPerBlock;
+  for (size_t slice = 0; slice < slices; ++slice) {
+    for (size_t line = 0; line < lines; ++line) {
+      __builtin_prefetch(first + layout_.IndexOf(std::min(slice + kAhead, slices - 1), line));
+      stretch.gathered[line * slices + slice] = first[layout_.IndexOf(slice, line)];
+    }
   }
-  const bool fewer_zeros = by_value[0].size() < by_value[1].size();
-  SlicedQuery query{.counted = ListSlices(layout_, by_value[fewer_zeros ? 0 : 1]),
-                    .counts_zeros = fewer_zeros,
-                    .known = cue.known.empty() ? SliceList() : ListSlices(layout_, known),
-                    .cue_ones = static_cast<int>(by_value[1].size())};
-  return std::make_unique<SlicedProbe>(layout_, std::move(query), table_);
 }
 
 }  // namespace sdm

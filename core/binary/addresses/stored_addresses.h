@@ -30,6 +30,7 @@ class StoredAddresses final : public AddressSpace {
   void Load(StateReader& in);
 
   std::unique_ptr<Probe> MakeProbe(const Cue& cue) const override;
+  void Gather(Stretch& stretch) const override;
   void GetAddress(uint32_t location, std::span<uint8_t> row) const override;
   size_t BlockBytes() const override;
 

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <memory>
 #include <numeric>
 #include <optional>
+
+#include "absl/container/fixed_array.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/binary/kernels/sliced_scan.cc"
@@ -19,8 +20,6 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 // A count up to 16,384, doubled, and a sign.
 constexpr size_t kMaxDigits = 17;
-// Fewer lines than this are counted one by one, with the digits in registers throughout.
-constexpr size_t kMinRunLines = 8;
 using Words = hn::CappedTag<uint64_t, kLineWords / 2>;
 using WordVector = hn::Vec<Words>;
 
@@ -54,18 +53,21 @@ HWY_INLINE WordVector AddEight(const uint64_t* words, const size_t* offsets, Wor
 
 // One level of a Harley-Seal count: adds groups of eight lines to three digits, and writes a line
 // of carries for each group. Two vectors go side by side, so that AVX2 takes each cache line whole.
-template <size_t kAhead>
+template <size_t kAhead, bool kFromZero>
 HWY_INLINE void AddGroups(const Line* base, const size_t* offsets, size_t groups, Line* digits,
                           Line* carries) {
   const Words d;
   const size_t half = hn::Lanes(d);
   for (size_t word = 0; word < kLineWords; word += 2 * half) {
-    WordVector ones = hn::Load(d, digits[0].words + word);
-    WordVector twos = hn::Load(d, digits[1].words + word);
-    WordVector fours = hn::Load(d, digits[2].words + word);
-    WordVector ones2 = hn::Load(d, digits[0].words + word + half);
-    WordVector twos2 = hn::Load(d, digits[1].words + word + half);
-    WordVector fours2 = hn::Load(d, digits[2].words + word + half);
+    const auto load = [&](size_t digit, size_t at) HWY_ATTR {
+      return kFromZero ? hn::Zero(d) : hn::Load(d, digits[digit].words + at);
+    };
+    WordVector ones = load(0, word);
+    WordVector twos = load(1, word);
+    WordVector fours = load(2, word);
+    WordVector ones2 = load(0, word + half);
+    WordVector twos2 = load(1, word + half);
+    WordVector fours2 = load(2, word + half);
     const uint64_t* words = base->words + word;
     for (size_t group = 0; group < groups; ++group) {
       const size_t* at = offsets + group * kSliceGroup;
@@ -90,29 +92,28 @@ HWY_INLINE void AddGroups(const Line* base, const size_t* offsets, size_t groups
 // Counts, for each location of some lines, the listed slices that have a one there.
 class SliceCounter {
  public:
-  SliceCounter(const SliceList& list, size_t digits, size_t max_lines)
-      : list_(list),
-        digits_(digits),
+  SliceCounter(const SliceLayout& layout, const SliceList& list, size_t lines)
+      : layout_(layout),
+        list_(list),
         groups_((list.size() - kPrefetchSlices) / kSliceGroup),
-        room_((digits + 2 + groups_ + kSliceGroup) | 1),
-        scratch_(std::make_unique_for_overwrite<Line[]>(room_ * max_lines)) {}
+        room_((layout.count_digits + 2 + groups_ + kSliceGroup) | 1),
+        scratch_(lines * room_) {}
 
-  HWY_NOINLINE void Count(const Line* first, size_t lines) {
-    if (lines >= kMinRunLines) {
+  HWY_NOINLINE void Count(const Line* table, size_t lines) {
+    if (layout_.line_step == 1) {
       for (size_t line = 0; line < lines; ++line) std::fill_n(digits(line), 3, Line{});
       for (size_t group = 0; group < groups_; ++group) {
         for (size_t line = 0; line < lines; ++line) {
-          AddGroups<kSliceGroup>(first + line, &list_[group * kSliceGroup], 1, digits(line),
-                                 carries(line) + group);
+          AddGroups<kSliceGroup, false>(table + line, &list_[group * kSliceGroup], 1, digits(line),
+                                        carries(line) + group);
         }
       }
+      for (size_t line = 0; line < lines; ++line) AddCarries(line);
+      return;
     }
     for (size_t line = 0; line < lines; ++line) {
-      if (lines < kMinRunLines) {
-        std::fill_n(digits(line), 3, Line{});
-        AddGroups<kPrefetchSlices>(first + line, list_.data(), groups_, digits(line),
-                                   carries(line));
-      }
+      AddGroups<kPrefetchSlices, true>(table + line * layout_.line_step, list_.data(), groups_,
+                                       digits(line), carries(line));
       AddCarries(line);
     }
   }
@@ -121,23 +122,23 @@ class SliceCounter {
   Line* digits(size_t line) { return &scratch_[line * room_]; }
 
  private:
-  Line* carries(size_t line) { return digits(line) + digits_ + 2; }
+  Line* carries(size_t line) { return digits(line) + layout_.count_digits + 2; }
 
   HWY_INLINE void AddCarries(size_t line) {
     size_t groups = groups_;
-    for (size_t digit = 3; digit < digits_; digit += 3) {
+    for (size_t digit = 3; digit < layout_.count_digits; digit += 3) {
       for (; groups % kSliceGroup != 0; ++groups) carries(line)[groups] = {};
       groups /= kSliceGroup;
-      std::fill_n(digits(line) + digit, 3, Line{});
-      AddGroups<0>(carries(line), kInOrder.data(), groups, digits(line) + digit, carries(line));
+      AddGroups<0, true>(carries(line), kInOrder.data(), groups, digits(line) + digit,
+                         carries(line));
     }
   }
 
+  const SliceLayout& layout_;
   const SliceList& list_;
-  const size_t digits_;
   const size_t groups_;
-  const size_t room_;  // Odd, to spread over the cache's sets.
-  std::unique_ptr<Line[]> scratch_;
+  const size_t room_;                    // Odd, to spread over the cache's sets.
+  absl::FixedArray<Line, 192> scratch_;  // On the stack for a batch, which comes very often.
 };
 
 // Writes `constant` + (weight - 2 * overlap), or minus it if `negate`, in two's complement with
@@ -179,40 +180,36 @@ HWY_INLINE void CollectHits(const Line* excess, size_t sign, uint32_t first_loca
 
 }  // namespace
 
-void CountTableOnesKernel(const SliceLayout& layout, Line* table) {
+void CountTableOnesKernel(const SliceLayout& layout, Line* table, size_t lines) {
   constexpr size_t kRunLines = 64;
   std::vector<uint32_t> every_bit(layout.zeros);
   std::iota(every_bit.begin(), every_bit.end(), 0);
   const SliceList list = ListSlices(layout, every_bit);
-  SliceCounter counter(list, layout.count_digits, kRunLines);
-  Line* counts = table + (layout.zeros + 1) * layout.stride;
-  for (size_t first = 0; first < layout.stride; first += kRunLines) {
-    const size_t lines = std::min(kRunLines, layout.stride - first);
-    counter.Count(table + first, lines);
-    for (size_t line = 0; line < lines; ++line) {
+  SliceCounter counter(layout, list, kRunLines);
+  for (size_t first = 0; first < lines; first += kRunLines) {
+    const size_t run = std::min(kRunLines, lines - first);
+    counter.Count(table + layout.IndexOf(0, first), run);
+    for (size_t line = 0; line < run; ++line) {
       for (size_t i = 0; i < layout.count_digits; ++i) {
-        counts[i * layout.stride + first + line] = counter.digits(line)[i];
+        table[layout.IndexOf(layout.zeros + 1 + i, first + line)] = counter.digits(line)[i];
       }
     }
   }
 }
 
 void SlicedScanKernel(const SliceLayout& layout, const SlicedQuery& query, const Line* table,
-                      size_t first, size_t last, int radius, std::vector<Hit>& hits) {
-  const size_t digits = layout.count_digits;
-  SliceCounter overlap(query.counted, digits, last - first);
-  overlap.Count(table + first, last - first);
+                      size_t lines, uint32_t first_location, int radius, std::vector<Hit>& hits) {
+  SliceCounter overlap(layout, query.counted, lines);
+  overlap.Count(table, lines);
   std::optional<SliceCounter> known_ones;
-  if (!query.known.empty()) {
-    known_ones.emplace(query.known, digits, last - first).Count(table + first, last - first);
-  }
-  const Line* counts = table + (layout.zeros + 1) * layout.stride;
-  for (size_t line = first; line < last; ++line) {
-    Line excess[kMaxDigits];
-    Combine(known_ones ? known_ones->digits(line - first) : counts + line,
-            known_ones ? 1 : layout.stride, overlap.digits(line - first), digits,
+  if (!query.known.empty()) known_ones.emplace(layout, query.known, lines).Count(table, lines);
+  Line excess[kMaxDigits];
+  for (size_t line = 0; line < lines; ++line) {
+    Combine(known_ones ? known_ones->digits(line) : table + layout.IndexOf(layout.zeros + 1, line),
+            known_ones ? 1 : layout.slice_step, overlap.digits(line), layout.count_digits,
             query.counts_zeros, query.cue_ones - radius - 1, excess);
-    CollectHits(excess, digits + 1, line * kLineLocations, radius, hits);
+    CollectHits(excess, layout.count_digits + 1, first_location + line * kLineLocations, radius,
+                hits);
   }
 }
 
@@ -225,29 +222,40 @@ namespace sdm {
 HWY_EXPORT(CountTableOnesKernel);
 HWY_EXPORT(SlicedScanKernel);
 
-// An odd number of pairs spreads the same pair of every slice over all the cache's sets.
-SliceLayout::SliceLayout(size_t address_bits, size_t slice_lines)
-    : zeros(address_bits),
-      count_digits(std::bit_width(address_bits)),
-      stride(2 * ((slice_lines + 1) / 2 | 1)) {}
+// An odd step spreads the same line of every slice over all the cache's sets.
+SliceLayout SliceLayout::BySlice(size_t address_bits, size_t slice_lines) {
+  SliceLayout layout = ByLine(address_bits);
+  layout.slice_step = slice_lines | 1;
+  layout.line_step = 1;
+  return layout;
+}
+
+SliceLayout SliceLayout::ByLine(size_t address_bits) {
+  const size_t digits = std::bit_width(address_bits);
+  return {.zeros = address_bits,
+          .count_digits = digits,
+          .slice_step = 1,
+          .line_step = address_bits + 1 + digits};
+}
 
 SliceList ListSlices(const SliceLayout& layout, std::span<const uint32_t> address_bits) {
-  const size_t stride = layout.stride * kLineWords;
+  const size_t stride = layout.slice_step * kLineWords;
   const size_t padded = (address_bits.size() + kSliceGroup - 1) / kSliceGroup * kSliceGroup;
   SliceList list(padded + kPrefetchSlices, layout.zeros * stride);
   for (size_t i = 0; i < address_bits.size(); ++i) list[i] = address_bits[i] * stride;
-  for (size_t i = 0; i < std::min(padded, kPrefetchSlices); ++i)
-    list[padded + i] = list[i] + kLineWords;
+  for (size_t i = 0; i < std::min(padded, kPrefetchSlices); ++i) {
+    list[padded + i] = list[i] + layout.line_step * kLineWords;
+  }
   return list;
 }
 
-void CountTableOnes(const SliceLayout& layout, Line* table) {
-  HWY_DYNAMIC_DISPATCH(CountTableOnesKernel)(layout, table);
+void CountTableOnes(const SliceLayout& layout, Line* table, size_t lines) {
+  HWY_DYNAMIC_DISPATCH(CountTableOnesKernel)(layout, table, lines);
 }
 
 void SlicedScan(const SliceLayout& layout, const SlicedQuery& query, const Line* table,
-                size_t first, size_t last, int radius, std::vector<Hit>& hits) {
-  HWY_DYNAMIC_DISPATCH(SlicedScanKernel)(layout, query, table, first, last, radius, hits);
+                size_t lines, uint32_t first_location, int radius, std::vector<Hit>& hits) {
+  HWY_DYNAMIC_DISPATCH(SlicedScanKernel)(layout, query, table, lines, first_location, radius, hits);
 }
 
 }  // namespace sdm

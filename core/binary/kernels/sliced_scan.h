@@ -21,16 +21,22 @@ struct alignas(64) Line {
   uint64_t words[kLineWords];
 };
 
-// A table is a run of slices: one for each address bit, one of zeros, and then the binary digits of
-// each location's count of ones, lowest first.
+// A table has a slice for each address bit, one of zeros, and then the binary digits of each
+// location's count of ones, lowest first. Its lines lie in one of two orders.
 struct SliceLayout {
-  SliceLayout(size_t address_bits, size_t slice_lines);
+  // Slice after slice. Best for a lone cue, which then reads some pages whole and others not at
+  // all: processors fetch all of a page of which half is read.
+  static SliceLayout BySlice(size_t address_bits, size_t slice_lines);
+  // The first line of every slice, then the second, and so on. Best for a table in the cache.
+  static SliceLayout ByLine(size_t address_bits);
+
+  size_t slices() const { return zeros + 1 + count_digits; }
+  size_t IndexOf(size_t slice, size_t line) const { return slice * slice_step + line * line_step; }
 
   size_t zeros;         // The index of the slice of zeros.
   size_t count_digits;  // How many slices follow it.
-  size_t stride;        // The lines from the start of one slice to the next.
-
-  size_t lines() const { return (zeros + 1 + count_digits) * stride; }
+  size_t slice_step;
+  size_t line_step;
 };
 
 // The offsets of some slices, in words, padded with the slice of zeros to whole groups. Then come
@@ -50,14 +56,12 @@ struct SlicedQuery {
   int cue_ones = 0;
 };
 
-// Fills in the counts of ones from the address slices.
-void CountTableOnes(const SliceLayout& layout, Line* table);
+// Fills in the counts of ones of the first `lines` from their address slices.
+void CountTableOnes(const SliceLayout& layout, Line* table, size_t lines);
 
-// Appends the locations of each slice's lines [first, last) that lie within `radius`, in order.
-//
-// A few lines are best for a batch, whose next cue finds them in the cache. A lone cue should ask
-// for whole pages: processors fetch all of a page of which half is read.
+// Appends the locations within `radius`, in order, from `lines` of each slice. `table` points at
+// the first of them, which starts at `first_location`.
 void SlicedScan(const SliceLayout& layout, const SlicedQuery& query, const Line* table,
-                size_t first, size_t last, int radius, std::vector<Hit>& hits);
+                size_t lines, uint32_t first_location, int radius, std::vector<Hit>& hits);
 
 }  // namespace sdm

@@ -41,6 +41,9 @@ void ExpectScansMatch(AddressKind kind) {
                               .addresses = kind};
     const auto memory = BinaryMemory::Create(config, SharedPool()).value();
     const Reference reference(*memory);
+    Stretch whole{.last = BlocksFor(locations)};
+    Stretch gathered = whole;
+    memory->addresses().Gather(gathered);
 
     // A cue at or opposite a location's own address takes the transform out of 8 bits.
     const Bits own = AddressOf(*memory, random.Below(locations));
@@ -56,11 +59,14 @@ void ExpectScansMatch(AddressKind kind) {
       const std::vector<Hit> expected = reference.Within(cues[i], known, radius);
       const Packed packed({cues[i], known});
       const Cue cue{packed.view()[0], masked ? packed.view()[1] : PackedRow()};
+      const std::unique_ptr<Probe> probe = memory->addresses().MakeProbe(cue);
       ForEachInstructionSet([&] {
-        std::vector<Hit> hits;
-        memory->addresses().MakeProbe(cue)->Scan(0, BlocksFor(locations), radius, hits);
-        std::erase_if(hits, [&](const Hit& hit) { return hit.location >= locations; });
-        ASSERT_TRUE(hits == expected) << "cue " << i;
+        for (const Stretch* stretch : {&whole, &gathered}) {
+          std::vector<Hit> hits;
+          probe->Scan(*stretch, radius, hits);
+          std::erase_if(hits, [&](const Hit& hit) { return hit.location >= locations; });
+          ASSERT_TRUE(hits == expected) << "cue " << i;
+        }
       });
     }
     if (testing::Test::HasFailure()) return;
