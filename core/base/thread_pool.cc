@@ -1,15 +1,28 @@
 #include "core/base/thread_pool.h"
 
 #include <algorithm>
+#include <chrono>
 
 namespace sdm {
+namespace {
 
-// Lives on its caller's stack. The counts are guarded by the pool's mutex.
+// Gives `done` about as long to come true as it takes to sleep and be woken, with `lock` released.
+void LingerUntil(std::unique_lock<std::mutex>& lock, absl::FunctionRef<bool()> done) {
+  if (done()) return;
+  lock.unlock();
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(60);
+  while (!done() && std::chrono::steady_clock::now() < end) std::this_thread::yield();
+  lock.lock();
+}
+
+}  // namespace
+
+// Lives on its caller's stack. The counts change under the pool's mutex.
 struct ThreadPool::Job {
   absl::FunctionRef<void(size_t)> task;
   size_t count;
   size_t started = 0;
-  size_t finished = 0;
+  std::atomic<size_t> finished = 0;
   std::condition_variable all_finished;
 };
 
@@ -34,19 +47,26 @@ void ThreadPool::ParallelFor(size_t count, absl::FunctionRef<void(size_t)> task)
   Job job{.task = task, .count = count};
   std::unique_lock lock(mutex_);
   jobs_.push_front(&job);
+  ++arrivals_;
   for (size_t i = 1; i < std::min(count, threads()); ++i) work_arrived_.notify_one();
   while (job.started < count) RunNextTask(job, lock);
-  job.all_finished.wait(lock, [&] { return job.finished == count; });
+  const auto finished = [&] { return job.finished == count; };
+  LingerUntil(lock, finished);
+  job.all_finished.wait(lock, finished);
 }
 
 void ThreadPool::Work() {
   std::unique_lock lock(mutex_);
   while (true) {
+    // One job often follows another at once, as a read's votes follow its scan.
+    if (jobs_.empty())
+      LingerUntil(lock, [this, seen = arrivals_.load()] { return arrivals_ != seen; });
     work_arrived_.wait(lock, [this] { return stopping_ || !jobs_.empty(); });
     if (stopping_) return;
     Job* job = jobs_.front();
     jobs_.pop_front();
     jobs_.push_back(job);
+    const Busy busy(*this);
     RunNextTask(*job, lock);
   }
 }

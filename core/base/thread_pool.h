@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -26,6 +27,20 @@ class ThreadPool {
   // Calls task(0) to task(count - 1), in any order, and returns when all have returned.
   void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> task);
 
+  // While it lives, its thread counts as busy.
+  class Busy {
+   public:
+    explicit Busy(ThreadPool& pool) : count_(pool.busy_) { ++count_; }
+    Busy(const Busy&) = delete;
+    ~Busy() { --count_; }
+
+   private:
+    std::atomic<size_t>& count_;
+  };
+
+  // A hint that a core is idle, so that even a small job would end sooner in shards.
+  bool HasSpareThreads() const { return busy_ < threads(); }
+
  private:
   struct Job;
 
@@ -35,8 +50,10 @@ class ThreadPool {
 
   std::mutex mutex_;
   std::condition_variable work_arrived_;
-  std::deque<Job*> jobs_;  // Those with tasks not yet started. Guarded by mutex_.
-  bool stopping_ = false;  // Guarded by mutex_.
+  std::deque<Job*> jobs_;             // Those with tasks not yet started. Guarded by mutex_.
+  bool stopping_ = false;             // Guarded by mutex_.
+  std::atomic<size_t> arrivals_ = 0;  // Of jobs. Changed under mutex_.
+  std::atomic<size_t> busy_ = 0;
   std::vector<std::thread> workers_;
 };
 

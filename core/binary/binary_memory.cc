@@ -201,7 +201,7 @@ void BinaryMemory::CorrectRows(const WritePlan& plan) {
   for (size_t row = 0; row < plan.data.size(); ++row) {
     const Selection& selection = plan.selections[row];
     const std::vector<double> sums =
-        Electorate(*counters_, selection).Sums(ReadRule::kSum, totals_);
+        Electorate(*counters_, selection).Sums(ReadRule::kSum, totals_, pool_);
     Increment increment(plan.data[row], config_.data_bits);
     for (size_t bit = 0; bit < sums.size(); ++bit) {
       const bool is_safe = increment.steps[bit] * sums[bit] > static_cast<double>(selection.size());

@@ -145,14 +145,19 @@ absl::StatusOr<std::vector<Recollection>> FollowTrails(
 absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, PackedRows cues,
                                                  const RecallOptions& options,
                                                  const IsCancelled& cancelled) {
+  const ThreadPool::Busy busy(memory.pool());
   const ReadRule rule = RuleFor(memory.config(), options);
   const auto step = [&](std::span<const Cue> current, std::span<Trail> trails) {
-    std::vector<Selection> selections = memory.selector().Select(current);
-    // One thread sums each cue's votes, in the locations' order, so sharding cannot change a sum.
+    const Selector& selector = memory.selector();
+    std::vector<Selection> selections(current.size());
+    if (selector.FavoursBatches()) selections = selector.Select(current);
     memory.pool().ParallelFor(trails.size(), [&](size_t i) {
+      // This way one thread scans while another waits for counters.
+      if (!selector.FavoursBatches())
+        selections[i] = std::move(selector.Select({&current[i], 1})[0]);
       const Electorate electorate(memory.counters(), selections[i]);
-      Recollection* result =
-          trails[i].Step(options, electorate.size(), electorate.Sums(rule, memory.totals()));
+      Recollection* result = trails[i].Step(options, electorate.size(),
+                                            electorate.Sums(rule, memory.totals(), memory.pool()));
       if (result == nullptr) return;
       if (options.with_probabilities) {
         result->probabilities = electorate.Probabilities(memory.totals());
@@ -184,7 +189,7 @@ std::vector<Tally> TallyPart(const BinaryMemory& part, std::span<const Cue> cues
     const Electorate electorate(part.counters(), selections[i]);
     Tally& tally = tallies[i];
     tally.voters = electorate.size();
-    tally.sums = electorate.Sums(RuleFor(part.config(), options), part.totals());
+    tally.sums = electorate.Sums(RuleFor(part.config(), options), part.totals(), part.pool());
     if (options.with_probabilities) tally.probabilities = electorate.Probabilities(part.totals());
     if (options.with_selected) tally.selected = std::move(selections[i]);
     for (uint32_t& location : tally.selected) location += part.range().first;

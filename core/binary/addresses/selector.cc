@@ -121,13 +121,13 @@ std::vector<Selection> Selector::Select(std::span<const Cue> cues) const {
 }
 
 void Selector::Scan(const Searches& searches) const {
-  // A shard must outweigh the cost of waking a thread: about 1,000 blocks, scanned for one cue.
-  constexpr size_t kMinShardWork = 1000;
+  // In blocks scanned for one cue. Small shards pay only where a core would else be idle.
+  const size_t min_shard_work = pool_.HasSpareThreads() ? 240 : 2000;
   constexpr size_t kStoredBlockWork = 8;
   const size_t block_work = config_.addresses == AddressKind::kGenerated ? 1 : kStoredBlockWork;
   const size_t work = searches.size() * blocks_ * block_work * BlocksFor(config_.address_bits);
   const size_t most = pool_.threads() == 1 ? 1 : std::min(blocks_, 4 * pool_.threads());
-  const size_t shards = std::clamp<size_t>(work / kMinShardWork, 1, most);
+  const size_t shards = std::clamp<size_t>(work / min_shard_work, 1, most);
 
   std::vector<std::vector<Hit>> hits(shards * searches.size());
   pool_.ParallelFor(shards, [&](size_t shard) {

@@ -24,6 +24,9 @@ class Selector {
   // Refuses a mask that leaves too few bits known to tell locations apart.
   absl::Status CheckMask(PackedRow known) const;
 
+  // Whether cues cost less together than one by one.
+  bool FavoursBatches() const { return config_.addresses != AddressKind::kGenerated; }
+
   std::vector<Selection> Select(std::span<const Cue> cues) const;
 
  private:

@@ -4,6 +4,46 @@
 #include <cmath>
 
 namespace sdm {
+namespace {
+
+void AddRogersVotes(std::span<const Voter> voters, const WriteTotals& totals,
+                    std::span<double> sums) {
+  // Against a prior of one half, every voter gives a constant bit its full weight.
+  std::vector<double> priors(sums.size(), 0.5);
+  for (size_t bit = 0; bit < totals.ones.size(); ++bit) {
+    if (totals.ones[bit] != 0 && totals.ones[bit] != totals.rows) priors[bit] = totals.Prior(bit);
+  }
+  AddRogersWeights(voters, priors, sums);
+}
+
+void AddLogOddsVotes(std::span<const Voter> voters, std::span<double> sums) {
+  AddLogOdds(voters, sums);
+  // A density lies within 2^-15 of neither 0 nor 1, so this many odds multiply without overflow.
+  constexpr size_t kOddsPerLogarithm = 32;
+  double expected = 0;
+  for (size_t first = 0; first < voters.size(); first += kOddsPerLogarithm) {
+    double odds = 1;
+    for (size_t i = first; i < std::min(first + kOddsPerLogarithm, voters.size()); ++i) {
+      odds *= voters[i].density / (1 - voters[i].density);
+    }
+    expected += std::log(odds);
+  }
+  for (double& sum : sums) sum -= expected;
+}
+
+void AddVotes(ReadRule rule, std::span<const Voter> voters, const WriteTotals& totals,
+              std::span<double> sums) {
+  switch (rule) {
+    case ReadRule::kSum:
+      return AddCounters(voters, sums);
+    case ReadRule::kRogers:
+      return AddRogersVotes(voters, totals, sums);
+    case ReadRule::kLogOdds:
+      return AddLogOddsVotes(voters, sums);
+  }
+}
+
+}  // namespace
 
 double InformativeShare(double share, double prior) {
   if (share == prior) return 0;
@@ -29,42 +69,30 @@ Electorate::Electorate(const CounterStore& store, std::span<const uint32_t> sele
   }
 }
 
-std::vector<double> Electorate::Sums(ReadRule rule, const WriteTotals& totals) const {
-  std::vector<double> sums(PaddedLength(bits_));
-  if (!voters_.empty()) {
-    switch (rule) {
-      case ReadRule::kSum:
-        AddCounters(voters_, sums);
-        break;
-      case ReadRule::kRogers:
-        AddRogersVotes(totals, sums);
-        break;
-      case ReadRule::kLogOdds:
-        AddLogOddsVotes(sums);
-        break;
-    }
-  }
-  sums.resize(bits_);
-  return sums;
-}
-
-void Electorate::AddRogersVotes(const WriteTotals& totals, std::span<double> sums) const {
-  const auto is_constant = [&](size_t bit) {
-    return totals.ones[bit] == 0 || totals.ones[bit] == totals.rows;
+std::vector<double> Electorate::Sums(ReadRule rule, const WriteTotals& totals,
+                                     ThreadPool& pool) const {
+  // Where the voters are cut changes the rounding, so it depends on their number alone.
+  constexpr size_t kShardBytes = 512 << 10;
+  constexpr size_t kMaxShards = 8;
+  const size_t length = PaddedLength(bits_);
+  const size_t shards = std::clamp<size_t>(voters_.size() * length / kShardBytes, 1, kMaxShards);
+  std::vector<double> sums(shards * length);
+  const auto add_shard = [&](size_t shard) {
+    const size_t first = voters_.size() * shard / shards;
+    const size_t last = voters_.size() * (shard + 1) / shards;
+    if (first == last) return;
+    AddVotes(rule, std::span(voters_).subspan(first, last - first), totals,
+             std::span(sums).subspan(shard * length, length));
   };
-  std::vector<double> priors(sums.size(), 0.5);
-  for (size_t bit = 0; bit < bits_; ++bit) {
-    if (!is_constant(bit)) priors[bit] = totals.Prior(bit);
+  if (pool.HasSpareThreads()) {
+    pool.ParallelFor(shards, add_shard);
+  } else {
+    for (size_t shard = 0; shard < shards; ++shard) add_shard(shard);
   }
-  // Against a prior of one half, every voter gives a constant bit its full weight.
-  AddRogersWeights(voters_, priors, sums);
-}
-
-void Electorate::AddLogOddsVotes(std::span<double> sums) const {
-  AddLogOdds(voters_, sums);
-  double expected = 0;
-  for (const Voter& voter : voters_) expected += std::log(voter.density / (1 - voter.density));
-  for (double& sum : sums) sum -= expected;
+  for (size_t shard = 1; shard < shards; ++shard) {
+    for (size_t bit = 0; bit < bits_; ++bit) sums[bit] += sums[shard * length + bit];
+  }
+  return {sums.begin(), sums.begin() + bits_};
 }
 
 std::vector<double> Electorate::Probabilities(const WriteTotals& totals) const {

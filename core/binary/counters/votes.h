@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/thread_pool.h"
 #include "core/binary/counters/counter_store.h"
 #include "core/binary/counters/write_totals.h"
 #include "core/binary/kernels/vote_kernels.h"
@@ -23,16 +24,14 @@ class Electorate {
 
   size_t size() const { return voters_.size(); }
 
-  // The sum of the votes for each data bit; zeros if there is no voter.
-  std::vector<double> Sums(ReadRule rule, const WriteTotals& totals) const;
+  // The sum of the votes for each data bit; zeros if there is no voter. The pool's
+  // size and load do not change a bit of it.
+  std::vector<double> Sums(ReadRule rule, const WriteTotals& totals, ThreadPool& pool) const;
 
   // The voters' mean share of ones for each data bit; the memory's own share if there is no voter.
   std::vector<double> Probabilities(const WriteTotals& totals) const;
 
  private:
-  void AddRogersVotes(const WriteTotals& totals, std::span<double> sums) const;
-  void AddLogOddsVotes(std::span<double> sums) const;
-
   size_t bits_;
   std::vector<Voter> voters_;
 };
