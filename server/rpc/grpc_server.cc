@@ -1,7 +1,6 @@
 #include "server/rpc/grpc_server.h"
 
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/support/method_handler.h>
 
@@ -17,6 +16,7 @@
 #include "server/metrics/metrics.h"
 #include "server/process/logging.h"
 #include "server/rpc/admission.h"
+#include "server/rpc/health.pb.h"
 #include "server/rpc/routes.h"
 
 namespace sdm::server {
@@ -52,6 +52,13 @@ absl::Status Serialize(const Message& message, ByteBuffer& bytes) {
   bool owns_buffer = false;
   const bool ok = grpc::SerializationTraits<Message>::Serialize(message, &bytes, &owns_buffer).ok();
   return ok ? absl::OkStatus() : absl::InternalError("the reply could not be serialized");
+}
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  // The text travels as metadata, escaped, and all of that must fit 8 KiB.
+  constexpr size_t kMaxTextBytes = 2000;
+  return {static_cast<grpc::StatusCode>(status.code()),
+          std::string(status.message().substr(0, kMaxTextBytes))};
 }
 
 // A unary call has one request and one response; any other has a stream.
@@ -111,10 +118,7 @@ class Gate {
     const absl::Status status = Serve(route, call);
     metrics_.RecordCall(route.method->name(), status.code(), absl::Now() - start);
     LogDebug(absl::StrCat(route.path, " ", status.ToString()));
-    // The text travels as metadata, escaped, and all of that must fit 8 KiB.
-    constexpr size_t kMaxTextBytes = 2000;
-    return {static_cast<grpc::StatusCode>(status.code()),
-            std::string(status.message().substr(0, kMaxTextBytes))};
+    return ToGrpc(status);
   }
 
  private:
@@ -151,30 +155,59 @@ class Gate {
   Admission admission_;
 };
 
+// The standard health check, which is open to all. gRPC's own starts threads that poll beside the
+// server's, and each call that they pick up then waits for a second thread to wake.
+absl::Status CheckHealth(const Admission& admission, const ByteBuffer& request,
+                         ByteBuffer& response) {
+  constexpr size_t kMaxRequestBytes = 1024;
+  grpc::health::v1::HealthCheckRequest asked;
+  if (request.Length() > kMaxRequestBytes || !Parse(request, asked).ok() ||
+      !asked.service().empty()) {
+    return absl::NotFoundError("health is known for the whole server alone; leave `service` empty");
+  }
+  grpc::health::v1::HealthCheckResponse health;
+  health.set_status(admission.draining() ? health.NOT_SERVING : health.SERVING);
+  return Serialize(health, response);
+}
+
 // Registers routes as protoc's generated code would, but for raw bytes.
 class RoutedService final : public grpc::Service {
  public:
-  void Add(const Route& route, Gate& gate, Registry& registry) {
-    namespace rpc = grpc::internal;
-    const auto unary = [&](Service*, grpc::ServerContext* context, const ByteBuffer* request,
-                           ByteBuffer* response) {
-      GrpcCall call(registry, *context, *request, *response);
-      return gate.ServeAndRecord(route, call);
-    };
-    const auto streaming = [&](Service*, grpc::ServerContext* context, Stream* stream) {
-      GrpcCall call(registry, *context, *stream);
-      return gate.ServeAndRecord(route, call);
-    };
-    // AddMethod takes ownership.
-    if (route.method->client_streaming() || route.method->server_streaming()) {
-      AddMethod(new rpc::RpcServiceMethod(
-          route.path.c_str(), rpc::RpcMethod::BIDI_STREAMING,
-          new rpc::BidiStreamingHandler<Service, ByteBuffer, ByteBuffer>(streaming, this)));
-    } else {
-      AddMethod(new rpc::RpcServiceMethod(
-          route.path.c_str(), rpc::RpcMethod::NORMAL_RPC,
-          new rpc::RpcMethodHandler<Service, ByteBuffer, ByteBuffer>(unary, this)));
+  RoutedService(const Routes& routes, Gate& gate, Registry& registry) {
+    AddUnary("/grpc.health.v1.Health/Check",
+             [&](Service*, grpc::ServerContext*, const ByteBuffer* request, ByteBuffer* response) {
+               return ToGrpc(CheckHealth(gate.admission(), *request, *response));
+             });
+    for (const Route& route : routes.all()) {
+      if (route.method->client_streaming() || route.method->server_streaming()) {
+        AddStreaming(route.path.c_str(),
+                     [&](Service*, grpc::ServerContext* context, Stream* stream) {
+                       GrpcCall call(registry, *context, *stream);
+                       return gate.ServeAndRecord(route, call);
+                     });
+      } else {
+        AddUnary(route.path.c_str(), [&](Service*, grpc::ServerContext* context,
+                                         const ByteBuffer* request, ByteBuffer* response) {
+          GrpcCall call(registry, *context, *request, *response);
+          return gate.ServeAndRecord(route, call);
+        });
+      }
     }
+  }
+
+ private:
+  // `path` must outlive the service. AddMethod takes ownership.
+  void AddUnary(const char* path, auto handle) {
+    namespace rpc = grpc::internal;
+    AddMethod(new rpc::RpcServiceMethod(
+        path, rpc::RpcMethod::NORMAL_RPC,
+        new rpc::RpcMethodHandler<Service, ByteBuffer, ByteBuffer>(handle, this)));
+  }
+  void AddStreaming(const char* path, auto handle) {
+    namespace rpc = grpc::internal;
+    AddMethod(new rpc::RpcServiceMethod(
+        path, rpc::RpcMethod::BIDI_STREAMING,
+        new rpc::BidiStreamingHandler<Service, ByteBuffer, ByteBuffer>(handle, this)));
   }
 };
 
@@ -195,13 +228,12 @@ class RunningServer final : public GrpcServer {
  public:
   RunningServer(const Options& options, const Routes& routes, const Tokens& tokens,
                 Registry& registry, Metrics& metrics)
-      : options_(options), gate_(tokens, metrics, options.max_calls) {
-    for (const Route& route : routes.all()) service_.Add(route, gate_, registry);
-  }
+      : options_(options),
+        gate_(tokens, metrics, options.max_calls),
+        service_(routes, gate_, registry) {}
 
   ~RunningServer() override {
     if (server_ == nullptr) return;
-    server_->GetHealthCheckService()->Shutdown();
     gate_.admission().Drain(std::chrono::seconds(2));
     // Long enough for the last replies. gRPC would spend any longer time waiting on idle clients.
     server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(50));
@@ -211,7 +243,6 @@ class RunningServer final : public GrpcServer {
     // Debian's Abseil leaves this on, and every gRPC call would pay for it.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc_init();  // Never undone: after a large reply, gRPC can take 10 s to shut itself down.
-    grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     SDM_ASSIGN_OR_RETURN(const auto credentials, Credentials(options_.tls));
     builder.AddListeningPort(options_.listen, credentials, &port_);
@@ -219,6 +250,9 @@ class RunningServer final : public GrpcServer {
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     // Frees the streams of clients that vanished.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    // With fewer, threads end and start again all the time under concurrent calls.
+    builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 8);
     // A backstop for streams that never send a request, which Admission does not see.
     grpc::ResourceQuota quota;
     builder.SetResourceQuota(quota.SetMaxThreads(static_cast<int>(2 * options_.max_calls + 512)));
