@@ -24,7 +24,7 @@ std::span<const uint32_t> Within(const Selection& selection, uint64_t first, uin
 // Calls task(first, last) for shards that together cover the locations.
 void ForEachShard(ThreadPool& pool, const CounterStore& store, const WritePlan& plan,
                   absl::FunctionRef<void(uint64_t, uint64_t)> task) {
-  constexpr size_t kMinShardBytes = 2 << 20;
+  constexpr size_t kMinShardBytes = 512 << 10;
   size_t bytes = 0;
   for (const Selection& selection : plan.selections) bytes += selection.size() * store.row_length();
   const size_t shards = std::clamp<size_t>(bytes / kMinShardBytes, 1, 4 * pool.threads());
@@ -111,6 +111,7 @@ absl::StatusOr<WritePlan> BinaryMemory::PlanWrite(PackedRows addresses, PackedRo
         "the rows have %d address bits and %d data bits, but the memory has %d and %d",
         addresses.width(), data.width(), config_.address_bits, config_.data_bits));
   }
+  const ThreadPool::Busy busy(pool_);
   WritePlan plan{.addresses = addresses, .data = data};
   if (!config_.evolve) {
     std::vector<Cue> cues(addresses.size());
@@ -213,8 +214,7 @@ void BinaryMemory::CorrectRows(const WritePlan& plan) {
 
 void BinaryMemory::AddRowsAndEvolve(const WritePlan& plan) {
   for (size_t row = 0; row < plan.data.size(); ++row) {
-    const Cue cue{.bits = plan.addresses[row]};
-    const Selection selection = std::move(selector_->Select({&cue, 1})[0]);
+    const Selection selection = selector_->Select(Cue{.bits = plan.addresses[row]});
     PreserveForSave(selection);
     Count(plan.data[row], selection);
     counters_->Add(selection, Increment(plan.data[row], config_.data_bits));

@@ -153,8 +153,7 @@ absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, Pac
     if (selector.FavoursBatches()) selections = selector.Select(current);
     memory.pool().ParallelFor(trails.size(), [&](size_t i) {
       // This way one thread scans while another waits for counters.
-      if (!selector.FavoursBatches())
-        selections[i] = std::move(selector.Select({&current[i], 1})[0]);
+      if (!selector.FavoursBatches()) selections[i] = selector.Select(current[i]);
       const Electorate electorate(memory.counters(), selections[i]);
       Recollection* result = trails[i].Step(options, electorate.size(),
                                             electorate.Sums(rule, memory.totals(), memory.pool()));

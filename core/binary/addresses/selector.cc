@@ -83,6 +83,15 @@ int Selector::FirstRadius(uint32_t known_bits) const {
 }
 
 std::vector<Selection> Selector::Select(std::span<const Cue> cues) const {
+  if (FavoursBatches()) return SelectTogether(cues);
+  std::vector<Selection> selections(cues.size());
+  pool_.ParallelFor(cues.size(), [&](size_t i) { selections[i] = Select(cues[i]); });
+  return selections;
+}
+
+Selection Selector::Select(const Cue& cue) const { return std::move(SelectTogether({&cue, 1})[0]); }
+
+std::vector<Selection> Selector::SelectTogether(std::span<const Cue> cues) const {
   std::vector<Search> storage(cues.size());
   Searches searches;
   for (size_t i = 0; i < cues.size(); ++i) {
@@ -124,9 +133,10 @@ void Selector::Scan(const Searches& searches) const {
   // In blocks scanned for one cue. Small shards pay only where a core would else be idle.
   const size_t min_shard_work = pool_.HasSpareThreads() ? 240 : 2000;
   constexpr size_t kStoredBlockWork = 8;
-  const size_t block_work = config_.addresses == AddressKind::kGenerated ? 1 : kStoredBlockWork;
+  const size_t block_work = FavoursBatches() ? kStoredBlockWork : 1;
   const size_t work = searches.size() * blocks_ * block_work * BlocksFor(config_.address_bits);
-  const size_t most = pool_.threads() == 1 ? 1 : std::min(blocks_, 4 * pool_.threads());
+  const size_t per_thread = searches.size() <= kFewCues ? 4 : 16;  // Few cues need long runs.
+  const size_t most = pool_.threads() == 1 ? 1 : std::min(blocks_, per_thread * pool_.threads());
   const size_t shards = std::clamp<size_t>(work / min_shard_work, 1, most);
 
   std::vector<std::vector<Hit>> hits(shards * searches.size());

@@ -28,6 +28,7 @@ class Selector {
   bool FavoursBatches() const { return config_.addresses != AddressKind::kGenerated; }
 
   std::vector<Selection> Select(std::span<const Cue> cues) const;
+  Selection Select(const Cue& cue) const;
 
  private:
   struct Search {
@@ -37,6 +38,7 @@ class Selector {
   };
   using Searches = std::vector<Search*>;
 
+  std::vector<Selection> SelectTogether(std::span<const Cue> cues) const;
   int FirstRadius(uint32_t known_bits) const;
   // Fills in the searches' hits, in one pass over the addresses.
   void Scan(const Searches& searches) const;

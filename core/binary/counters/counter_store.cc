@@ -95,7 +95,7 @@ void CounterStore::Add(std::span<const uint32_t> locations, const Increment& inc
   uint64_t highest = 0;
   for (size_t i = 0; i < locations.size(); ++i) {
     const uint32_t upcoming = locations[std::min(i + kAhead, locations.size() - 1)];
-    PrefetchHeader(upcoming);
+    PrefetchHeader(locations[std::min(i + 4 * kAhead, locations.size() - 1)]);
     Header& header = headers_[locations[i]];
     if (header.widenings < kMaxWidenings) {
       if (header.peak_bound >= kCounterLimit[header.widenings]) MakeRoomForOneStep(locations[i]);
