@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numeric>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/continuous/kernels.cc"
@@ -163,10 +164,20 @@ void AddWeightedRows(const double* matrix, ConstSpan weights, Span sum) {
   }
 }
 
-void AddWeightedDifference(double weight, const double* a, const double* b, Span sum) {
-  ForEachVector(sum.size(), [&](auto d, size_t i) HWY_ATTR {
-    const auto difference = hn::Sub(hn::LoadU(d, a + i), hn::LoadU(d, b + i));
-    hn::StoreU(hn::MulAdd(hn::Set(d, weight), difference, hn::LoadU(d, &sum[i])), d, &sum[i]);
+void MixDifferences(std::span<const double* const> rows, const double* weights,
+                    const double* origin, Span out) {
+  ForEachVector(out.size(), [&](auto d, size_t i) HWY_ATTR {
+    const auto from = hn::LoadU(d, origin + i);
+    const auto add = [&](size_t row, auto sum) HWY_ATTR {
+      return hn::MulAdd(hn::Set(d, weights[row]), hn::Sub(hn::LoadU(d, rows[row] + i), from), sum);
+    };
+    auto even = hn::Zero(d), odd = even;  // One running sum would wait on itself.
+    size_t row = 0;
+    for (; row + 2 <= rows.size(); row += 2) {
+      even = add(row, even);
+      odd = add(row + 1, odd);
+    }
+    hn::StoreU(hn::Add(row < rows.size() ? add(row, even) : even, odd), d, &out[i]);
   });
 }
 
@@ -209,7 +220,7 @@ HWY_INLINE void AddSquares(const double* matrix, size_t columns, const double* p
   std::copy_n(point, kRows, coordinates.begin());
   ForEachVector(columns, [&](auto d, size_t i) HWY_ATTR {
     auto sum = hn::LoadU(d, sums + i);
-    HWY_UNROLL(8)
+#pragma GCC unroll 4
     for (size_t row = 0; row < kRows; ++row) {
       sum = AddSquare(hn::Set(d, coordinates[row]), hn::LoadU(d, matrix + row * columns + i), sum);
     }
@@ -239,7 +250,6 @@ void ColumnDistances(const double* matrix, size_t columns, ConstSpan points, Spa
 double Boltzmann(Span values, double least, double temperature) {
   // Smaller weights change no sum, and their products would be subnormal, which is slow.
   constexpr double kLowestExponent = -100;
-  double total = 0;
   ForEachVector(values.size(), [&](auto d, size_t i) HWY_ATTR {
     const auto excess = hn::Sub(hn::Set(d, least), hn::LoadU(d, &values[i]));
     const auto exponent = hn::Div(excess, hn::Set(d, temperature));
@@ -247,9 +257,13 @@ double Boltzmann(Span values, double least, double temperature) {
     const auto weight =
         hn::IfThenElseZero(hn::Gt(exponent, lowest), hn::Exp(d, hn::Max(exponent, lowest)));
     hn::StoreU(weight, d, &values[i]);
-    total += hn::GetLane(hn::SumOfLanes(d, weight));
   });
-  return total;
+  const Doubles d;
+  auto sums = hn::Zero(d);
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= values.size(); i += hn::Lanes(d))
+    sums = hn::Add(sums, hn::LoadU(d, &values[i]));
+  return std::accumulate(values.begin() + i, values.end(), Total(sums));
 }
 
 void MoveColumns(ConstSpan point, ConstSpan rates, double* matrix) {
@@ -273,7 +287,7 @@ HWY_EXPORT(ScanTiles);
 HWY_EXPORT(ValueOfRank);
 HWY_EXPORT(IndexOfLeast);
 HWY_EXPORT(FindAtMost);
-HWY_EXPORT(AddWeightedDifference);
+HWY_EXPORT(MixDifferences);
 HWY_EXPORT(MultiplyRows);
 HWY_EXPORT(AddWeightedRows);
 HWY_EXPORT(AddOuterProduct);
@@ -320,8 +334,9 @@ size_t IndexOfLeast(std::span<const float> values) {
   return HWY_DYNAMIC_DISPATCH(IndexOfLeast)(values);
 }
 
-void AddWeightedDifference(double weight, const double* a, const double* b, Span sum) {
-  HWY_DYNAMIC_DISPATCH(AddWeightedDifference)(weight, a, b, sum);
+void MixDifferences(std::span<const double* const> rows, const double* weights,
+                    const double* origin, Span out) {
+  HWY_DYNAMIC_DISPATCH(MixDifferences)(rows, weights, origin, out);
 }
 
 double Boltzmann(Span values, double least, double temperature) {

@@ -39,8 +39,9 @@ void MultiplyRows(const double* matrix, ConstSpan vector, Span out);
 // sum += weights[r] * row r, for every r.
 void AddWeightedRows(const double* matrix, ConstSpan weights, Span sum);
 
-// sum += weight * (a - b).
-void AddWeightedDifference(double weight, const double* a, const double* b, Span sum);
+// out = the sum of weights[r] * (rows[r] - origin).
+void MixDifferences(std::span<const double* const> rows, const double* weights,
+                    const double* origin, Span out);
 
 // row r += left[r] * right, for every r.
 void AddOuterProduct(ConstSpan left, ConstSpan right, double* matrix);

@@ -47,7 +47,7 @@ double Square(double x) { return x * x; }
 // A rival's part in an answer: 1 for the best, and none for one that errs 7% more.
 double Say(double error, double least_error) {
   if (error == least_error) return 1;
-  const double say = std::pow(least_error / error, 32);
+  const double say = Square(Square(Square(Square(Square(least_error / error)))));
   return say < 0.1 ? 0 : say;
 }
 

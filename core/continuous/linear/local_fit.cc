@@ -27,11 +27,15 @@ LocalFit::LocalFit(const LocationTable& table, std::span<const double> query,
       width_(query.size()),
       nearest_(nearest),
       query_(query),
+      address_rows_(count_),
+      data_rows_(count_),
       weights_(count_),
       roots_(count_),
       design_(count_ * width_) {
   std::vector<double> squares(count_);
   for (size_t k = 0; k < count_; ++k) {
+    address_rows_[k] = table.address(nearest[k].index).data();
+    data_rows_[k] = table.data(nearest[k].index).data();
     squares[k] =
         table.scales().Difference(table.address(nearest[k].index), query, &design_[k * width_]);
   }
@@ -111,21 +115,13 @@ std::vector<double> LocalFit::EvenShares() const {
 
 // Both mixes add up differences, so a constant column stays exact and an offset costs no precision.
 void LocalFit::MixData(std::span<const double> shares, std::span<double> data) const {
-  const std::span<const double> origin = table_.data(nearest_[0].index);
-  std::ranges::fill(data, 0.0);
-  for (size_t k = 1; k < count_; ++k) {
-    real::AddWeightedDifference(shares[k], table_.data(nearest_[k].index).data(), origin.data(),
-                                data);
-  }
-  for (size_t i = 0; i < data.size(); ++i) data[i] += origin[i];
+  real::MixDifferences(data_rows_, shares.data(), data_rows_[0], data);
+  for (size_t i = 0; i < data.size(); ++i) data[i] += data_rows_[0][i];
 }
 
 void LocalFit::Remainder(std::span<const double> shares, std::span<double> remainder) const {
-  std::ranges::fill(remainder, 0.0);
-  for (size_t k = 0; k < count_; ++k) {
-    real::AddWeightedDifference(shares[k], query_.data(), table_.address(nearest_[k].index).data(),
-                                remainder);
-  }
+  real::MixDifferences(address_rows_, shares.data(), query_.data(), remainder);
+  for (double& value : remainder) value = -value;
 }
 
 }  // namespace sdm

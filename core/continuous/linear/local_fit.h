@@ -43,6 +43,8 @@ class LocalFit {
   const std::span<const double> query_;
   double least_squared_distance_;
   double squared_size_ = 0;
+  std::vector<const double*> address_rows_;  // In the table.
+  std::vector<const double*> data_rows_;
   std::vector<double> weights_;
   std::vector<double> roots_;  // Of the weights.
   // A row for each location: its scaled address less the weighted mean, times its root.

@@ -16,13 +16,13 @@ using Coordinates = hn::CappedTag<double, kBlockRows>;
 using Bits = hn::RebindToUnsigned<Coordinates>;
 using Paces = hn::CappedTag<float, kPaces>;
 
-// All ones in the lanes whose row is inside `box`. A field's coordinates lie `stride` apart.
-HWY_INLINE hn::Vec<Bits> Inside(const Box& box, const double* coordinates, size_t stride) {
+// All ones in the lanes whose row is within all `bounds`. A field's coordinates lie `stride` apart.
+template <size_t kBounds>
+HWY_INLINE hn::Vec<Bits> Inside(const Bound* bounds, const double* coordinates, size_t stride) {
   const Coordinates d;
   auto inside = hn::FirstN(d, kBlockRows);
-  // Testing the unused bounds as well costs less than a mispredicted loop.
 #pragma GCC unroll 4
-  for (const Bound& bound : box.bounds) {
+  for (const Bound& bound : std::span(bounds, kBounds)) {
     const auto x = hn::LoadU(d, coordinates + bound.field * stride);
     inside = hn::And(inside, hn::Ge(x, hn::Set(d, bound.low)));
     inside = hn::And(inside, hn::Le(x, hn::Set(d, bound.high)));
@@ -47,19 +47,29 @@ HWY_INLINE void GatherBits(size_t count, const Test& inside, BlockBits& out) {
 
 void MatchBoxesKernel(std::span<const Box> boxes, const double* block, BlockBits* out) {
   for (size_t first = 0; first < boxes.size(); first += 64) {
-    const auto inside = [&](size_t i, size_t lane)
-                            HWY_ATTR { return Inside(boxes[first + i], block + lane, kBlockRows); };
+    // Testing the unused bounds as well costs less than a mispredicted loop.
+    const auto inside = [&](size_t i, size_t lane) HWY_ATTR {
+      return Inside<Box::kMaxBounds>(boxes[first + i].bounds.data(), block + lane, kBlockRows);
+    };
     GatherBits(std::min<size_t>(64, boxes.size() - first), inside, out[first / 64]);
   }
 }
 
-void MatchRowsKernel(const Box& box, const double* columns, size_t rows, BlockBits* out) {
+template <size_t kBounds>
+void MatchRowsWithin(const Box& box, const double* columns, size_t rows, BlockBits* out) {
   for (size_t first = 0; first < rows; first += kRowsPerBlockBits) {
     const auto inside = [&](size_t i, size_t lane) HWY_ATTR {
-      return Inside(box, columns + first + i * kBlockRows + lane, rows);
+      return Inside<kBounds>(box.bounds.data(), columns + first + i * kBlockRows + lane, rows);
     };
     GatherBits(64, inside, out[first / kRowsPerBlockBits]);
   }
+}
+
+void MatchRowsKernel(const Box& box, const double* columns, size_t rows, BlockBits* out) {
+  static constexpr std::array kBySize = {MatchRowsWithin<1>, MatchRowsWithin<1>, MatchRowsWithin<2>,
+                                         MatchRowsWithin<3>, MatchRowsWithin<4>};
+  static_assert(kBySize.size() == Box::kMaxBounds + 1);
+  kBySize[box.size](box, columns, rows, out);
 }
 
 Weight SumWeightsKernel(std::span<const Selection::Entry> selection, const Weight* weights) {
