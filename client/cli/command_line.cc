@@ -1,6 +1,7 @@
 #include "client/cli/command_line.h"
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
 namespace sdm::cli {

@@ -1,5 +1,6 @@
 #include "sdm/sequence_memory.h"
 
+#include "absl/strings/str_format.h"
 #include "client/src/real_calls.h"
 #include "common/status_macros.h"
 

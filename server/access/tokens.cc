@@ -8,8 +8,10 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/random_id.h"
 #include "common/status_macros.h"
 #include "server/process/logging.h"

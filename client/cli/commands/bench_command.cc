@@ -8,6 +8,8 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "client/cli/command_line.h"
 #include "client/cli/output/progress_line.h"
 #include "common/random_id.h"

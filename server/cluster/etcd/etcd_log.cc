@@ -1,6 +1,7 @@
 #include "server/cluster/etcd/etcd_log.h"
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "server/process/logging.h"
 

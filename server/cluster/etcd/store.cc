@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "common/random_id.h"
 #include "common/status_macros.h"
 #include "server/memory/catalogue.h"

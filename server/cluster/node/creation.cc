@@ -1,5 +1,6 @@
 #include "server/cluster/node/creation.h"
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/random_id.h"
 #include "server/binary/binary_kind.h"

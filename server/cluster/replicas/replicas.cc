@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "common/random_id.h"
 #include "server/cluster/replicas/part_model.h"
 #include "server/process/logging.h"

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "absl/strings/str_cat.h"
 #include "server/cluster/node/creation.h"
 #include "server/cluster/split/panel.h"
 #include "server/memory/catalogue.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "server/cluster/routes/cluster_registry.h"
 #include "server/cluster/split/split_routes.h"
