@@ -23,10 +23,24 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 
+# For code that is never hot and is slow to optimise.
+set(SDM_COLD_OPTIMIZATION -O1)
+
 if(SDM_SANITIZE)
-  add_compile_options(-fsanitize=${SDM_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  # Optimising instrumented code takes far longer than it saves, except in the core.
+  set(SDM_COLD_OPTIMIZATION -O0)
+  add_compile_options(-fsanitize=${SDM_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
   add_link_options(-fsanitize=${SDM_SANITIZE})
 endif()
 if(SDM_BUILD_FUZZERS)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+
+# sdm_precompile(TARGET header...) parses those headers, and the ones that nearly every file uses,
+# once for the whole target. .ci/lint checks each file without them.
+function(sdm_precompile target)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <cmath> <functional> <memory> <mutex> <optional> <span> <string> <vector>
+    <absl/container/flat_hash_map.h> <absl/status/statusor.h> <absl/strings/str_cat.h>
+    <absl/strings/str_format.h> ${ARGN})
+endfunction()

@@ -8,6 +8,10 @@ target_link_libraries(sdm_core
 # Headers alone, so that a user of the installed library does not need Eigen.
 target_include_directories(sdm_core SYSTEM PRIVATE
   $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
+sdm_precompile(sdm_core)
+if(SDM_SANITIZE)
+  target_compile_options(sdm_core PRIVATE -O2)
+endif()
 
 add_subdirectory(base)
 add_subdirectory(binary)

@@ -16,7 +16,7 @@ function(sdm_add_messages target root)
   target_include_directories(${target} SYSTEM PUBLIC
     $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
-  target_compile_options(${target} PRIVATE -O1 -w)
+  target_compile_options(${target} PRIVATE ${SDM_COLD_OPTIMIZATION} -w)
 endfunction()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)

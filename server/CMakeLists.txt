@@ -11,6 +11,7 @@ target_link_libraries(sdm_server
   PUBLIC sdm_core sdm_proto absl::cleanup
   PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::XXHASH spdlog::spdlog SQLite::SQLite3)
 target_compile_definitions(sdm_server PUBLIC SDM_VERSION="${PROJECT_VERSION}")
+sdm_precompile(sdm_server <filesystem> <thread> <google/protobuf/message.h>)
 
 add_subdirectory(access)
 add_subdirectory(admin)

@@ -22,8 +22,8 @@ add_executable(sdm
   table/table_file.cc
   table/table_reports.cc)
 target_compile_definitions(sdm PRIVATE SDM_VERSION="${PROJECT_VERSION}")
-# Nothing here is hot, and CLI11 is slow to optimise.
-target_compile_options(sdm PRIVATE -O1)
+target_compile_options(sdm PRIVATE ${SDM_COLD_OPTIMIZATION})
+sdm_precompile(sdm <CLI/CLI.hpp> <google/protobuf/message.h>)
 target_link_libraries(sdm PRIVATE sdm_client sdm_cli_files absl::cleanup CLI11::CLI11
   nlohmann_json::nlohmann_json)
 

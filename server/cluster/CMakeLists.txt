@@ -23,3 +23,4 @@ add_library(sdm_cluster STATIC
   split/split_reads.cc
   split/witness.cc)
 target_link_libraries(sdm_cluster PUBLIC sdm_server PRIVATE sdm_cluster_proto PkgConfig::GRPC)
+sdm_precompile(sdm_cluster <filesystem> <thread> <google/protobuf/message.h>)

@@ -11,3 +11,4 @@ add_library(sdm_cli_files STATIC
   output_file.cc
   printable.cc)
 target_link_libraries(sdm_cli_files PUBLIC sdm_client_types)
+sdm_precompile(sdm_cli_files <filesystem>)
