@@ -16,7 +16,6 @@ add_executable(sdm
   output/progress_line.cc
   output/report.cc
   session.cc
-  table/known_names.cc
   table/learn_file.cc
   table/predict_file.cc
   table/table_file.cc

@@ -43,9 +43,10 @@ class Call {
   absl::StatusOr<std::shared_ptr<HostedMemory>> Find(const Kind& kind, absl::string_view name,
                                                      absl::string_view id = "") const;
 
-  // Logs and applies `change`, which the memory's model will parse, and parses its outcome.
+  // Logs and applies `change`, which the memory's model will parse, and parses its outcome. If
+  // there is a `refusal`, only a repeat gets past it.
   absl::Status Change(HostedMemory& memory, absl::string_view request_id, const Message& change,
-                      Message& outcome) const;
+                      Message& outcome, const absl::Status& refusal = absl::OkStatus()) const;
 
   struct NewMemory {
     const Kind& kind;

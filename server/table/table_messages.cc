@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/missing_words.h"
 #include "core/table/checks.h"
 
 namespace sdm::server {
@@ -38,6 +39,12 @@ void DescribeConfig(const table::TableMemory& memory, v1::TableConfig& out) {
     spec.set_name(column.name);
     spec.set_type(static_cast<v1::ColumnType>(column.type));
     spec.set_period(column.period);
+  }
+  for (const table::Field& field : memory.encoder().fields()) {
+    for (const absl::string_view word : kWordsForMissing) {
+      if (!field.names.Find(word)) continue;
+      out.mutable_columns(field.column)->add_categories_like_missing(std::string(word));
+    }
   }
   out.set_rule(schema.rule == table::RuleKind::kRogers ? v1::TABLE_RULE_ROGERS
                                                        : v1::TABLE_RULE_GRADIENT);

@@ -57,13 +57,14 @@ absl::Status LearnTable(Call& call, const v1::LearnTableRequest& request,
                        call.Find(kTableKind, request.name(), request.memory_id()));
   // Not in Prepare, which must take every change that is already in the log.
   SDM_ASSIGN_OR_RETURN(const table::Batch batch, ToBatch(request.columns()));
+  absl::Status too_long;
   if (!batch.empty() && batch.front().size() > kRowsAlwaysLearned) {
     const size_t classes = hosted->Read<TableModel>()->memory().ClassesAfter(batch);
-    SDM_RETURN_IF_ERROR(CheckRowsTimesClasses(batch.front().size(), classes, kMaxRowsTimesClasses));
+    too_long = CheckRowsTimesClasses(batch.front().size(), classes, kMaxRowsTimesClasses);
   }
   v1::LearnTableRequest change;
   *change.mutable_columns() = request.columns();
-  return call.Change(*hosted, request.request_id(), change, response);
+  return call.Change(*hosted, request.request_id(), change, response, too_long);
 }
 
 absl::Status PredictTable(Call& call, const v1::PredictTableRequest& request,

@@ -199,6 +199,9 @@ def test_a_first_gap_is_unfamiliar_and_a_new_id_is_not(server):
 def test_many_classes_shorten_the_longest_call(server):
     table = {"x": list(range(1025)), "late": [f"c{row % 256}" for row in range(1025)]}
     create(server, table=table, locations=64)
+    early = {"name": "m", "request_id": "a", "columns": as_columns(table | {"late": ["c0"] * 1025})}
+    first_outcome = server.api.LearnTable(**early)
     message = refusal(server.api.LearnTable, name="m", columns=as_columns(table))
     assert "with 256 classes, send at most 1024" in message
     assert server.api.LearnTable(name="m", columns=as_columns(table, 1)).rows == 1024
+    assert server.api.LearnTable(**early) == first_outcome  # A repeat is never too long.

@@ -11,14 +11,12 @@
 #include "client/cli/csv/dates.h"
 #include "client/cli/csv/numbers.h"
 #include "client/cli/files/input_file.h"
+#include "common/missing_words.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
 namespace {
 
-// In these exact spellings: Na, Nan and Nat are names.
-constexpr auto kMissing = std::to_array<absl::string_view>(
-    {"?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"});
 constexpr auto kPlaceholders =
     std::to_array<absl::string_view>({"na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil",
                                       "-", "--", ".", "\u2013", "\u2014"});
@@ -93,10 +91,8 @@ bool EndsWithDigit(absl::string_view text) {
 
 }  // namespace
 
-std::span<const absl::string_view> WordsForMissing() { return kMissing; }
-
 bool IsMissing(absl::string_view text, const TableOptions& options) {
-  return text.empty() || (!EndsWithDigit(text) && std::ranges::count(kMissing, text) > 0) ||
+  return text.empty() || (!EndsWithDigit(text) && std::ranges::count(kWordsForMissing, text) > 0) ||
          std::ranges::count(options.missing_words, text) > 0;
 }
 

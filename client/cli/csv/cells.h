@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
@@ -9,9 +8,7 @@
 
 namespace sdm::cli {
 
-// The words, such as "?" and "NA", that mean missing unless a column has them among its names.
-std::span<const absl::string_view> WordsForMissing();
-// Whether the cell is empty, one of those, or one of the user's own.
+// Whether the cell is empty, a word such as "?" or "NA", or one of the user's own.
 bool IsMissing(absl::string_view text, const TableOptions& options);
 // Whether it is missing among numbers, dates or booleans, as "-" and "none" are. Among text these
 // are values.

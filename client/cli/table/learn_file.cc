@@ -9,11 +9,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "client/cli/csv/cells.h"
 #include "client/cli/output/progress_line.h"
-#include "client/cli/table/known_names.h"
 #include "client/cli/table/table_file.h"
 #include "client/cli/table/table_reports.h"
+#include "common/missing_words.h"
 #include "common/status_macros.h"
 #include "common/table_limits.h"
 
@@ -38,10 +37,14 @@ absl::StatusOr<TableReader> OpenFile(const LearnArguments& arguments,
   } else if (std::ranges::any_of(memory.classes(), is_word)) {
     options.types.emplace_back(config.label(), CellType::kText);
   }
+  for (const std::string& name : memory.classes()) {
+    if (std::ranges::count(kWordsForMissing, name) > 0)
+      options.names.emplace_back(config.label(), name);
+  }
   for (const v1::ColumnSpec& column : arguments.wanted.columns()) {
     options.types.emplace_back(column.name(), *CellTypeFor(column.type()));
     if (column.type() != v1::COLUMN_TYPE_CATEGORY) continue;
-    for (const absl::string_view word : WordsForMissing())
+    for (const absl::string_view word : kWordsForMissing)
       options.names.emplace_back(column.name(), word);
   }
   return OpenTableFile(arguments.path, config, std::move(options));
@@ -236,7 +239,6 @@ absl::Status LearnFile(const Session& session, LearnArguments arguments) {
     return MisuseError("a new memory needs --label COLUMN, the column to predict");
   }
   const v1::TableMemory before = is_new ? v1::TableMemory() : memory->description();
-  if (!is_new) SDM_RETURN_IF_ERROR(AddKnownNames(*memory, arguments.file_options));
 
   SDM_ASSIGN_OR_RETURN(TableReader reader, OpenFile(arguments, before));
   AddIgnoredColumns(reader, arguments);

@@ -7,7 +7,6 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/csv/csv_writer.h"
 #include "client/cli/output/progress_line.h"
-#include "client/cli/table/known_names.h"
 #include "client/cli/table/table_file.h"
 #include "common/status_macros.h"
 
@@ -122,11 +121,9 @@ class PredictionWriter {
 };
 
 absl::StatusOr<TableReader> OpenFile(const PredictArguments& arguments,
-                                     const client::TableMemory& memory,
                                      const v1::TableConfig& config) {
   TableOptions options = arguments.file_options;
   options.follow = true;
-  SDM_RETURN_IF_ERROR(AddKnownNames(memory, options));
   // The label and unknown columns are not read, and a column that has never had a value says
   // nothing, whatever its type.
   options.other_type = CellType::kText;
@@ -145,7 +142,7 @@ absl::Status PredictFile(const Session& session, const PredictArguments& argumen
   for (v1::ColumnSpec& spec : *config.mutable_columns()) {
     if (spec.type() == v1::COLUMN_TYPE_UNSPECIFIED) spec.set_type(v1::COLUMN_TYPE_IGNORED);
   }
-  SDM_ASSIGN_OR_RETURN(TableReader reader, OpenFile(arguments, memory, config));
+  SDM_ASSIGN_OR_RETURN(TableReader reader, OpenFile(arguments, config));
   RowBatcher batcher(reader);
   SDM_RETURN_IF_ERROR(batcher.SendColumns(config, arguments.allow_absent_columns));
   if (batcher.rows().empty()) {

@@ -51,6 +51,8 @@ absl::StatusOr<TableReader> OpenTableFile(const std::string& path, const v1::Tab
   for (const v1::ColumnSpec& column : config.columns()) {
     if (const auto type = CellTypeFor(column.type()))
       options.types.emplace_back(column.name(), *type);
+    for (const std::string& word : column.categories_like_missing())
+      options.names.emplace_back(column.name(), word);
   }
   options.find_codes = true;
   options.usual_decimal_comma = config.decimal_comma();

@@ -40,14 +40,16 @@ class ColumnImportance(_message.Message):
     def __init__(self, column: _Optional[str] = ..., aspect: _Optional[_Union[ColumnAspect, str]] = ..., importance: _Optional[float] = ..., share: _Optional[float] = ..., values: _Optional[_Iterable[_Union[ValueEffect, _Mapping]]] = ...) -> None: ...
 
 class ColumnSpec(_message.Message):
-    __slots__ = ["name", "period", "type"]
+    __slots__ = ["categories_like_missing", "name", "period", "type"]
+    CATEGORIES_LIKE_MISSING_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PERIOD_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
+    categories_like_missing: _containers.RepeatedScalarFieldContainer[str]
     name: str
     period: float
     type: ColumnType
-    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[ColumnType, str]] = ..., period: _Optional[float] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[ColumnType, str]] = ..., period: _Optional[float] = ..., categories_like_missing: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TableColumn(_message.Message):
     __slots__ = ["name", "numbers", "texts"]
