@@ -53,9 +53,9 @@ absl::StatusOr<std::vector<std::string>> DataDirectory::MemoryIds() const {
   std::vector<std::string> ids;
   std::error_code error;
   for (fs::directory_iterator entry(memories(), error), end; entry != end; entry.increment(error)) {
-    std::string name = entry->path().filename();
+    const std::string name = entry->path().filename();
     if (name.size() == 32 && name.find_first_not_of("0123456789abcdef") == std::string::npos) {
-      ids.push_back(std::move(name));
+      ids.push_back(name);
     }
   }
   if (error) return FileError("list", memories(), error.value());
