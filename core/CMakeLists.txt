@@ -17,3 +17,8 @@ add_subdirectory(base)
 add_subdirectory(binary)
 add_subdirectory(continuous)
 add_subdirectory(table)
+
+# GCC 12 crashes on Arm's vector header if it follows a precompiled one.
+get_target_property(kernels sdm_core SOURCES)
+list(FILTER kernels INCLUDE REGEX kernels)
+set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

@@ -128,6 +128,8 @@ def test_a_load_that_is_cut_short_says_how_to_resume(stored, cut):
         env=stored.cli_environment(),
         stderr=subprocess.PIPE,
         text=True,
+        # A shell's background jobs inherit an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while stored.api.GetMemory(name="m").memory.changes < 5:
         time.sleep(0.001)

@@ -155,6 +155,27 @@ TEST(Counters, SumHundredsOfFullRowsWithoutOverflow) {
   ExpectSameReads(*memory, reference, item[0]);
 }
 
+TEST(Counters, GiveTheSameSumsWhenSeveralThreadsShareOneRead) {
+  Random random(8, 0);
+  const BinaryOptions options{
+      .address_bits = 64, .data_bits = 4000, .locations = 600, .nearest = 400};
+  const Rows addresses = RandomRows(5, 64, random);
+  const Rows data = RandomRows(5, 4000, random, 0.3);
+  Reference reference(*MakeMemory(options));
+  for (size_t i = 0; i < data.size(); ++i) reference.Write(addresses[i], data[i]);
+  const std::vector<double> expected = reference.Sums(addresses[0], ReadRule::kLogOdds);
+  std::vector<double> first_sums;
+  for (const size_t threads : {1, 4}) {
+    ThreadPool pool(threads);
+    const auto memory = MakeMemory(options, pool);
+    Write(*memory, addresses, data);
+    const std::vector<double> sums = Read(*memory, {addresses[0]}, {.with_sums = true})[0].sums;
+    ExpectClose(sums, expected, 1e-4);
+    if (first_sums.empty()) first_sums = sums;
+    EXPECT_TRUE(sums == first_sums);
+  }
+}
+
 TEST(Memory, DoesNotDependOnThreadsOrBatches) {
   Random random(4, 0);
   const Rows items = RandomRows(90, 130, random);
