@@ -10,7 +10,9 @@ namespace sdm {
 namespace {
 
 // Cues are taken this many at a time, which bounds the scratch space and the time to cancel.
-constexpr size_t kCuesPerPass = 256;
+constexpr size_t kCuesPerPass = 64;
+// More share the cost of gathering a table of stored addresses.
+constexpr size_t kCuesPerTablePass = 256;
 
 absl::Status CheckCues(const BinaryMemory& memory, PackedRows cues, PackedRows mask) {
   const uint32_t bits = memory.config().address_bits;
@@ -165,7 +167,8 @@ absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, Pac
     });
     return absl::OkStatus();
   };
-  return FollowTrails(memory, cues, options, kCuesPerPass, cancelled, step);
+  const size_t per_pass = memory.selector().FavoursBatches() ? kCuesPerTablePass : kCuesPerPass;
+  return FollowTrails(memory, cues, options, per_pass, cancelled, step);
 }
 
 void Tally::Add(const Tally& later) {

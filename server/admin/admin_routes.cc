@@ -95,6 +95,7 @@ absl::Status BackupMemory(Call& call, const v1::BackupMemoryRequest& request,
                        FindServing(call, request.name(), request.memory_id()));
   absl::StatusOr<std::unique_ptr<File>> file = memory->OpenFreshSnapshot();
   if (!file.ok()) {
+    if (memory->closed()) return absl::NotFoundError("the memory was deleted");
     ImpatientSink sink(call, *memory);
     return memory->WriteSnapshot(sink);
   }

@@ -123,13 +123,12 @@ def test_a_repeated_load_counts_once(stored):
 def test_a_load_that_is_cut_short_says_how_to_resume(stored, cut):
     command = ["write", "m", "items.npy", "--passes", "12"]
     load = subprocess.Popen(
-        [BUILD / "bin/sdm", *command, "--retry-for", "0"],
+        # A shell's background jobs inherit an ignored SIGINT.
+        ["env", "--default-signal=INT", BUILD / "bin/sdm", *command, "--retry-for", "0"],
         cwd=stored.folder,
         env=stored.cli_environment(),
         stderr=subprocess.PIPE,
         text=True,
-        # A shell's background jobs inherit an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while stored.api.GetMemory(name="m").memory.changes < 5:
         time.sleep(0.001)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from harness.api import BUILD, REPOSITORY
-from harness.tools import run
+from harness.tools import run, without_sanitizers
 
 
 @pytest.fixture
@@ -14,9 +14,8 @@ def prefix(tmp_path):
     return tmp_path / "prefix"
 
 
+@without_sanitizers
 def test_another_project_builds_against_the_client_and_the_core(prefix, server, tmp_path):
-    if "SDM_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text():
-        pytest.skip("sanitized libraries link only into sanitized programs")
     project = shutil.copytree(REPOSITORY / "tests/install", tmp_path / "project")
     shutil.copy(REPOSITORY / "client/examples/recall.cc", project)
     run("cmake", "-S", project, "-B", project / "build", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")

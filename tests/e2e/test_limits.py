@@ -13,6 +13,7 @@ import pytest
 from harness.api import Slot, pack, refusal
 from harness.binary import expected_counters, export, random_rows
 from harness.server import Server, wait_for
+from harness.tools import without_sanitizers
 
 SMALL = {"address_bits": 256, "locations": 1000, "radius": 111}
 # A location takes 4 kB, and 8 kB more once its counters are widened. A write selects 500.
@@ -137,6 +138,7 @@ def test_overload_is_refused_and_one_memory_cannot_take_all_the_room(tmp_path):
         api.GetMemory(name="busy")
 
 
+@without_sanitizers
 def test_requests_that_swell_are_parsed_a_few_at_a_time(server):
     """Each takes about 40 MB once it is parsed."""
     columns = server.api.stub("PredictTable")[1](columns=[{}]).SerializeToString() * 500_000

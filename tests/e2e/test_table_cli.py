@@ -1,5 +1,6 @@
 """`sdm table`, against a real server."""
 
+import contextlib
 import os
 import pty
 import signal
@@ -225,7 +226,12 @@ def test_an_interrupted_command_leaves_no_part_of_its_file(taught):
         process.stdin.write(as_csv(FRESH, 0, 3).encode())
         process.stdin.flush()
         files = Path(f"/proc/{process.pid}/fd")
-        wait_for(lambda: any(str(folder) in os.path.realpath(file) for file in files.iterdir()))
+
+        def has_opened_it():
+            with contextlib.suppress(FileNotFoundError):  # Another file was closed meanwhile.
+                return any(str(folder) in os.readlink(file) for file in files.iterdir())
+
+        wait_for(has_opened_it)
         process.send_signal(signal.SIGTERM)
         process.wait()
     assert not list(folder.iterdir())

@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+from harness.api import BUILD
+
 from harness.api import REPOSITORY
 
 
@@ -36,3 +38,10 @@ def code_blocks(page, language):
     blocks = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     assert blocks
     return blocks
+
+
+# A sanitizer changes what a program links with, and how much RAM it takes.
+without_sanitizers = pytest.mark.skipif(
+    "SDM_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text(),
+    reason="needs a build without sanitizers",
+)

@@ -7,9 +7,10 @@ import numpy as np
 from harness.api import pack, refusal
 from harness.binary import random_rows
 from harness.cluster import Cluster, Etcd, RovingApi, eventually
-from harness.tools import run
+from harness.tools import run, without_sanitizers
 
 
+@without_sanitizers
 def test_each_of_two_shards_holds_half(server, etcd, tmp_path, long):
     config = {"address_bits": 1000, "locations": 1_000_000 if long else 100_000, "radius": 460}
     rows = pack(random_rows(0, 100, 1000))
