@@ -15,7 +15,8 @@ constexpr size_t kBatches = 16;  // Timed, after as many that fill the memory.
 
 enum class Step { kLearn, kAnswer };
 
-// Calls learn(first row) until the memory is full, and then times `step` on rows that are new to it.
+// Calls learn(first row) until the memory is full, and then times `step` on rows that are new to
+// it.
 void Run(benchmark::State& state, Step step, absl::FunctionRef<bool(size_t)> learn,
          absl::FunctionRef<bool(size_t)> answer) {
   size_t first = 0;
@@ -67,7 +68,9 @@ void Continuous(benchmark::State& state, ContinuousModelType model, Step step) {
     return std::span(addresses).subspan(first * kHistory * width, kBatch * kHistory * width);
   };
   const auto write = [&](size_t first) {
-    return memory.Write({at(first), std::span(channels).subspan((first + kHistory) * width, kBatch * width)}).ok();
+    return memory
+        .Write({at(first), std::span(channels).subspan((first + kHistory) * width, kBatch * width)})
+        .ok();
   };
   Run(state, step, write, [&](size_t first) { return memory.Read(at(first)).ok(); });
 }
@@ -81,13 +84,19 @@ void Classes(benchmark::internal::Benchmark* benchmark) {
 }
 
 void Sizes(benchmark::internal::Benchmark* benchmark) {
-  benchmark->ArgNames({"channels", "locations"})->Args({2, 100})->Args({2, 4096})->Args({62, 2048})->Apply(Once);
+  benchmark->ArgNames({"channels", "locations"})
+      ->Args({2, 100})
+      ->Args({2, 4096})
+      ->Args({62, 2048})
+      ->Apply(Once);
 }
 
 BENCHMARK_CAPTURE(Table, learn, Step::kLearn)->Apply(Classes);
 BENCHMARK_CAPTURE(Table, predict, Step::kAnswer)->Apply(Classes);
-BENCHMARK_CAPTURE(Continuous, linear_write, ContinuousModelType::kLinear, Step::kLearn)->Apply(Sizes);
-BENCHMARK_CAPTURE(Continuous, linear_read, ContinuousModelType::kLinear, Step::kAnswer)->Apply(Sizes);
+BENCHMARK_CAPTURE(Continuous, linear_write, ContinuousModelType::kLinear, Step::kLearn)
+    ->Apply(Sizes);
+BENCHMARK_CAPTURE(Continuous, linear_read, ContinuousModelType::kLinear, Step::kAnswer)
+    ->Apply(Sizes);
 BENCHMARK_CAPTURE(Continuous, paper_write, ContinuousModelType::kPaper, Step::kLearn)->Apply(Sizes);
 BENCHMARK_CAPTURE(Continuous, paper_read, ContinuousModelType::kPaper, Step::kAnswer)->Apply(Sizes);
 
