@@ -84,7 +84,13 @@ def test_calls_between_servers_take_their_own_memorys_share(etcd, tmp_path):
         (home,) = cluster.holders("whole")
         other = second if home is first else first
         slots = [Slot(other.api, "whole") for _ in range(3)]  # All are forwarded.
-        eventually(lambda: "memory is busy" in refusal(home.api.Read, name="whole", addresses=b"?"))
+
+        def whole_is_busy():
+            # An earlier probe may have held the place that a slot came for.
+            slots[:] = [Slot(other.api, "whole") if slot.call.done() else slot for slot in slots]
+            return "memory is busy" in refusal(home.api.Read, name="whole", addresses=b"?")
+
+        eventually(whole_is_busy)
         other.api.Read(name="split", addresses=ROWS)
         slots.append(Slot(home.api, "split"))
         assert not any(memory.problem for memory in other.api.ListMemories().memories)
