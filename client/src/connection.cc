@@ -169,7 +169,7 @@ class Connection::Channel {
     switch (code) {
       case absl::StatusCode::kUnavailable:
         return {code, absl::StrCat("the server at ", options_.server,
-                                   " is not available: ", status.error_message())};
+                                   " is not available: ", status.error_message(), TlsHint(status))};
       case absl::StatusCode::kDeadlineExceeded:
         return {code, absl::StrCat("the server at ", options_.server, " did not answer in time")};
       default:
@@ -178,6 +178,15 @@ class Connection::Channel {
   }
 
  private:
+  // gRPC's words for a client and a server that disagree on TLS name neither side.
+  absl::string_view TlsHint(const grpc::Status& status) const {
+    if (absl::StrContains(absl::AsciiStrToLower(status.error_message()), "refused")) return "";
+    if (!absl::StartsWith(status.error_message(), "failed to connect")) return "";
+    return UsesTls(options_)
+               ? " (if it serves TLS, check the certificates; if not, drop the TLS options)"
+               : " (if it serves TLS, give --tls or --tls-ca)";
+  }
+
   const ConnectionOptions options_;
   const std::shared_ptr<grpc::Channel> channel_;
   Stub stub_;
@@ -222,7 +231,7 @@ absl::Status Connection::CheckHealth() const {
       absl::ToChronoTime(absl::Now() + std::min(channel_->options().timeout, absl::Seconds(5))));
   channel_->Unary(attempt, "/grpc.health.v1.Health/Check", whole_server, state);
   if (attempt.status.ok() && state.value() != kServing) {
-    attempt.status = {grpc::UNAVAILABLE, "it is stopping"};
+    attempt.status = {grpc::UNAVAILABLE, "it is starting or stopping"};
   }
   return channel_->Explain(attempt.status);
 }

@@ -1,22 +1,22 @@
 target_sources(sdm_core PRIVATE
-  addresses/binomial.cc
   addresses/generated_addresses.cc
   addresses/seeding.cc
   addresses/selector.cc
   addresses/stored_addresses.cc
   binary_memory.cc
-  config.cc
-  counters/counter_store.cc
   counters/counter_saver.cc
+  counters/counter_store.cc
   counters/votes.cc
   evolution.cc
   gene_pool.cc
   inspection.cc
-  merit.cc
   kernels/counter_kernels.cc
   kernels/hadamard_scan.cc
   kernels/sliced_scan.cc
   kernels/vote_kernels.cc
-  packed_rows.cc
+  merit.cc
   parts.cc
-  recall.cc)
+  recall.cc
+  types/binomial.cc
+  types/config.cc
+  types/packed_rows.cc)

@@ -9,10 +9,10 @@
 #include "core/base/state_io.h"
 #include "core/base/thread_pool.h"
 #include "core/binary/addresses/selector.h"
-#include "core/binary/config.h"
 #include "core/binary/counters/counter_store.h"
 #include "core/binary/counters/write_totals.h"
-#include "core/binary/packed_rows.h"
+#include "core/binary/types/config.h"
+#include "core/binary/types/packed_rows.h"
 
 namespace sdm {
 

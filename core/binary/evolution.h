@@ -5,10 +5,10 @@
 
 #include "core/base/random.h"
 #include "core/base/state_io.h"
-#include "core/binary/config.h"
 #include "core/binary/counters/counter_store.h"
 #include "core/binary/counters/write_totals.h"
 #include "core/binary/gene_pool.h"
+#include "core/binary/types/config.h"
 
 namespace sdm {
 

@@ -6,8 +6,8 @@
 
 #include "core/base/random.h"
 #include "core/base/state_io.h"
-#include "core/binary/config.h"
-#include "core/binary/packed_rows.h"
+#include "core/binary/types/config.h"
+#include "core/binary/types/packed_rows.h"
 
 namespace sdm {
 

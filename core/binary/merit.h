@@ -6,7 +6,7 @@
 
 #include "core/binary/counters/counter_store.h"
 #include "core/binary/counters/write_totals.h"
-#include "core/binary/packed_rows.h"
+#include "core/binary/types/packed_rows.h"
 
 namespace sdm {
 

@@ -1,9 +1,9 @@
 target_sources(sdm_core PRIVATE
-  config.cc
   continuous_memory.cc
-  kernels.cc
+  kernels/real_kernels.cc
   paper_model.cc
-  real_rows.cc)
+  types/config.cc
+  types/real_rows.cc)
 
 add_subdirectory(linear)
 add_subdirectory(sequence)

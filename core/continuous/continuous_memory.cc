@@ -7,7 +7,7 @@
 #include "common/status_macros.h"
 #include "core/continuous/linear/linear_model.h"
 #include "core/continuous/paper_model.h"
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/real_rows.h"
 
 namespace sdm {
 namespace {

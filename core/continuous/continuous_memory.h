@@ -9,8 +9,8 @@
 #include "absl/status/statusor.h"
 #include "core/base/cancellation.h"
 #include "core/base/thread_pool.h"
-#include "core/continuous/config.h"
-#include "core/continuous/model.h"
+#include "core/continuous/types/config.h"
+#include "core/continuous/types/model.h"
 
 namespace sdm {
 

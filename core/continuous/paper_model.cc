@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/base/random.h"
-#include "core/continuous/kernels.h"
-#include "core/continuous/real_rows.h"
+#include "core/continuous/kernels/real_kernels.h"
+#include "core/continuous/types/real_rows.h"
 
 namespace sdm {
 namespace {

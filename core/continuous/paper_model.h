@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/base/thread_pool.h"
-#include "core/continuous/config.h"
-#include "core/continuous/model.h"
+#include "core/continuous/types/config.h"
+#include "core/continuous/types/model.h"
 
 namespace sdm {
 

@@ -1,5 +1,4 @@
 target_sources(sdm_core PRIVATE
-  config.cc
   encoding/cell.cc
   encoding/dictionary.cc
   encoding/encoder.cc
@@ -17,5 +16,6 @@ target_sources(sdm_core PRIVATE
   learning/recent_errors.cc
   learning/rogers_rule.cc
   learning/row_sample.cc
-  score.cc
-  table_memory.cc)
+  table_memory.cc
+  types/config.cc
+  types/score.cc)

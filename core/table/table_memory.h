@@ -10,13 +10,13 @@
 #include "core/base/cancellation.h"
 #include "core/base/state_io.h"
 #include "core/base/thread_pool.h"
-#include "core/table/batch.h"
-#include "core/table/config.h"
 #include "core/table/encoding/encoder.h"
 #include "core/table/encoding/labels.h"
 #include "core/table/explain.h"
 #include "core/table/learning/learner.h"
-#include "core/table/score.h"
+#include "core/table/types/batch.h"
+#include "core/table/types/config.h"
+#include "core/table/types/score.h"
 
 namespace sdm::table {
 

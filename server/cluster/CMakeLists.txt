@@ -4,7 +4,6 @@ sdm_add_messages(sdm_cluster_proto ${PROJECT_SOURCE_DIR}/proto
 target_link_libraries(sdm_cluster_proto PUBLIC sdm_proto)
 
 add_library(sdm_cluster STATIC
-  channel.cc
   cluster.cc
   etcd/etcd.cc
   etcd/etcd_log.cc
@@ -21,6 +20,7 @@ add_library(sdm_cluster STATIC
   split/panel.cc
   split/split_admin.cc
   split/split_reads.cc
-  split/witness.cc)
+  split/witness.cc
+  transport/channel.cc)
 target_link_libraries(sdm_cluster PUBLIC sdm_server PRIVATE sdm_cluster_proto PkgConfig::GRPC)
 sdm_precompile(sdm_cluster <filesystem> <thread> <google/protobuf/message.h>)

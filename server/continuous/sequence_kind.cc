@@ -2,9 +2,9 @@
 #include <array>
 #include <cmath>
 
-#include "core/continuous/real_rows.h"
 #include "core/continuous/sequence/score.h"
 #include "core/continuous/sequence/sequence_memory.h"
+#include "core/continuous/types/real_rows.h"
 #include "sdm/v1/sequence_service.pb.h"
 #include "server/continuous/continuous_kinds.h"
 #include "server/continuous/real_model.h"

@@ -23,6 +23,8 @@ class Registry {
   virtual ~Registry() = default;
 
   virtual const Host& host() const = 0;
+  // False from the start until it has tried to get each memory that it should hold.
+  virtual bool IsReady() const { return true; }
 
   // The memory has every change acknowledged so far. `id`, unless empty, must be its own.
   virtual absl::StatusOr<Listing> Find(absl::string_view name, absl::string_view id = "") const = 0;

@@ -158,8 +158,7 @@ class Gate {
 
 // The standard health check, which is open to all. gRPC's own starts threads that poll beside the
 // server's, and each call that they pick up then waits for a second thread to wake.
-absl::Status CheckHealth(const Admission& admission, const ByteBuffer& request,
-                         ByteBuffer& response) {
+absl::Status CheckHealth(bool serving, const ByteBuffer& request, ByteBuffer& response) {
   constexpr size_t kMaxRequestBytes = 1024;
   grpc::health::v1::HealthCheckRequest asked;
   if (request.Length() > kMaxRequestBytes || !Parse(request, asked).ok() ||
@@ -167,7 +166,7 @@ absl::Status CheckHealth(const Admission& admission, const ByteBuffer& request,
     return absl::NotFoundError("health is known for the whole server alone; leave `service` empty");
   }
   grpc::health::v1::HealthCheckResponse health;
-  health.set_status(admission.draining() ? health.NOT_SERVING : health.SERVING);
+  health.set_status(serving ? health.SERVING : health.NOT_SERVING);
   return Serialize(health, response);
 }
 
@@ -177,7 +176,8 @@ class RoutedService final : public grpc::Service {
   RoutedService(const Routes& routes, Gate& gate, Registry& registry) {
     AddUnary("/grpc.health.v1.Health/Check",
              [&](Service*, grpc::ServerContext*, const ByteBuffer* request, ByteBuffer* response) {
-               return ToGrpc(CheckHealth(gate.admission(), *request, *response));
+               const bool serving = registry.IsReady() && !gate.admission().draining();
+               return ToGrpc(CheckHealth(serving, *request, *response));
              });
     for (const Route& route : routes.all()) {
       if (route.method->client_streaming() || route.method->server_streaming()) {

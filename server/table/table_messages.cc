@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/missing_words.h"
-#include "core/table/checks.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::server {
 namespace {

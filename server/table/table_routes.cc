@@ -1,7 +1,7 @@
 #include <memory>
 #include <utility>
 
-#include "core/table/checks.h"
+#include "core/table/types/checks.h"
 #include "server/rpc/routes.h"
 #include "server/table/table_kind.h"
 #include "server/table/table_messages.h"

@@ -89,6 +89,13 @@ TEST(TextBits, NamesTheLineAndTheCause) {
   }
 }
 
+TEST(NpyBits, TakesATypeWithOrWithoutItsByteOrder) {
+  for (const char* type : {"|u1", "<u1", "u1"}) {
+    const std::string file = FormatNpyHeader({.type = type, .shape = {1, 2}}) + "\1\1";
+    EXPECT_EQ(Outcome(ReadNpyBits(*InputFile::FromBytes("f", file))), "11/") << type;
+  }
+}
+
 TEST(NpyBits, RefusesEveryTruncationAndAHeaderThatLies) {
   const std::string file = FormatNpyHeader({.type = "|u1", .shape = {2, 2}}) + "\1\1\1\1";
   ASSERT_EQ(Outcome(ReadNpyBits(*InputFile::FromBytes("f", file))), "11/11/");

@@ -227,7 +227,9 @@ def identity(pem, name):
 
 
 def assert_shut_out(server, *flags):
-    assert "not available" in server.cli("list", "--retry-for", 0.01, *flags, exit_code=1).stderr
+    error = server.cli("list", "--retry-for", 0.01, *flags, exit_code=1).stderr
+    assert "not available" in error
+    return error
 
 
 def test_tls_needs_a_client_that_trusts_the_server_and_still_needs_the_token(tmp_path, pem):
@@ -237,8 +239,8 @@ def test_tls_needs_a_client_that_trusts_the_server_and_still_needs_the_token(tmp
         trust = ["--tls-ca", pem / "ca.crt"]
         server.cli("list", *trust, env=env)
         assert "needs a token" in server.cli("list", *trust, exit_code=1).stderr
-        assert_shut_out(server)
-        assert_shut_out(server, "--tls-ca", pem / "other.crt")
+        assert "give --tls" in assert_shut_out(server)
+        assert "check the certificates" in assert_shut_out(server, "--tls-ca", pem / "other.crt")
 
 
 def test_mutual_tls_admits_only_clients_that_the_authority_signed(tmp_path, pem):

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/files/bit_packer.h"
 #include "client/cli/files/npy_header.h"
@@ -66,9 +67,10 @@ constexpr std::array kTypes = {
     TypeOf<long double, kBig>("f16")};
 
 const ElementType* FindType(absl::string_view descr) {
-  if (descr.find_first_of("<>|=") != 0) return nullptr;
-  for (const ElementType& type : descr[0] == '>' ? kTypes<true> : kTypes<false>) {
-    if (type.code == descr.substr(1)) return &type;
+  const bool big_endian = absl::StartsWith(descr, ">");
+  if (descr.find_first_of("<>|=") == 0) descr.remove_prefix(1);
+  for (const ElementType& type : big_endian ? kTypes<true> : kTypes<false>) {
+    if (type.code == descr) return &type;
   }
   return nullptr;
 }

@@ -65,7 +65,9 @@ class Connection:
             "grpc.enable_retries": 0,
             "grpc.use_local_subchannel_pool": 1,
         }
-        if credentials := _access.tls_credentials(tls, tls_ca, tls_cert, tls_key):
+        credentials = _access.tls_credentials(tls, tls_ca, tls_cert, tls_key)
+        self._tls = credentials is not None
+        if credentials:
             self._channel = grpc.secure_channel(self.server, credentials, list(options.items()))
         else:
             if token:
@@ -124,7 +126,7 @@ class Connection:
         try:
             yield from itertools.chain(head, stream)
         except grpc.RpcError as failure:
-            raise explain(failure, self.server) from None
+            raise explain(failure, self.server, self._tls) from None
         finally:
             stream.cancel()
 
@@ -141,7 +143,7 @@ class Connection:
             except grpc.RpcError as failure:
                 away = failure.code() in _AWAY
                 busy = _RETRY_PUSHBACK in dict(failure.trailing_metadata() or ())
-                error = explain(failure, self.server)
+                error = explain(failure, self.server, self._tls)
             self._has_answered |= not away
             first_failure = first_failure or time.monotonic()
             patience = self.retry_for

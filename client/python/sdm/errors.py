@@ -73,11 +73,20 @@ class SdmWarning(UserWarning):
 _BY_CODE = {error.code: error for error in SdmError.__subclasses__()}
 
 
-def explain(failure: grpc.RpcError, server: str) -> SdmError:
+def _tls_hint(message: str, tls: bool) -> str:
+    """gRPC's words for a client and a server that disagree on TLS name neither side."""
+    if not message.startswith("failed to connect") or "refused" in message.lower():
+        return ""
+    if tls:
+        return " (if it serves TLS, check the certificates; if not, drop the TLS options)"
+    return " (if it serves TLS, give tls=True or tls_ca)"
+
+
+def explain(failure: grpc.RpcError, server: str, tls: bool) -> SdmError:
     """The exception that stands for a failed call."""
     code, message = failure.code().name, failure.details()
     if code == UnavailableError.code:
-        message = f"the server at {server} is not available: {message}"
+        message = f"the server at {server} is not available: {message}{_tls_hint(message, tls)}"
     elif code == DeadlineExceededError.code:
         message = f"the server at {server} did not answer in time"
     error = _BY_CODE.get(code, SdmError)(message)

@@ -7,7 +7,7 @@
 
 #include "core/binary/kernels/hit.h"
 #include "core/binary/kernels/sliced_scan.h"
-#include "core/binary/packed_rows.h"
+#include "core/binary/types/packed_rows.h"
 
 namespace sdm {
 

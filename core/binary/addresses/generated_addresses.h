@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/binary/addresses/address_space.h"
-#include "core/binary/config.h"
 #include "core/binary/kernels/hadamard_scan.h"
+#include "core/binary/types/config.h"
 
 namespace sdm {
 

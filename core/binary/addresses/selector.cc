@@ -4,18 +4,35 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
-#include "core/binary/addresses/binomial.h"
+#include "core/binary/types/binomial.h"
 
 namespace sdm {
 namespace {
 
 // Every cue of a batch scans this much of the addresses, from the cache, before the next part.
 constexpr size_t kStepBytes = 128 << 10;
-// A few cues gain more from long runs of RAM than from the cache.
-constexpr size_t kFewCues = 5;
-constexpr size_t kLongStepBlocks = 64;
 constexpr size_t kSharedPassTableBytes = 16 << 20;
 constexpr size_t kSharedPassCues = 32;
+
+// Work is counted in generated blocks scanned for one cue. Small shards pay only where a core would
+// else be idle.
+constexpr size_t kStoredBlockWork = 8;
+constexpr size_t kMinShardWorkWhenIdle = 240;
+constexpr size_t kMinShardWorkWhenBusy = 2000;
+
+// How a pass over the addresses is cut up.
+struct Pace {
+  size_t shards_per_thread;
+  size_t min_step_blocks;
+  bool gathers;
+};
+
+// A few cues gain more from long runs of RAM than from the cache.
+Pace PaceFor(size_t cues) {
+  constexpr size_t kFewCues = 5;
+  if (cues <= kFewCues) return {.shards_per_thread = 4, .min_step_blocks = 64, .gathers = false};
+  return {.shards_per_thread = 16, .min_step_blocks = 1, .gathers = true};
+}
 
 double WantedShare(const BinaryConfig& config) {
   if (config.nearest == 0) return Binomial(config.address_bits).ShareWithin(config.radius);
@@ -130,12 +147,11 @@ std::vector<Selection> Selector::SelectTogether(std::span<const Cue> cues) const
 }
 
 void Selector::Scan(const Searches& searches) const {
-  // In blocks scanned for one cue. Small shards pay only where a core would else be idle.
-  const size_t min_shard_work = pool_.HasSpareThreads() ? 240 : 2000;
-  constexpr size_t kStoredBlockWork = 8;
+  const size_t min_shard_work =
+      pool_.HasSpareThreads() ? kMinShardWorkWhenIdle : kMinShardWorkWhenBusy;
   const size_t block_work = FavoursBatches() ? kStoredBlockWork : 1;
   const size_t work = searches.size() * blocks_ * block_work * BlocksFor(config_.address_bits);
-  const size_t per_thread = searches.size() <= kFewCues ? 4 : 16;  // Few cues need long runs.
+  const size_t per_thread = PaceFor(searches.size()).shards_per_thread;
   const size_t most = pool_.threads() == 1 ? 1 : std::min(blocks_, per_thread * pool_.threads());
   const size_t shards = std::clamp<size_t>(work / min_shard_work, 1, most);
 
@@ -158,15 +174,15 @@ void Selector::ScanShard(const Searches& searches, size_t first, size_t last,
                          std::span<std::vector<Hit>> hits) const {
   std::vector<int> radii;
   for (const Search* search : searches) radii.push_back(search->radius);
-  const bool few = searches.size() <= kFewCues;
-  const size_t longest = std::max(kStepBytes / addresses_.BlockBytes(), few ? kLongStepBlocks : 1);
+  const Pace pace = PaceFor(searches.size());
+  const size_t longest = std::max(kStepBytes / addresses_.BlockBytes(), pace.min_step_blocks);
   // Among addresses that follow the data, every location is a hit until the radius has tightened.
   const bool starts_wide = config_.nearest > 0 && !config_.HasUniformAddresses();
   size_t step = starts_wide ? 1 : longest;
   for (Stretch stretch{.last = first}; stretch.last < last; step = std::min(2 * step, longest)) {
     stretch.first = stretch.last;
     stretch.last = std::min(last, stretch.first + step);
-    if (!few) addresses_.Gather(stretch);
+    if (pace.gathers) addresses_.Gather(stretch);
     for (size_t i = 0; i < searches.size(); ++i) {
       searches[i]->probe->Scan(stretch, radii[i], hits[i]);
       while (!hits[i].empty() && hits[i].back().location >= locations_) hits[i].pop_back();

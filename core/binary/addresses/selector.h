@@ -7,7 +7,7 @@
 #include "core/base/combiner.h"
 #include "core/base/thread_pool.h"
 #include "core/binary/addresses/address_space.h"
-#include "core/binary/config.h"
+#include "core/binary/types/config.h"
 
 namespace sdm {
 

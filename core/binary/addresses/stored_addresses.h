@@ -5,8 +5,8 @@
 #include "core/base/page_buffer.h"
 #include "core/base/state_io.h"
 #include "core/binary/addresses/address_space.h"
-#include "core/binary/config.h"
 #include "core/binary/kernels/sliced_scan.h"
+#include "core/binary/types/config.h"
 
 namespace sdm {
 

@@ -9,9 +9,9 @@
 #include "absl/status/statusor.h"
 #include "core/base/page_buffer.h"
 #include "core/base/state_io.h"
-#include "core/binary/config.h"
 #include "core/binary/kernels/counter_kernels.h"
-#include "core/binary/packed_rows.h"
+#include "core/binary/types/config.h"
+#include "core/binary/types/packed_rows.h"
 
 namespace sdm {
 

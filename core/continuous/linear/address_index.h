@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/thread_pool.h"
-#include "core/continuous/kernels.h"
+#include "core/continuous/kernels/real_kernels.h"
 
 namespace sdm {
 

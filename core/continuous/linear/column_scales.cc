@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/continuous/kernels.h"
-#include "core/continuous/real_rows.h"
+#include "core/continuous/kernels/real_kernels.h"
+#include "core/continuous/types/real_rows.h"
 
 namespace sdm {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/real_rows.h"
 
 namespace sdm {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/continuous/kernels.h"
+#include "core/continuous/kernels/real_kernels.h"
 
 namespace sdm {
 namespace {

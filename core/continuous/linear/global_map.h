@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "core/continuous/config.h"
 #include "core/continuous/linear/online_ridge.h"
+#include "core/continuous/types/config.h"
 
 namespace sdm {
 

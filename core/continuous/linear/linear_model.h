@@ -7,7 +7,7 @@
 #include "core/continuous/linear/global_map.h"
 #include "core/continuous/linear/local_fit.h"
 #include "core/continuous/linear/location_table.h"
-#include "core/continuous/model.h"
+#include "core/continuous/types/model.h"
 
 namespace sdm {
 

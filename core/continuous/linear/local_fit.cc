@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/continuous/kernels.h"
+#include "core/continuous/kernels/real_kernels.h"
 #include "core/continuous/linear/ridge_solver.h"
 
 namespace sdm {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/continuous/kernels.h"
+#include "core/continuous/kernels/real_kernels.h"
 
 namespace sdm {
 namespace {

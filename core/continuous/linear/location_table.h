@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "core/continuous/config.h"
 #include "core/continuous/linear/address_index.h"
 #include "core/continuous/linear/column_scales.h"
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/config.h"
+#include "core/continuous/types/real_rows.h"
 
 namespace sdm {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/continuous/kernels.h"
+#include "core/continuous/kernels/real_kernels.h"
 #include "core/continuous/linear/column_scales.h"
 #include "core/continuous/linear/ridge_solver.h"
 

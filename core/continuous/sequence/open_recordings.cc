@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/real_rows.h"
 
 namespace sdm {
 

@@ -5,7 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/continuous/linear/column_scales.h"
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/real_rows.h"
 
 namespace sdm {
 namespace {

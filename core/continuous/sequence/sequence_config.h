@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/continuous/config.h"
+#include "core/continuous/types/config.h"
 
 namespace sdm {
 

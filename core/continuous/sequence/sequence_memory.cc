@@ -6,7 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/continuous/paper_model.h"
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/real_rows.h"
 
 // The linear model scales its own columns. The paper model expects values in [-1, 1], so it gets
 // them here, by the ranges seen so far.

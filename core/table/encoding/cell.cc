@@ -10,7 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "core/table/checks.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "core/table/batch.h"
-#include "core/table/config.h"
+#include "core/table/types/batch.h"
+#include "core/table/types/config.h"
 
 // Reads single cells of a batch.
 namespace sdm::table {

@@ -1,7 +1,7 @@
 #include "core/table/encoding/dictionary.h"
 
-#include "core/table/config.h"
 #include "core/table/encoding/cell.h"
+#include "core/table/types/config.h"
 
 namespace sdm::table {
 

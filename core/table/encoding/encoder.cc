@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/table/checks.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 namespace {

@@ -5,11 +5,11 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/base/state_io.h"
-#include "core/table/address.h"
-#include "core/table/config.h"
 #include "core/table/encoding/dictionary.h"
 #include "core/table/encoding/parsed_batch.h"
 #include "core/table/encoding/scale.h"
+#include "core/table/types/address.h"
+#include "core/table/types/config.h"
 
 namespace sdm::table {
 

@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
-#include "core/table/checks.h"
 #include "core/table/encoding/cell.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 

@@ -7,9 +7,9 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/state_io.h"
-#include "core/table/batch.h"
-#include "core/table/config.h"
 #include "core/table/encoding/dictionary.h"
+#include "core/table/types/batch.h"
+#include "core/table/types/config.h"
 
 namespace sdm::table {
 

@@ -7,10 +7,10 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "core/table/batch.h"
-#include "core/table/config.h"
 #include "core/table/encoding/cell.h"
 #include "core/table/encoding/labels.h"
+#include "core/table/types/batch.h"
+#include "core/table/types/config.h"
 
 // Checks a whole batch against a memory's columns, and changes nothing.
 namespace sdm::table {

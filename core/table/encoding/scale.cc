@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "common/table_limits.h"
-#include "core/table/address.h"
-#include "core/table/checks.h"
+#include "core/table/types/address.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/table/address.h"
+#include "core/table/types/address.h"
 
 namespace sdm::table {
 

@@ -4,12 +4,12 @@
 #include <optional>
 
 #include "core/base/random.h"
-#include "core/table/address.h"
 #include "core/table/encoding/encoder.h"
 #include "core/table/learning/box.h"
 #include "core/table/learning/locations.h"
 #include "core/table/learning/row_sample.h"
 #include "core/table/learning/rule.h"
+#include "core/table/types/address.h"
 
 namespace sdm::table {
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
-#include "core/table/address.h"
 #include "core/table/learning/box.h"
+#include "core/table/types/address.h"
 
 // The table memory's hot loops, dispatched at run time. Vector lanes hold separate rows or paces
 // and are never summed, so every instruction set gives the same bits.

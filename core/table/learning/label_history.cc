@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/table/checks.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/table/checks.h"
 #include "core/table/learning/breeder.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "core/base/random.h"
 #include "core/base/state_io.h"
-#include "core/table/address.h"
 #include "core/table/encoding/encoder.h"
 #include "core/table/learning/label_history.h"
 #include "core/table/learning/locations.h"
@@ -15,7 +14,8 @@
 #include "core/table/learning/recent_errors.h"
 #include "core/table/learning/row_sample.h"
 #include "core/table/learning/rule.h"
-#include "core/table/score.h"
+#include "core/table/types/address.h"
+#include "core/table/types/score.h"
 
 namespace sdm::table {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/table/checks.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 namespace {

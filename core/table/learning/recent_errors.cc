@@ -5,8 +5,8 @@
 #include <bit>
 #include <limits>
 
-#include "core/table/checks.h"
 #include "core/table/learning/kernels.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 

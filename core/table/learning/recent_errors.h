@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/base/state_io.h"
-#include "core/table/address.h"
 #include "core/table/learning/box.h"
+#include "core/table/types/address.h"
 
 namespace sdm::table {
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/table/checks.h"
 #include "core/table/learning/rule.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 namespace {

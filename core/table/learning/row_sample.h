@@ -6,8 +6,8 @@
 
 #include "core/base/random.h"
 #include "core/base/state_io.h"
-#include "core/table/address.h"
 #include "core/table/encoding/encoder.h"
+#include "core/table/types/address.h"
 
 namespace sdm::table {
 

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "core/base/state_io.h"
-#include "core/table/address.h"
-#include "core/table/config.h"
 #include "core/table/learning/mixer.h"
+#include "core/table/types/address.h"
+#include "core/table/types/config.h"
 
 namespace sdm::table {
 

@@ -50,7 +50,7 @@ service:
   type: ClusterIP
   port: 50051
 
-# How long a server may take to load its snapshots, and to save them when it stops.
+# How long a server may take to load or copy its snapshots, and to save them when it stops.
 startSeconds: 1800
 stopSeconds: 600
 

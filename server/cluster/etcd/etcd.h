@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "internal/etcd.pb.h"
-#include "server/cluster/channel.h"
+#include "server/cluster/transport/channel.h"
 
 namespace sdm::server::cluster {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -41,6 +42,9 @@ class Replicas {
   // Brings a listed memory's replica from the disk, in place of one that does not serve. Once this
   // server is `announced`, it may also copy from a sibling or take the memory over.
   absl::Status Recover(const wire::Entry& entry, bool announced);
+  // Whether each memory that was listed when this server joined has been through Recover since.
+  bool tried_all() const { return tried_all_; }
+  void NoteTriedAll() { tried_all_ = true; }
 
   // Removes the replicas and folders of memories that are neither listed nor being created.
   void Sweep();
@@ -69,6 +73,7 @@ class Replicas {
   Store& store_;
   Membership& members_;
   const uint64_t log_budget_;
+  std::atomic<bool> tried_all_ = false;
 
   std::mutex sweep_mutex_;    // Held through a sweep, so that its end means that the RAM is free.
   mutable std::mutex mutex_;  // Guards all that follows, which is by id.

@@ -51,6 +51,7 @@ void Upkeep::Recover() {
     // A try holds the log back, so tries may take only a small share of the time.
     next_tries_[entry.id()] = absl::Now() + std::max(absl::Seconds(1), 2 * (absl::Now() - start));
   }
+  replicas_.NoteTriedAll();
 }
 
 void Upkeep::Follow() {

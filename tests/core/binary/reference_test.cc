@@ -3,7 +3,7 @@
 #include "tests/core/binary/reference.h"
 
 #include "core/base/instruction_set.h"
-#include "core/binary/addresses/binomial.h"
+#include "core/binary/types/binomial.h"
 #include "gtest/gtest.h"
 
 namespace sdm::test {

@@ -8,7 +8,7 @@
 #include "core/base/instruction_set.h"
 #include "core/continuous/continuous_memory.h"
 #include "core/continuous/linear/address_index.h"
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/real_rows.h"
 #include "tests/core/continuous/signals.h"
 
 namespace sdm::test {

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "core/continuous/real_rows.h"
 #include "core/continuous/sequence/score.h"
 #include "core/continuous/sequence/sequence_memory.h"
+#include "core/continuous/types/real_rows.h"
 #include "tests/core/continuous/signals.h"
 
 namespace sdm::test {

@@ -196,3 +196,5 @@ def test_mutual_tls(tmp_path):
         assert sdm.Client(server.address, tls_ca=cert, **identity).memories() == []
         for partial in [{}, {"tls_ca": cert}, identity]:
             assert not sdm.Client(server.address, **partial).is_serving()
+        with pytest.raises(sdm.UnavailableError, match="give tls=True"):
+            sdm.Client(server.address, retry_for=0).memories()

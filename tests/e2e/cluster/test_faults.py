@@ -217,6 +217,17 @@ def test_an_absent_or_damaged_replica_copies_from_its_sibling(cluster):
     assert_each_write_once([absent, damaged], [writer])
 
 
+def test_a_wiped_replica_is_healthy_only_once_it_has_copied(cluster):
+    empty, _, sibling, _ = cluster.servers
+    Writer(RovingApi([sibling], 30), 0).write("split", 1000)
+    names = {name for name in [*CONFIGS, "real"] if holds(empty, name)}
+    with killed(empty):
+        shutil.rmtree(empty.data)
+    health = [BUILD / "bin/sdm", "health"]
+    eventually(lambda: subprocess.run(health, env=empty.cli_environment()).returncode == 0)
+    assert copied(empty) == names
+
+
 def test_a_replica_that_once_failed_to_save_lets_the_log_be_trimmed_again(etcd, tmp_path, long):
     if not long:
         pytest.skip("takes over 10 s")

@@ -1,11 +1,11 @@
-#include "core/binary/config.h"
+#include "core/binary/types/config.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
-#include "core/binary/addresses/binomial.h"
+#include "core/binary/types/binomial.h"
 
 namespace sdm {
 namespace {

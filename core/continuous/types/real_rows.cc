@@ -1,4 +1,4 @@
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/real_rows.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "core/binary/packed_rows.h"
+#include "core/binary/types/packed_rows.h"
 
 #include <bit>
 

@@ -1,4 +1,4 @@
-#include "core/binary/addresses/binomial.h"
+#include "core/binary/types/binomial.h"
 
 #include <algorithm>
 #include <numeric>

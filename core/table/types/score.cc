@@ -1,9 +1,9 @@
-#include "core/table/score.h"
+#include "core/table/types/score.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/table/checks.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "core/base/state_io.h"
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/real_rows.h"
 
 namespace sdm {
 

@@ -1,4 +1,4 @@
-#include "core/continuous/kernels.h"
+#include "core/continuous/kernels/real_kernels.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <numeric>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "core/continuous/kernels.cc"
+#define HWY_TARGET_INCLUDE "core/continuous/kernels/real_kernels.cc"
 #include "hwy/foreach_target.h"
 // Must follow foreach_target.h.
 #include "hwy/contrib/math/math-inl.h"

@@ -1,4 +1,4 @@
-#include "core/table/config.h"
+#include "core/table/types/config.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
-#include "core/table/checks.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 namespace {

@@ -1,10 +1,10 @@
-#include "core/continuous/config.h"
+#include "core/continuous/types/config.h"
 
 #include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
-#include "core/continuous/real_rows.h"
+#include "core/continuous/types/real_rows.h"
 
 namespace sdm {
 namespace {
