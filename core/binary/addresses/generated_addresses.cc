@@ -1,6 +1,5 @@
 #include "core/binary/addresses/generated_addresses.h"
 
-#include <cstring>
 #include <numeric>
 
 #include "core/base/random.h"
@@ -16,9 +15,9 @@ std::vector<HadamardLayer> RandomLayers(size_t first, size_t count, Random rando
   random.Skip(first * sizeof(HadamardLayer) / sizeof(uint64_t));
   std::vector<HadamardLayer> layers(count);
   for (HadamardLayer& layer : layers) {
-    for (size_t at = 0; at < layer.size(); at += sizeof(uint64_t)) {
+    for (size_t column = 0; column < kHadamardOrder; column += 64) {
       const uint64_t word = random.Next();
-      std::memcpy(&layer[at], &word, sizeof word);
+      for (size_t i = 0; i < 64; ++i) SetColumnIf(((word >> i) & 1) != 0, layer, column + i);
     }
   }
   return layers;
@@ -70,8 +69,8 @@ HadamardQuery GeneratedAddresses::Arrange(const Cue& cue) const {
   for (size_t bit = 0; bit < bits_; ++bit) {
     const size_t layer = bit / kHadamardOrder;
     const size_t column = columns_[bit % kHadamardOrder];
-    query.bits[layer][column / 8] |= static_cast<int>(GetBit(cue.bits, bit)) << (column % 8);
-    query.known[layer][column / 8] |= static_cast<int>(cue.Knows(bit)) << (column % 8);
+    SetColumnIf(GetBit(cue.bits, bit), query.bits[layer], column);
+    SetColumnIf(cue.Knows(bit), query.known[layer], column);
   }
   for (size_t layer = 0; layer < layers_; ++layer) {
     for (size_t i = 0; i < sizeof(HadamardLayer); ++i) {
@@ -92,8 +91,8 @@ void GeneratedAddresses::GetAddress(uint32_t location, std::span<uint8_t> row) c
   const HadamardLayer* mask = &masks_[location / kBlockLocations * layers_];
   for (size_t bit = 0; bit < bits_; ++bit) {
     const unsigned column = columns_[bit % kHadamardOrder];
-    const int mask_bit = mask[bit / kHadamardOrder][column / 8] >> (column % 8);
-    SetBitIf(((mask_bit ^ __builtin_parity(location & column)) & 1) != 0, row, bit);
+    const bool flipped = __builtin_parity(location & column) != 0;
+    SetBitIf(GetColumn(mask[bit / kHadamardOrder], column) != flipped, row, bit);
   }
 }
 

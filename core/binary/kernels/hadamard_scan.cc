@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/binary/kernels/hadamard_scan.cc"
@@ -14,39 +13,35 @@
 namespace sdm {
 namespace {
 
-// The transform is taken as 32 runs of 32 values: by table within a run, by butterflies between.
-constexpr size_t kRun = 32;
-constexpr size_t kRuns = kHadamardOrder / kRun;
+// The transform's values lie in 16 rows, and a row has four groups of 16. Of the ten bits of a
+// value's index, a table look-up transforms the two that pick the group. Butterflies between rows
+// take four more. Interleaving rows then trades those for the four within a group, which go likewise.
+constexpr size_t kRows = 16;
+constexpr size_t kRow = kHadamardOrder / kRows;
+constexpr size_t kGroup = 16;
+// Blocks go through each step in runs, so that one's work fills the waits of another.
+constexpr size_t kRunBlocks = 4;
 
 using Values = std::array<int16_t, kHadamardOrder>;
 
-// What each of a run's four input bytes adds to the run's half transform.
-struct alignas(64) ByteTables {
-  ByteTables() {
-    for (unsigned position = 0; position < 4; ++position) {
-      for (unsigned byte = 0; byte < 256; ++byte) {
-        for (unsigned i = 0; i < kRun; ++i) {
-          int ones = 0;
-          for (unsigned bit = 0; bit < 8; ++bit) {
-            ones += ((byte >> bit) ^ std::popcount(i & (8 * position + bit))) & 1;
-          }
-          terms[position][byte][i] = static_cast<int8_t>(ones - 4);
-        }
-      }
-    }
-  }
-
-  int8_t terms[4][256][kRun];
+// A layer's low nibbles and then its high ones: a group's worth for each row.
+struct alignas(64) Nibbles {
+  uint8_t bytes[kRows * kGroup];
 };
 
-const ByteTables& Tables() {
-  static const ByteTables tables;
-  return tables;
-}
+// For each group, what a nibble of input adds to it.
+alignas(64) constexpr auto kNibbleTerms = [] {
+  std::array<int8_t, kRow> terms{};
+  for (unsigned i = 0; i < kRow; ++i) {
+    const unsigned group = i / kGroup;
+    int ones = 0;
+    for (unsigned bit = 0; bit < 4; ++bit) ones += ((i >> bit) ^ std::popcount(group & bit)) & 1;
+    terms[i] = static_cast<int8_t>(ones - 2);
+  }
+  return terms;
+}();
 
-int Sign(const HadamardLayer& layer, size_t column) {
-  return ((layer[column / 8] >> (column % 8)) & 1) != 0 ? 1 : -1;
-}
+int Sign(const HadamardLayer& layer, size_t column) { return GetColumn(layer, column) ? 1 : -1; }
 
 void PlainTransform(Values& values) {
   for (size_t span = 1; span < kHadamardOrder; span *= 2) {
@@ -62,7 +57,11 @@ void PlainTransform(Values& values) {
 }
 
 // For the rare layer whose transform leaves 8 bits, as when the cue is nearly a location's address.
-void AddPlainHalfTransform(const HadamardLayer& input, Values& sums) {
+void AddPlainHalfTransform(const Nibbles& nibbles, Values& sums) {
+  HadamardLayer input;
+  for (size_t i = 0; i < input.size(); ++i) {
+    input[i] = nibbles.bytes[i] | nibbles.bytes[input.size() + i] << 4;
+  }
   Values values;
   for (size_t c = 0; c < kHadamardOrder; ++c) values[c] = static_cast<int16_t>(Sign(input, c));
   PlainTransform(values);
@@ -78,28 +77,29 @@ namespace sdm::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Bytes = hn::CappedTag<int8_t, kRun>;
+using Bytes = hn::CappedTag<int8_t, kRow>;
 using ByteVector = hn::Vec<Bytes>;
 
 HWY_INLINE void MaskInput(const HadamardQuery& query, size_t layer, const HadamardLayer& mask,
-                          HadamardLayer& input) {
-  const hn::CappedTag<uint8_t, kRun> d;
+                          Nibbles& input) {
+  const hn::CappedTag<uint8_t, kRow> d;
   const uint8_t* known = query.known[layer].data();
   const uint8_t* bits = query.bits[layer].data();
 #pragma GCC unroll 4
-  for (size_t i = 0; i < input.size(); i += hn::Lanes(d)) {
+  for (size_t i = 0; i < sizeof mask; i += hn::Lanes(d)) {
     const auto kept = hn::And(hn::LoadU(d, &mask[i]), hn::LoadU(d, known + i));
-    hn::StoreU(hn::Xor(kept, hn::LoadU(d, bits + i)), d, &input[i]);
+    const auto bytes = hn::Xor(kept, hn::LoadU(d, bits + i));
+    hn::Store(hn::And(bytes, hn::Set(d, 0xF)), d, input.bytes + i);
+    hn::Store(hn::ShiftRight<4>(bytes), d, input.bytes + sizeof mask + i);
   }
 }
 
-HWY_INLINE ByteVector LookUpRun(const ByteTables& tables, const uint8_t* bytes, size_t lane) {
-  const Bytes d;
-  return hn::Add(hn::Add(hn::Load(d, tables.terms[0][bytes[0]] + lane),
-                         hn::Load(d, tables.terms[1][bytes[1]] + lane)),
-                 hn::Add(hn::Load(d, tables.terms[2][bytes[2]] + lane),
-                         hn::Load(d, tables.terms[3][bytes[3]] + lane)));
-}
+#if HWY_TARGET == HWY_SCALAR
+
+// A lone lane cannot be interleaved, so the plain transform does all the work.
+HWY_INLINE bool HalfTransform(std::span<const Nibbles> /*inputs*/, int8_t* /*out*/) { return false; }
+
+#else
 
 // Sums of up to 128 inputs always fit 8 bits, and plain additions are the cheaper ones.
 template <bool kMayOverflow>
@@ -109,96 +109,113 @@ HWY_INLINE void Butterfly(ByteVector& a, ByteVector& b) {
   a = sum;
 }
 
+// Transforms the bit that tells two rows apart, and the highest one within their groups.
 template <bool kMayOverflow>
-HWY_INLINE void Butterflies(ByteVector& a, ByteVector& b, ByteVector& c, ByteVector& d) {
+HWY_INLINE void TransformPair(ByteVector& a, ByteVector& b) {
   Butterfly<kMayOverflow>(a, b);
-  Butterfly<kMayOverflow>(c, d);
-  Butterfly<kMayOverflow>(a, c);
-  Butterfly<kMayOverflow>(b, d);
+  const ByteVector lower = hn::InterleaveLower(Bytes(), a, b);
+  b = hn::InterleaveUpper(Bytes(), a, b);
+  a = lower;
+  Butterfly<kMayOverflow>(a, b);
 }
 
-// Writes the half transform of `input` to `out`, and returns whether it is exact. A butterfly never
+template <bool kMayOverflow>
+HWY_INLINE void TransformFour(ByteVector& a, ByteVector& b, ByteVector& c, ByteVector& d) {
+  TransformPair<kMayOverflow>(a, c);
+  TransformPair<kMayOverflow>(b, d);
+  TransformPair<kMayOverflow>(a, b);
+  TransformPair<kMayOverflow>(c, d);
+}
+
+// Writes a vector's width of each row, from `lane` on, and widens the range to take them in.
+HWY_INLINE void TransformLanes(const Nibbles& input, size_t lane, int8_t* HWY_RESTRICT out,
+                               ByteVector& lowest, ByteVector& highest) {
+  const Bytes d;
+  const ByteVector terms = hn::Load(d, &kNibbleTerms[lane]);
+  const auto look_up = [&](size_t row) HWY_ATTR {
+    const auto indices = hn::LoadDup128(hn::RebindToUnsigned<Bytes>(), input.bytes + row * kGroup);
+    return hn::TableLookupBytes(terms, hn::BitCast(d, indices));
+  };
+  const auto at = [&](size_t row) { return out + row * kRow + lane; };
+#pragma GCC unroll 4
+  for (size_t row = 0; row < 4; ++row) {
+    ByteVector v0 = look_up(row);
+    ByteVector v1 = look_up(row + 4);
+    ByteVector v2 = look_up(row + 8);
+    ByteVector v3 = look_up(row + 12);
+    TransformFour<false>(v0, v1, v2, v3);
+    hn::Store(v0, d, at(row));
+    hn::Store(v1, d, at(row + 4));
+    hn::Store(v2, d, at(row + 8));
+    hn::Store(v3, d, at(row + 12));
+  }
+#pragma GCC unroll 4
+  for (size_t row = 0; row < kRows; row += 4) {
+    ByteVector v0 = hn::Load(d, at(row));
+    ByteVector v1 = hn::Load(d, at(row + 1));
+    ByteVector v2 = hn::Load(d, at(row + 2));
+    ByteVector v3 = hn::Load(d, at(row + 3));
+    TransformFour<true>(v0, v1, v2, v3);
+    hn::Store(v0, d, at(row));
+    hn::Store(v1, d, at(row + 1));
+    hn::Store(v2, d, at(row + 2));
+    hn::Store(v3, d, at(row + 3));
+    lowest = hn::Min(lowest, hn::Min(hn::Min(v0, v1), hn::Min(v2, v3)));
+    highest = hn::Max(highest, hn::Max(hn::Max(v0, v1), hn::Max(v2, v3)));
+  }
+}
+
+// Writes each input's half transform to `out`, and returns whether all are exact. A butterfly never
 // shrinks the larger of its two values, so a sum that saturated anywhere shows in the result.
-HWY_INLINE bool HalfTransform(const ByteTables& tables, const HadamardLayer& input,
-                              int8_t* HWY_RESTRICT out) {
+HWY_INLINE bool HalfTransform(std::span<const Nibbles> inputs, int8_t* HWY_RESTRICT out) {
   const Bytes d;
   ByteVector lowest = hn::Zero(d);
   ByteVector highest = hn::Zero(d);
-  for (size_t lane = 0; lane < kRun; lane += hn::Lanes(d)) {
-    for (size_t run = 0; run < kRuns; run += 8) {
-      const uint8_t* bytes = &input[4 * run];
-      ByteVector v0 = LookUpRun(tables, bytes, lane);
-      ByteVector v1 = LookUpRun(tables, bytes + 4, lane);
-      ByteVector v2 = LookUpRun(tables, bytes + 8, lane);
-      ByteVector v3 = LookUpRun(tables, bytes + 12, lane);
-      Butterflies<false>(v0, v1, v2, v3);
-      ByteVector v4 = LookUpRun(tables, bytes + 16, lane);
-      ByteVector v5 = LookUpRun(tables, bytes + 20, lane);
-      ByteVector v6 = LookUpRun(tables, bytes + 24, lane);
-      ByteVector v7 = LookUpRun(tables, bytes + 28, lane);
-      Butterflies<false>(v4, v5, v6, v7);
-      int8_t* to = out + run * kRun + lane;
-      const auto finish = [&](ByteVector a, ByteVector b, size_t index) HWY_ATTR {
-        hn::Store(hn::SaturatedAdd(a, b), d, to + index * kRun);
-        hn::Store(hn::SaturatedSub(a, b), d, to + (index + 4) * kRun);
-      };
-      finish(v0, v4, 0);
-      finish(v1, v5, 1);
-      finish(v2, v6, 2);
-      finish(v3, v7, 3);
-    }
-    constexpr size_t kQuarter = kHadamardOrder / 4;
-    for (int8_t* at = out + lane; at < out + kQuarter; at += kRun) {
-      ByteVector v0 = hn::Load(d, at);
-      ByteVector v1 = hn::Load(d, at + kQuarter);
-      ByteVector v2 = hn::Load(d, at + 2 * kQuarter);
-      ByteVector v3 = hn::Load(d, at + 3 * kQuarter);
-      Butterflies<true>(v0, v1, v2, v3);
-      hn::Store(v0, d, at);
-      hn::Store(v1, d, at + kQuarter);
-      hn::Store(v2, d, at + 2 * kQuarter);
-      hn::Store(v3, d, at + 3 * kQuarter);
-      lowest = hn::Min(lowest, hn::Min(hn::Min(v0, v1), hn::Min(v2, v3)));
-      highest = hn::Max(highest, hn::Max(hn::Max(v0, v1), hn::Max(v2, v3)));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    for (size_t lane = 0; lane < kRow; lane += hn::Lanes(d)) {
+      TransformLanes(inputs[i], lane, out + i * kHadamardOrder, lowest, highest);
     }
   }
   return hn::AllFalse(d,
                       hn::Or(hn::Lt(lowest, hn::Set(d, -126)), hn::Gt(highest, hn::Set(d, 126))));
 }
 
-// Bit i of the result is set where values[i] < limits[i], for a run of values.
+#endif
+
+// Bit i of the result is set where values[i] < limits[i], for a row of values.
 template <typename T>
-HWY_INLINE uint32_t RunBelow(const T* values, const T* limits) {
-  const hn::CappedTag<T, kRun> d;
-  uint32_t below = 0;
-  for (size_t lane = 0; lane < kRun; lane += hn::Lanes(d)) {
+HWY_INLINE uint64_t RowBelow(const T* values, const T* limits) {
+  const hn::CappedTag<T, kRow> d;
+  uint64_t below = 0;
+#pragma GCC unroll 4
+  for (size_t lane = 0; lane < kRow; lane += hn::Lanes(d)) {
     uint8_t bytes[8] = {};
     hn::StoreMaskBits(d, hn::Lt(hn::LoadU(d, values + lane), hn::LoadU(d, limits + lane)), bytes);
-    uint32_t bits = 0;
-    std::memcpy(&bits, bytes, sizeof bits);
-    below |= bits << lane;
+    below |= std::bit_cast<uint64_t>(bytes) << lane;
   }
   return below;
 }
 
 // Hits are rare and fall anywhere, so they are marked without a branch and visited afterwards.
 template <typename T>
-HWY_INLINE void CollectHits(const T* values, const T* limits, const Values& offsets,
+HWY_INLINE void CollectHits(const T* values, size_t blocks, const T* limits, const Values& offsets,
                             uint32_t first_location, std::vector<Hit>& hits) {
-  uint64_t below[kRuns / 2];
-  uint32_t occupied = 0;
+  uint64_t below[kRunBlocks * kRows];
+  uint64_t occupied = 0;
+  for (size_t first = 0; first < blocks * kRows; first += kRows) {
+    uint64_t in_block = 0;
 #pragma GCC unroll 16
-  for (size_t word = 0; word < kRuns / 2; ++word) {
-    const size_t at = 2 * kRun * word;
-    below[word] = RunBelow(values + at, limits + at) |
-                  uint64_t{RunBelow(values + at + kRun, limits + at + kRun)} << kRun;
-    occupied |= static_cast<uint32_t>(below[word] != 0) << word;
+    for (size_t row = 0; row < kRows; ++row) {
+      below[first + row] = RowBelow(values + (first + row) * kRow, limits + row * kRow);
+      in_block |= static_cast<uint64_t>(below[first + row] != 0) << row;
+    }
+    occupied |= in_block << first;
   }
   for (; occupied != 0; occupied &= occupied - 1) {
-    const int word = std::countr_zero(occupied);
-    for (uint64_t bits = below[word]; bits != 0; bits &= bits - 1) {
-      const uint32_t i = 64 * word + std::countr_zero(bits);
-      hits.push_back({first_location + i, offsets[i] + values[i]});
+    const int row = std::countr_zero(occupied);
+    for (uint64_t bits = below[row]; bits != 0; bits &= bits - 1) {
+      const uint32_t i = kRow * row + std::countr_zero(bits);
+      hits.push_back({first_location + i, offsets[i % kHadamardOrder] + values[i]});
     }
   }
 }
@@ -212,12 +229,27 @@ HWY_INLINE void AddWidened(const int8_t* values, Values& sums) {
   }
 }
 
+// One block in 16-bit lanes: for several layers, or for a transform that leaves 8 bits.
+HWY_NOINLINE void ScanWide(const HadamardQuery& query, std::span<const HadamardLayer> layers,
+                           const Values& limits, uint32_t first_location, std::vector<Hit>& hits) {
+  Nibbles input;
+  alignas(64) int8_t transform[kHadamardOrder];
+  alignas(64) Values sums{};
+  for (size_t layer = 0; layer < layers.size(); ++layer) {
+    MaskInput(query, layer, layers[layer], input);
+    if (HalfTransform({&input, 1}, transform)) {
+      AddWidened(transform, sums);
+    } else {
+      AddPlainHalfTransform(input, sums);
+    }
+  }
+  CollectHits(sums.data(), 1, limits.data(), query.offsets, first_location, hits);
+}
+
 }  // namespace
 
 void HadamardScanKernel(const HadamardQuery& query, std::span<const HadamardLayer> masks,
                         uint32_t first_location, int radius, std::vector<Hit>& hits) {
-  const ByteTables& tables = Tables();
-  const size_t layers = query.bits.size();
   alignas(64) Values limits;
   alignas(64) int8_t narrow_limits[kHadamardOrder];
   for (size_t i = 0; i < kHadamardOrder; ++i) {
@@ -225,27 +257,24 @@ void HadamardScanKernel(const HadamardQuery& query, std::span<const HadamardLaye
     narrow_limits[i] = static_cast<int8_t>(std::clamp<int16_t>(limits[i], -128, 127));
   }
 
-  alignas(64) HadamardLayer input;
-  alignas(64) int8_t transform[kHadamardOrder];
-  alignas(64) Values sums;
-  for (size_t at = 0; at < masks.size(); at += layers, first_location += kHadamardOrder) {
+  const size_t layers = query.bits.size();
+  const size_t blocks = masks.size() / layers;
+  Nibbles inputs[kRunBlocks];
+  alignas(64) int8_t transforms[kRunBlocks * kHadamardOrder];
+  for (size_t first = 0; first < blocks; first += kRunBlocks) {
+    const size_t run = std::min(kRunBlocks, blocks - first);
+    const uint32_t location = first_location + first * kHadamardOrder;
     if (layers == 1) {
-      MaskInput(query, 0, masks[at], input);
-      if (HWY_LIKELY(HalfTransform(tables, input, transform))) {
-        CollectHits(transform, narrow_limits, query.offsets, first_location, hits);
+      for (size_t i = 0; i < run; ++i) MaskInput(query, 0, masks[first + i], inputs[i]);
+      if (HWY_LIKELY(HalfTransform({inputs, run}, transforms))) {
+        CollectHits(transforms, run, narrow_limits, query.offsets, location, hits);
         continue;
       }
     }
-    sums.fill(0);
-    for (size_t layer = 0; layer < layers; ++layer) {
-      MaskInput(query, layer, masks[at + layer], input);
-      if (HalfTransform(tables, input, transform)) {
-        AddWidened(transform, sums);
-      } else {
-        AddPlainHalfTransform(input, sums);
-      }
+    for (size_t i = 0; i < run; ++i) {
+      ScanWide(query, masks.subspan((first + i) * layers, layers), limits,
+               location + i * kHadamardOrder, hits);
     }
-    CollectHits(sums.data(), limits.data(), query.offsets, first_location, hits);
   }
 }
 
@@ -267,7 +296,7 @@ Values HadamardOffsets(const HadamardQuery& query) {
   int known = 0;
   for (size_t layer = 0; layer < query.bits.size(); ++layer) {
     for (size_t column = 0; column < kHadamardOrder; ++column) {
-      if (Sign(query.known[layer], column) > 0) {
+      if (GetColumn(query.known[layer], column)) {
         ++known;
       } else {
         filler[column] += Sign(query.bits[layer], column);

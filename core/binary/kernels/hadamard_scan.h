@@ -12,9 +12,21 @@ namespace sdm {
 
 inline constexpr size_t kHadamardOrder = 1024;
 
-// One bit for each column of the Hadamard matrix: column c is bit c % 8 of byte c / 8. An address
-// wider than the matrix takes several layers.
+// One bit for each column of the Hadamard matrix. An address wider than the matrix takes several
+// layers.
 using HadamardLayer = std::array<uint8_t, kHadamardOrder / 8>;
+
+// Columns are shuffled in a layer so that the scan, which shuffles as it goes, ends in order.
+constexpr size_t ByteOfColumn(size_t column) { return column % 8 * 16 + column / 64; }
+constexpr size_t BitOfColumn(size_t column) { return column / 8 % 2 * 4 + column / 16 % 4; }
+
+inline bool GetColumn(const HadamardLayer& layer, size_t column) {
+  return ((layer[ByteOfColumn(column)] >> BitOfColumn(column)) & 1) != 0;
+}
+
+inline void SetColumnIf(bool value, HadamardLayer& layer, size_t column) {
+  layer[ByteOfColumn(column)] |= static_cast<int>(value) << BitOfColumn(column);
+}
 
 // For a block with layers `mask`, the distance to location i is
 //   offsets[i] + the sum over layers of HalfTransform((mask & known) ^ bits)[i],

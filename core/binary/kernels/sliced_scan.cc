@@ -20,7 +20,7 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 // A count up to 16,384, doubled, and a sign.
 constexpr size_t kMaxDigits = 17;
-using Words = hn::CappedTag<uint64_t, kLineWords / 2>;
+using Words = hn::CappedTag<uint64_t, kLineWords>;
 using WordVector = hn::Vec<Words>;
 
 // The offsets of consecutive lines, for the carries of the widest address.
@@ -32,9 +32,16 @@ constexpr auto kInOrder = [] {
 
 // Adds `a` and `b` to `digit` in every bit position, and returns the carries.
 HWY_INLINE WordVector FullAdd(WordVector& digit, WordVector a, WordVector b) {
+#if HWY_TARGET <= HWY_AVX3
+  // AVX-512 takes any function of three bits in one step, by its truth table.
+  constexpr int kMajority = 0xE8;
+  const WordVector carry{_mm512_ternarylogic_epi64(a.raw, b.raw, digit.raw, kMajority)};
+  digit = hn::Xor3(digit, a, b);
+#else
   const WordVector differ = hn::Xor(a, b);
   const WordVector carry = hn::OrAnd(hn::And(a, b), differ, digit);
   digit = hn::Xor(digit, differ);
+#endif
   return carry;
 }
 
@@ -52,13 +59,14 @@ HWY_INLINE WordVector AddEight(const uint64_t* words, const size_t* offsets, Wor
 }
 
 // One level of a Harley-Seal count: adds groups of eight lines to three digits, and writes a line
-// of carries for each group. Two vectors go side by side, so that AVX2 takes each cache line whole.
+// of carries for each group. Narrow vectors go in pairs, so that AVX2 takes each cache line whole.
 template <size_t kAhead, bool kFromZero>
 HWY_INLINE void AddGroups(const Line* base, const size_t* offsets, size_t groups, Line* digits,
                           Line* carries) {
   const Words d;
-  const size_t half = hn::Lanes(d);
-  for (size_t word = 0; word < kLineWords; word += 2 * half) {
+  const bool paired = hn::Lanes(d) < kLineWords;
+  const size_t half = paired ? hn::Lanes(d) : 0;
+  for (size_t word = 0; word < kLineWords; word += hn::Lanes(d) + half) {
     const auto load = [&](size_t digit, size_t at) HWY_ATTR {
       return kFromZero ? hn::Zero(d) : hn::Load(d, digits[digit].words + at);
     };
@@ -76,12 +84,13 @@ HWY_INLINE void AddGroups(const Line* base, const size_t* offsets, size_t groups
         for (size_t i = 0; i < kSliceGroup; ++i) __builtin_prefetch(words + at[i + kAhead]);
       }
       hn::Store(AddEight(words, at, ones, twos, fours), d, carries[group].words + word);
+      if (!paired) continue;
       hn::Store(AddEight(words + half, at, ones2, twos2, fours2), d,
                 carries[group].words + word + half);
     }
     const auto store = [&](size_t digit, WordVector first, WordVector second) HWY_ATTR {
       hn::Store(first, d, digits[digit].words + word);
-      hn::Store(second, d, digits[digit].words + word + half);
+      if (paired) hn::Store(second, d, digits[digit].words + word + half);
     };
     store(0, ones, ones2);
     store(1, twos, twos2);

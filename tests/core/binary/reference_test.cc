@@ -32,7 +32,7 @@ void ExpectScansMatch(AddressKind kind) {
   Random random(1, 0);
   for (const uint32_t width : Widths()) {
     SCOPED_TRACE(width);
-    const auto locations = static_cast<uint32_t>(1 + random.Below(width % 16 == 0 ? 3000 : 600));
+    const auto locations = static_cast<uint32_t>(1 + random.Below(width % 32 == 0 ? 7000 : 600));
     // Built without Resolve, which would keep narrow addresses away from the Hadamard kernel.
     const BinaryConfig config{.address_bits = width,
                               .data_bits = 1,
