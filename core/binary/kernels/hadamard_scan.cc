@@ -15,7 +15,8 @@ namespace {
 
 // The transform's values lie in 16 rows, and a row has four groups of 16. Of the ten bits of a
 // value's index, a table look-up transforms the two that pick the group. Butterflies between rows
-// take four more. Interleaving rows then trades those for the four within a group, which go likewise.
+// take four more. Interleaving rows then trades those for the four within a group, which go
+// likewise.
 constexpr size_t kRows = 16;
 constexpr size_t kRow = kHadamardOrder / kRows;
 constexpr size_t kGroup = 16;
@@ -97,7 +98,9 @@ HWY_INLINE void MaskInput(const HadamardQuery& query, size_t layer, const Hadama
 #if HWY_TARGET == HWY_SCALAR
 
 // A lone lane cannot be interleaved, so the plain transform does all the work.
-HWY_INLINE bool HalfTransform(std::span<const Nibbles> /*inputs*/, int8_t* /*out*/) { return false; }
+HWY_INLINE bool HalfTransform(std::span<const Nibbles> /*inputs*/, int8_t* /*out*/) {
+  return false;
+}
 
 #else
 

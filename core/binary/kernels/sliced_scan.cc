@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <memory>
 #include <numeric>
-#include <optional>
 
 #include "absl/container/fixed_array.h"
 
@@ -177,7 +177,13 @@ HWY_INLINE void Combine(const Line* weight, size_t weight_stride, const Line* ov
 // `excess` holds each distance less (radius + 1), and so is negative for a hit.
 HWY_INLINE void CollectHits(const Line* excess, size_t sign, uint32_t first_location, int radius,
                             std::vector<Hit>& hits) {
+  uint32_t occupied = 0;  // Hits are rare, and a branch for each word would often be mispredicted.
+#pragma GCC unroll 8
   for (uint32_t word = 0; word < kLineWords; ++word) {
+    occupied |= static_cast<uint32_t>(excess[sign].words[word] != 0) << word;
+  }
+  for (; occupied != 0; occupied &= occupied - 1) {
+    const uint32_t word = std::countr_zero(occupied);
     for (uint64_t bits = excess[sign].words[word]; bits != 0; bits &= bits - 1) {
       const int bit = std::countr_zero(bits);
       int value = -1;
@@ -210,8 +216,11 @@ void SlicedScanKernel(const SliceLayout& layout, const SlicedQuery& query, const
                       size_t lines, uint32_t first_location, int radius, std::vector<Hit>& hits) {
   SliceCounter overlap(layout, query.counted, lines);
   overlap.Count(table, lines);
-  std::optional<SliceCounter> known_ones;
-  if (!query.known.empty()) known_ones.emplace(layout, query.known, lines).Count(table, lines);
+  std::unique_ptr<SliceCounter> known_ones;  // GCC would zero an optional's 12 kB on every call.
+  if (!query.known.empty()) {
+    known_ones = std::make_unique<SliceCounter>(layout, query.known, lines);
+    known_ones->Count(table, lines);
+  }
   Line excess[kMaxDigits];
   for (size_t line = 0; line < lines; ++line) {
     Combine(known_ones ? known_ones->digits(line) : table + layout.IndexOf(layout.zeros + 1, line),
