@@ -54,8 +54,7 @@ GeneratedAddresses::GeneratedAddresses(const BinaryConfig& config, uint32_t firs
   for (size_t i = columns_.size() - 1; i > 0; --i) {
     std::swap(columns_[i], columns_[random.Below(i + 1)]);
   }
-  const std::vector<uint8_t> any_address(PackedBytes(bits_));
-  whole_cue_offsets_ = HadamardOffsets(Arrange({.bits = any_address}));
+  whole_cue_blank_ = BlankQuery({});
 }
 
 size_t GeneratedAddresses::Bytes(const BinaryConfig& config) {
@@ -63,27 +62,25 @@ size_t GeneratedAddresses::Bytes(const BinaryConfig& config) {
          BlocksFor(config.locations) * LayersFor(config.address_bits) * sizeof(HadamardLayer);
 }
 
-HadamardQuery GeneratedAddresses::Arrange(const Cue& cue) const {
-  HadamardQuery query{.bits = std::vector<HadamardLayer>(layers_),
-                      .known = std::vector<HadamardLayer>(layers_)};
+HadamardQuery GeneratedAddresses::BlankQuery(const Cue& cue) const {
+  HadamardQuery query{.bits = filler_, .known = std::vector<HadamardLayer>(layers_)};
   for (size_t bit = 0; bit < bits_; ++bit) {
-    const size_t layer = bit / kHadamardOrder;
-    const size_t column = columns_[bit % kHadamardOrder];
-    SetColumnIf(GetBit(cue.bits, bit), query.bits[layer], column);
-    SetColumnIf(cue.Knows(bit), query.known[layer], column);
+    SetColumnIf(cue.Knows(bit), query.known[bit / kHadamardOrder], columns_[bit % kHadamardOrder]);
   }
   for (size_t layer = 0; layer < layers_; ++layer) {
-    for (size_t i = 0; i < sizeof(HadamardLayer); ++i) {
-      const uint8_t known = query.known[layer][i];
-      query.bits[layer][i] = (query.bits[layer][i] & known) | (filler_[layer][i] & ~known);
-    }
+    for (size_t i = 0; i < sizeof(HadamardLayer); ++i)
+      query.bits[layer][i] &= ~query.known[layer][i];
   }
+  query.offsets = HadamardOffsets(query);
   return query;
 }
 
 std::unique_ptr<Probe> GeneratedAddresses::MakeProbe(const Cue& cue) const {
-  HadamardQuery query = Arrange(cue);
-  query.offsets = cue.known.empty() ? whole_cue_offsets_ : HadamardOffsets(query);
+  HadamardQuery query = cue.known.empty() ? whole_cue_blank_ : BlankQuery(cue);
+  for (size_t bit = 0; bit < bits_; ++bit) {
+    SetColumnIf(cue.Knows(bit) && GetBit(cue.bits, bit), query.bits[bit / kHadamardOrder],
+                columns_[bit % kHadamardOrder]);
+  }
   return std::make_unique<HadamardProbe>(std::move(query), masks_);
 }
 

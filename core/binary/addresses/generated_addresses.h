@@ -26,15 +26,15 @@ class GeneratedAddresses final : public AddressSpace {
   size_t BlockBytes() const override { return layers_ * sizeof(HadamardLayer); }
 
  private:
-  // The query for a cue, but for its offsets.
-  HadamardQuery Arrange(const Cue& cue) const;
+  // The query for a cue whose known bits are all zero.
+  HadamardQuery BlankQuery(const Cue& cue) const;
 
   const size_t bits_;
   const size_t layers_;
   std::array<uint16_t, kHadamardOrder> columns_;
   std::vector<HadamardLayer> masks_;  // In column order, so a scan permutes only the cue.
   std::vector<HadamardLayer> filler_;
-  std::array<int16_t, kHadamardOrder> whole_cue_offsets_;
+  HadamardQuery whole_cue_blank_;
 };
 
 }  // namespace sdm

@@ -1,7 +1,6 @@
 #include "core/binary/kernels/vote_kernels.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <numbers>
 #include <utility>
@@ -63,6 +62,24 @@ void AddNarrowRows(std::span<const Voter* const> voters, std::span<double> sums)
   }
 }
 
+// Adds log(a / b) for numbers in [1, 2), as the series of 2 artanh((a - b) / (a + b)). Unlike
+// std::log it vectorises, and unlike Highway's it rounds alike on every instruction set.
+template <typename Real>
+void AddLogRatios(const Real* HWY_RESTRICT a, const Real* HWY_RESTRICT b, std::span<double> sums) {
+  constexpr int kTerms = 16;  // Each is at most a ninth of the one before.
+  for (size_t line = 0; line < sums.size(); line += kRowAlignment) {
+    double* HWY_RESTRICT out = &sums[line];
+    for (size_t i = 0; i < kRowAlignment; ++i) {
+      const double x = (double{a[line + i]} - b[line + i]) / (double{a[line + i]} + b[line + i]);
+      double series = 0;
+#pragma GCC unroll 16
+      for (int term = kTerms - 1; term >= 0; --term)
+        series = series * (x * x) + 2.0 / (2 * term + 1);
+      out[i] += x * series;
+    }
+  }
+}
+
 // A sum of logarithms of odds, kept as a product, so that a read takes one logarithm for each bit
 // and not one for each bit and voter. The powers of two are split off after each group.
 template <typename Real>
@@ -103,9 +120,9 @@ class OddsProduct {
   }
 
   void AddLogarithms(std::span<double> sums) const {
+    AddLogRatios(ones_.data(), zeros_.data(), sums);
     for (size_t i = 0; i < sums.size(); ++i) {
-      sums[i] += std::log(static_cast<double>(ones_[i]) / zeros_[i]) +
-                 std::numbers::ln2 * static_cast<double>(exponents_[i]);
+      sums[i] += std::numbers::ln2 * static_cast<double>(exponents_[i]);
     }
   }
 

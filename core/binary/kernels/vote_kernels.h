@@ -29,8 +29,7 @@ void AddLogOdds(std::span<const Voter> voters, std::span<double> sums);
 // ones / writes.
 void AddShares(std::span<const Voter> voters, std::span<double> sums);
 
-// Rogers' signed weight. Each of `priors`, the memory's shares of ones, lies strictly within (0,
-// 1).
+// Rogers' signed weight. `priors` are the memory's shares of ones, strictly between 0 and 1.
 void AddRogersWeights(std::span<const Voter> voters, std::span<const double> priors,
                       std::span<double> sums);
 
