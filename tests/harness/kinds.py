@@ -52,7 +52,9 @@ def _continuous(model):
 def _sequence(model):
     def learn(index):
         angles = 0.3 * np.arange(30 * index, 30 * index + 30)
-        rows = np.stack([np.sin(angles), np.cos(2 * angles)], 1) + _noise(index, 30, 2) / 20
+        # A repeat must match to the last bit, which in NumPy's sine depends on the processor.
+        curve = np.stack([np.sin(angles), np.cos(2 * angles)], 1).round(6)
+        rows = curve + _noise(index, 30, 2) / 20
         return "LearnSequence", {"rows": rows.ravel(), "recording": "open"}
 
     config = {"columns": ["x", "y"], "history": 2, "settings": {"model": model, "locations": 12}}
