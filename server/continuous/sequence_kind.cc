@@ -48,15 +48,18 @@ void DescribeConfig(const ContinuousConfig& config, const std::vector<std::strin
   out.mutable_config()->set_history(config.address_width / config.data_width);
   out.mutable_config()->set_time_step(habits.time_step);
   out.mutable_config()->set_decimal_comma(habits.decimal_comma);
+  out.mutable_config()->mutable_units()->Add(habits.units.begin(), habits.units.end());
   Describe(config, *out.mutable_config()->mutable_settings(), *out.mutable_learned());
 }
 
 absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
                     v1::CreateSequenceMemoryResponse& response) {
   const v1::SequenceConfig& given = request.config();
-  SequenceConfig config{.columns = {given.columns().begin(), given.columns().end()},
-                        .history = given.history(),
-                        .habits = {given.time_step(), given.decimal_comma()}};
+  SequenceConfig config{
+      .columns = {given.columns().begin(), given.columns().end()},
+      .history = given.history(),
+      .habits = {
+          given.time_step(), given.decimal_comma(), {given.units().begin(), given.units().end()}}};
   SDM_ASSIGN_OR_RETURN(config.memory, ToConfig(given.settings()));
   SDM_RETURN_IF_ERROR(config.Resolve());
   DescribeConfig(config.memory, config.columns, config.habits, *response.mutable_sequence_memory());

@@ -39,6 +39,7 @@ void DescribeConfig(const table::TableMemory& memory, v1::TableConfig& out) {
     spec.set_name(column.name);
     spec.set_type(static_cast<v1::ColumnType>(column.type));
     spec.set_period(column.period);
+    spec.set_unit(column.unit);
   }
   for (const table::Field& field : memory.encoder().fields()) {
     for (const absl::string_view word : kWordsForMissing) {
@@ -53,6 +54,7 @@ void DescribeConfig(const table::TableMemory& memory, v1::TableConfig& out) {
   out.set_match_case(schema.match_case);
   out.set_seed(schema.seed);
   out.set_decimal_comma(schema.decimal_comma);
+  out.set_label_unit(schema.label_unit);
 }
 
 void DescribeValue(const table::TableMemory& memory, const table::ValueEffect& value,
@@ -94,14 +96,15 @@ absl::StatusOr<table::Config> ToConfig(const v1::TableConfig& config) {
       .evolve = !config.has_evolve() || config.evolve(),
       .match_case = config.match_case(),
       .seed = config.seed(),
-      .decimal_comma = config.decimal_comma()};
+      .decimal_comma = config.decimal_comma(),
+      .label_unit = config.label_unit()};
   for (const v1::ColumnSpec& column : config.columns()) {
     if (!v1::ColumnType_IsValid(column.type())) {
       return Invalid("type %d of column %s is unknown", static_cast<int>(column.type()),
                      table::Quoted(column.name()));
     }
-    out.columns.push_back(
-        {column.name(), static_cast<table::ColumnType>(column.type()), column.period()});
+    out.columns.push_back({column.name(), static_cast<table::ColumnType>(column.type()),
+                           column.period(), column.unit()});
   }
   return out;
 }

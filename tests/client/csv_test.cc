@@ -91,6 +91,8 @@ TEST(TableLayout, FindsOddShapes) {
       {",x\n0,5\n1,6\n", "column1 x / 0 5 / 1 6"},
       {"a,b,c\n1,,\n2,,3\n", "a b c / 1 _ _ / 2 _ 3"},
       {"k,x\na,1\nb,2\nTotal,3\n", "k x / 'a' 1 / 'b' 2"},
+      {"k,x\na,1\nb,3\nSum,4\nAverage,2\n", "k x / 'a' 1 / 'b' 3"},
+      {"k,x\na,1\nb,3\nmean,4\nc,2\n", "k x / 'a' 1 / 'b' 3 / 'mean' 4 / 'c' 2"},
       {"k,x\ntotal,1\nb,2\ntotal,3\n", "k x / 'total' 1 / 'b' 2 / 'total' 3"},
       {"a,b\n5\" nail,\"x,\r\n\"\"y\"\"\"\n", "a b / '5\" nail' 'x,\r\n\"y\"'"},
       {"k\ne\u0301\n", "k / '\u00e9'"},

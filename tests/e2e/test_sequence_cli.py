@@ -213,3 +213,21 @@ def test_a_decimal_comma_settles_later_files(server):
     run(server, "learn", grouped, "--decimal", "comma")
     server.restart()
     assert run(server, "score", grouped).stdout == run(server, "score", saved(int)).stdout
+
+
+def test_a_later_file_must_keep_the_units_of_the_first(server):
+    def saved(unit):
+        return "x,y\n" + "".join(f"{x:.3f},{y:.3f}{unit}\n" for x, y in circle(40))
+
+    run(server, "learn", saved(" m"))
+    server.restart()
+    assert run(server, "score", saved(" m")).stdout == run(server, "score", saved("")).stdout
+    for command in ("learn", "score"):
+        assert 'is not in "m"' in run(server, command, saved(" ft"), exit_code=1).stderr
+
+
+def test_times_of_day_go_on_without_a_date(server):
+    rows = "time,v\n23:56,1\n23:57,5\n23:58,3\n"
+    run(server, "learn", rows, "--history", 1)
+    lines = run(server, "predict", rows, "--steps", 2).stdout.split()
+    assert [line.split(",")[0] for line in lines] == ["time", "23:59:00", "00:00:00"]

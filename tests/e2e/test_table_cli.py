@@ -174,6 +174,32 @@ def test_a_decimal_comma_settles_later_files(server):
     assert answer("7.804")["prediction"] == "dear"
 
 
+def test_a_later_file_must_keep_the_units_of_the_first(server):
+    header = "weight,damp,age,price\n"
+    learn(server, header + "2 kg,10%,1,$3\n90 kg,20%,2,$70\n" * 50, "--label", "price")
+    server.restart()
+
+    def run(command, row, exit_code=0):
+        return server.cli("table", command, "m", "-", stdin=header + row, exit_code=exit_code)
+
+    assert run("predict", "90 kg,20%,2,").stdout == run("predict", "90,20%,2 years,").stdout
+    for row, why in [
+        ("90 g,20%,2,", 'is not in "kg"'),
+        ("90 kg,20,2,", 'is not in "%"'),
+        ("90 kg,20%,2%,", "without %"),
+    ]:
+        for command in ("predict", "learn"):
+            assert why in run(command, row + "$70", 1).stderr
+    assert 'is not in "$"' in run("learn", "90 kg,20%,2,€70", 1).stderr
+    assert server.json("stats", "m")["rows"] == 100
+
+
+def test_learning_lists_the_classes(server):
+    assert learn(server, "x,y\n1,ok\n2,late\n3,ok.\n", "--label", "y")["classes"] == [
+        "ok", "late", "ok."
+    ]
+
+
 def test_words_for_missing_are_names_where_declared_and_stay_so(server):
     table = {"region": ["NA", "EU", ""] * 60, "kind": ["a", "NA", "Na", "b"] * 45,
              "y": ["NA", "Null", "K"] * 60}

@@ -38,10 +38,25 @@ absl::Status Misspelled(absl::string_view text, const Parts&... parts) {
   return absl::FailedPreconditionError(absl::StrCat(Quoted(text), " ", parts...));
 }
 
+// A bare number is taken to be in the other's unit. But beside 10%, it could be 10 or 0.1.
+bool UnitsClash(absl::string_view a, absl::string_view b) {
+  return a != b && (a == "%" || b == "%" || (!a.empty() && !b.empty()));
+}
+
 absl::StatusOr<double> ParseNumber(const Column& column, absl::string_view text) {
   const NumberReadings number = ReadNumber(text);
-  if (!number.any() || (number.has_word_unit() && number.unit != column.unit)) {
-    return NotA(text, "a finite number");
+  if (!number.any()) return NotA(text, "a finite number");
+  if (column.memory_unit && UnitsClash(number.unit, *column.memory_unit)) {
+    if (column.memory_unit->empty()) {
+      return Misspelled(text,
+                        "is a percentage, but the memory learned this column without %; "
+                        "write it as the first file did");
+    }
+    return Misspelled(text, "is not in ", Quoted(*column.memory_unit),
+                      ", the unit in which the memory learned this column; write it in that unit");
+  }
+  if (number.has_word_unit() && number.unit != column.unit) {
+    return NotA(text, "a finite number, or its unit is not the whole column's");
   }
   if (number.unit != column.unit) {
     return Misspelled(text, "has a unit that other cells lack; give all the same unit, or none");

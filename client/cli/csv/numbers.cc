@@ -16,7 +16,7 @@ namespace {
 
 using Spellings = std::span<const absl::string_view>;
 
-constexpr size_t kMaxUnitBytes = 12;
+constexpr size_t kLongestUnit = 12;
 constexpr auto kCurrencies = std::to_array<absl::string_view>({"$", "€", "£", "¥", "₹"});
 constexpr auto kMinusSigns = std::to_array<absl::string_view>({"-", "\u2212", "\u2013"});
 constexpr auto kSpaces = std::to_array<absl::string_view>({" ", "\u00a0", "\u202f"});
@@ -65,7 +65,7 @@ std::optional<double> ReadGrouped(absl::string_view text, char decimal_mark) {
 // A unit begins with a letter or a symbol, which rules out "10+", "3-5" and "1)".
 bool IsUnit(absl::string_view text) {
   return text == "%" || text == "$" ||
-         (text.size() <= kMaxUnitBytes && !absl::StrContains(text, ' ') &&
+         (text.size() <= kLongestUnit && !absl::StrContains(text, ' ') &&
           (absl::ascii_isalpha(text[0]) || !absl::ascii_isascii(text[0])));
 }
 

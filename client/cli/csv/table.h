@@ -32,7 +32,8 @@ struct Column {
   std::string name;
   bool named = true;  // If not, as with a saved index, `name` is "column1" and so on.
   CellType type = CellType::kMissing;
-  std::string unit;  // What stands beside each number, such as "kg" or "$".
+  std::string unit;                        // What stands beside each number, such as "kg" or "$".
+  std::optional<std::string> memory_unit;  // See TableOptions::units.
   // Without these, a cell that depends on them is an error.
   std::optional<DecimalMark> decimal_mark;
   std::optional<DateOrder> date_order;
@@ -60,6 +61,8 @@ struct TableOptions {
   bool find_codes = false;
   // Whether the memory's earlier files had a decimal comma. It settles what this one leaves open.
   bool usual_decimal_comma = false;
+  // The memory's columns, each with the unit that its first file had there, or "".
+  std::vector<std::pair<std::string, std::string>> units;
   // The type of the columns that `types` does not name.
   std::optional<CellType> other_type;
   // The caller's flag that makes a column text, with {} for its name, as in "--type {}=category".

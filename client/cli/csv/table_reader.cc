@@ -19,15 +19,19 @@ namespace {
 
 using Clock = RecordReader::Clock;
 
-// Whether a row is labelled as a spreadsheet's totals are, and has numbers but no other words.
-bool IsTotals(const Record& record) {
+// The label of a row that may be a spreadsheet's totals: it has numbers, and no other word.
+std::optional<std::string> TotalsLabel(const Record& record) {
+  constexpr std::array kLabels = {"total", "totals",  "total:", "grand total",
+                                  "sum",   "average", "mean"};
   const auto label = std::ranges::find_if_not(record.cells, &std::string::empty);
   const auto is_label = [&](const char* word) { return absl::EqualsIgnoreCase(*label, word); };
-  return std::ranges::any_of(std::array{"total", "totals", "total:", "grand total", "sum"},
-                             is_label) &&
-         std::any_of(label + 1, record.cells.end(), IsValue) &&
-         std::all_of(label + 1, record.cells.end(),
-                     [](const std::string& text) { return text.empty() || IsValue(text); });
+  const auto is_word = [](const std::string& text) { return !text.empty() && !IsValue(text); };
+  if (std::ranges::none_of(kLabels, is_label) ||
+      std::none_of(label + 1, record.cells.end(), IsValue) ||
+      std::any_of(label + 1, record.cells.end(), is_word)) {
+    return std::nullopt;
+  }
+  return absl::AsciiStrToLower(*label);
 }
 
 }  // namespace
@@ -82,6 +86,9 @@ absl::Status TableReader::NameColumns() {
   for (const auto& [name, type] : options.types) {
     if (const std::optional<size_t> column = FindColumn(name)) forced_types_[*column] = type;
   }
+  for (const auto& [name, unit] : options.units) {
+    if (const std::optional<size_t> column = FindColumn(name)) columns_[*column].memory_unit = unit;
+  }
   for (const std::string& list : options.ignored) {
     for (const std::string& name : NamesIn(list)) {
       if (const auto column = FindColumn(name)) forced_types_[*column] = CellType::kText;
@@ -107,8 +114,8 @@ absl::StatusOr<uint64_t> TableReader::Survey() {
   };
 
   uint64_t rows = 0;
-  uint64_t totals_rows = 0;
-  std::optional<Record> totals;  // Held back until it is known whether the file ends with it.
+  std::set<std::string> totals_labels;  // One that comes twice is a category.
+  std::vector<Record> totals;  // Held back until it is known whether the file ends with them.
   for (const auto deadline = Clock::now() + kLiveWait;; ++rows) {
     if (source_->live() && rows > 0) {
       SDM_ASSIGN_OR_RETURN(const bool ready, AwaitLines(source_->file(), 1, deadline));
@@ -119,16 +126,18 @@ absl::StatusOr<uint64_t> TableReader::Survey() {
       row_count_ = rows;
       break;
     }
-    if (totals) count(*std::exchange(totals, std::nullopt));
-    if (IsTotals(record_) && ++totals_rows == 1 && rows > 1) {
-      totals = record_;
+    const std::optional<std::string> label = TotalsLabel(record_);
+    if (label && totals_labels.insert(*label).second && rows > 1) {
+      totals.push_back(record_);
     } else {
+      std::ranges::for_each(std::exchange(totals, {}), count);
       count(record_);
     }
   }
-  if (totals && row_count_) {
-    notes_.push_back(absl::StrCat(name(), ", line ", totals->line, ": left out a row of totals"));
-    source_->Skip(totals->line);
+  if (!row_count_) totals.clear();
+  for (const Record& record : totals) {
+    notes_.push_back(absl::StrCat(name(), ", line ", record.line, ": left out a row of totals"));
+    source_->Skip(record.line);
     row_count_ = --rows;
   }
 

@@ -50,15 +50,24 @@ bool IsHeading(absl::string_view line) {
   return 2 * static_cast<size_t>(std::ranges::count_if(line, IsBitDigit)) <= letters;
 }
 
+// A run of bits with a slip in it, as opposed to a number such as 100 or 0.001101.
+bool IsMistypedRun(absl::string_view word) {
+  return IsBitDigit(word[0]) && !absl::StrContains(word.substr(0, 4), '.') &&
+         std::ranges::count_if(word, IsBitDigit) >= 4;
+}
+
+absl::Status MixedSeparators() {
+  return absl::InvalidArgumentError(
+      "commas stand beside another separator, as decimal commas do; write plain 0 and 1");
+}
+
 absl::Status ParseRow(absl::string_view line, std::vector<BitValue>& row) {
   row.clear();
   const bool has_commas = absl::StrContains(line, ',');
   const bool has_semicolons = absl::StrContains(line, ';');
-  if (has_commas && (has_semicolons || absl::StrContains(line, '\t'))) {
-    return absl::InvalidArgumentError(
-        "commas stand beside another separator, as decimal commas do; write plain 0 and 1");
-  }
+  if (has_commas && (has_semicolons || absl::StrContains(line, '\t'))) return MixedSeparators();
   size_t delimiters = 0;
+  size_t words = 0;
   for (const char* next = line.begin(); next != line.end();) {
     if (IsSeparator(*next)) {
       delimiters += IsDelimiter(*next++) ? 1 : 0;
@@ -68,6 +77,7 @@ absl::Status ParseRow(absl::string_view line, std::vector<BitValue>& row) {
       return absl::InvalidArgumentError(absl::StrCat("bit ", row.size() + 1, problem));
     };
     if (delimiters > row.size()) return error(" is empty; fill in 0 or 1");
+    if (has_commas && words++ > delimiters) return MixedSeparators();
     const char* digits_end = std::find_if_not(next, line.end(), IsBitDigit);
     const char* end = std::find_if(digits_end, line.end(), IsSeparator);
     const absl::string_view word(next, end - next);
@@ -79,7 +89,7 @@ absl::Status ParseRow(absl::string_view line, std::vector<BitValue>& row) {
       std::ranges::transform(word, &row[known], [](char c) { return c == '1' ? kOne : kZero; });
     } else if (const BitValue value = ParseWord(word); value != kNotABit) {
       row.push_back(value);
-    } else if (digits_end - next >= 4) {
+    } else if (IsMistypedRun(word)) {
       row.resize(row.size() + (digits_end - next));
       return error(absl::StrCat(" is not 0 or 1, at ", Quoted(word.substr(digits_end - next))));
     } else {

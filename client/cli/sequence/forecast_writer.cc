@@ -35,6 +35,8 @@ std::string DateAfter(double last, double step, uint64_t steps) {
     return absl::FormatCivilTime(absl::CivilDay(month) + (wanted - 1));
   }
   const absl::Time time = start + absl::Microseconds(std::round(step * 1e6 * steps));
+  // A time without a date was read as one on the first day of 1970.
+  if (last >= 0 && last < kDay && step < kDay) return absl::FormatTime("%H:%M:%E*S", time, utc);
   const bool whole_days = std::fmod(last, kDay) == 0 && std::fmod(step, kDay) == 0;
   return absl::FormatTime(whole_days ? "%E4Y-%m-%d" : "%E4Y-%m-%dT%H:%M:%E*SZ", time, utc);
 }

@@ -17,12 +17,19 @@ void FileOptions::Follow(const SequenceMemory& memory) {
   const v1::SequenceConfig& config = memory.description().config();
   choice.coordinates.assign(config.columns().begin(), config.columns().end());
   table.usual_decimal_comma = config.decimal_comma();
+  table.units.clear();
+  for (int i = 0; i < config.columns_size(); ++i) {
+    table.units.emplace_back(config.columns(i), i < config.units_size() ? config.units(i) : "");
+  }
   time_step = config.time_step();
 }
 
 void FileOptions::Follow(const TrajectoryFile& first) {
   choice.coordinates = first.CoordinateNames();
   table.usual_decimal_comma = first.has_decimal_comma();
+  for (const size_t column : first.roles().coordinates) {
+    table.units.emplace_back(first.columns()[column].name, first.columns()[column].unit);
+  }
   time_step = first.pace().is_regular() ? first.pace().usual() : 0;
 }
 
@@ -43,6 +50,8 @@ v1::SequenceConfig LearnJob::Config() const {
   config.set_history(history.value_or(0));
   config.set_time_step(files.time_step);
   config.set_decimal_comma(files.table.usual_decimal_comma);
+  for (const auto& [column, unit] : files.table.units) config.add_units(unit);
+  if (std::ranges::all_of(config.units(), &std::string::empty)) config.clear_units();
   v1::ContinuousSettings& settings = *config.mutable_settings();
   settings.set_model(Model());
   settings.set_locations(locations.value_or(0));

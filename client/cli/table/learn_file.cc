@@ -37,6 +37,7 @@ absl::StatusOr<TableReader> OpenFile(const LearnArguments& arguments,
   } else if (std::ranges::any_of(memory.classes(), is_word)) {
     options.types.emplace_back(config.label(), CellType::kText);
   }
+  if (!config.label().empty()) options.units.emplace_back(config.label(), config.label_unit());
   for (const std::string& name : memory.classes()) {
     if (std::ranges::count(kWordsForMissing, name) > 0)
       options.names.emplace_back(config.label(), name);
@@ -113,8 +114,10 @@ absl::StatusOr<v1::TableConfig> ConfigFor(const TableReader& reader, size_t labe
                              : "the label's --type must be number or category");
     }
   }
-  for (const v1::ColumnSpec& spec : specs) {
-    if (!spec.name().empty()) *config.add_columns() = spec;
+  config.set_label_unit(reader.columns()[label].unit);
+  for (size_t i = 0; i < specs.size(); ++i) {
+    specs[i].set_unit(reader.columns()[i].unit);
+    if (!specs[i].name().empty()) *config.add_columns() = specs[i];
   }
   return config;
 }

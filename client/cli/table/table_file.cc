@@ -53,6 +53,7 @@ absl::StatusOr<TableReader> OpenTableFile(const std::string& path, const v1::Tab
       options.types.emplace_back(column.name(), *type);
     for (const std::string& word : column.categories_like_missing())
       options.names.emplace_back(column.name(), word);
+    options.units.emplace_back(column.name(), column.unit());
   }
   options.find_codes = true;
   options.usual_decimal_comma = config.decimal_comma();

@@ -23,6 +23,7 @@ Report::List ColumnReports(const v1::TableConfig& config) {
         absl::AsciiStrToLower(absl::StripPrefix(v1::ColumnType_Name(spec.type()), "COLUMN_TYPE_"));
     Report column = Report().Add("name", spec.name()).Add("type", type);
     if (spec.type() == v1::COLUMN_TYPE_CYCLIC) column.Add("period", spec.period());
+    if (!spec.unit().empty()) column.Add("unit", spec.unit());
     columns.emplace_back(column);
   }
   return columns;
@@ -93,6 +94,9 @@ Report LearningReport(const v1::LearnTableResponse& learned, const v1::TableMemo
       .Add("label", memory.config().label())
       .Add("label_type", LabelTypeWord(memory))
       .AddFields(learned.has_class_score() ? learned.class_score() : learned.number_score());
+  if (!memory.classes().empty()) {
+    report.Add("classes", Report::List(memory.classes().begin(), memory.classes().end()));
+  }
   if (is_new) report.Add("columns", ColumnReports(memory.config()));
   return report;
 }

@@ -1,11 +1,13 @@
 #include "core/continuous/sequence/sequence_config.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
+#include "common/unit_limit.h"
 
 namespace sdm {
 namespace {
@@ -33,13 +35,39 @@ absl::Status CheckNames(const std::vector<std::string>& names) {
 
 }  // namespace
 
+absl::Status FileHabits::Check(size_t columns) const {
+  if (!std::isfinite(time_step) || time_step < 0) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "time_step is %g; give a finite number above 0, or 0 if it is not known", time_step));
+  }
+  const auto is_long = [](const std::string& unit) { return unit.size() > kMaxUnitBytes; };
+  if ((!units.empty() && units.size() != columns) || std::ranges::any_of(units, is_long)) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "units must be empty, or have one of at most %d bytes for each of the %d columns",
+        kMaxUnitBytes, columns));
+  }
+  return absl::OkStatus();
+}
+
+void FileHabits::Save(StateWriter& out) const {
+  out.Put<double>(time_step);
+  out.Put<uint8_t>(decimal_comma);
+  out.Put<uint64_t>(units.size());
+  for (const std::string& unit : units) out.PutString(unit);
+}
+
+FileHabits FileHabits::Load(StateReader& in, size_t columns) {
+  FileHabits habits{.time_step = in.Get<double>(), .decimal_comma = in.Get<uint8_t>() != 0};
+  habits.units.resize(in.GetSize(columns, sizeof(std::string)));
+  for (std::string& unit : habits.units) unit = in.GetString(kMaxUnitBytes);
+  const absl::Status valid = habits.Check(columns);
+  in.Require(valid.ok(), valid.message());
+  return habits;
+}
+
 absl::Status SequenceConfig::Resolve() {
   SDM_RETURN_IF_ERROR(CheckNames(columns));
-  if (!habits.IsValid()) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("time_step is %g; give a finite number above 0, or 0 if it is not known",
-                        habits.time_step));
-  }
+  SDM_RETURN_IF_ERROR(habits.Check(columns.size()));
   const size_t longest =
       std::min(ContinuousConfig::kMaxHistory, ContinuousConfig::kMaxWidth / columns.size());
   // A lone column has to tell the whole state through its own past.

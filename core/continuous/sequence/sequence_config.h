@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cmath>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "core/base/state_io.h"
 #include "core/continuous/types/config.h"
 
 namespace sdm {
@@ -13,8 +13,11 @@ namespace sdm {
 struct FileHabits {
   double time_step = 0;  // 0 if it is not known.
   bool decimal_comma = false;
+  std::vector<std::string> units;  // None, or one for each column.
 
-  bool IsValid() const { return std::isfinite(time_step) && time_step >= 0; }
+  absl::Status Check(size_t columns) const;
+  void Save(StateWriter& out) const;
+  static FileHabits Load(StateReader& in, size_t columns);
 };
 
 struct SequenceConfig {

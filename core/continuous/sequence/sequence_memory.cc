@@ -5,6 +5,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
+#include "common/unit_limit.h"
 #include "core/continuous/paper_model.h"
 #include "core/continuous/types/real_rows.h"
 
@@ -37,14 +38,14 @@ SequenceMemory::SequenceMemory(ContinuousMemory memory, std::vector<std::string>
                                FileHabits habits)
     : memory_(std::move(memory)),
       columns_(std::move(columns)),
-      habits_(habits),
+      habits_(std::move(habits)),
       ranges_(columns_.size()),
       open_(history(), columns_.size()) {}
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Create(SequenceConfig config, ThreadPool& pool) {
   SDM_RETURN_IF_ERROR(config.Resolve());
   SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Create(config.memory, pool));
-  return SequenceMemory(std::move(memory), std::move(config.columns), config.habits);
+  return SequenceMemory(std::move(memory), std::move(config.columns), std::move(config.habits));
 }
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Load(StateReader& in, ThreadPool& pool) {
@@ -52,9 +53,8 @@ absl::StatusOr<SequenceMemory> SequenceMemory::Load(StateReader& in, ThreadPool&
   if (!in.Require(memory.config().addresses_are_history, "it is no sequence")) return in.status();
   std::vector<std::string> columns(memory.config().data_width);
   for (std::string& name : columns) name = in.GetString(SequenceConfig::kMaxNameBytes);
-  const FileHabits habits{.time_step = in.Get<double>(), .decimal_comma = in.Get<uint8_t>() != 0};
-  in.Require(habits.IsValid(), "the time step is out of range");
-  SequenceMemory sequence(std::move(memory), std::move(columns), habits);
+  FileHabits habits = FileHabits::Load(in, columns.size());
+  SequenceMemory sequence(std::move(memory), std::move(columns), std::move(habits));
   sequence.rows_ = in.Get<uint64_t>();
   sequence.recordings_ = in.Get<uint64_t>();
   sequence.ranges_.Load(in);
@@ -66,8 +66,7 @@ absl::StatusOr<SequenceMemory> SequenceMemory::Load(StateReader& in, ThreadPool&
 void SequenceMemory::Save(StateWriter& out) const {
   memory_.Save(out);
   for (const std::string& name : columns_) out.PutString(name);
-  out.Put<double>(habits_.time_step);
-  out.Put<uint8_t>(habits_.decimal_comma);
+  habits_.Save(out);
   out.Put<uint64_t>(rows_);
   out.Put<uint64_t>(recordings_);
   ranges_.Save(out);
@@ -75,7 +74,8 @@ void SequenceMemory::Save(StateWriter& out) const {
 }
 
 size_t SequenceMemory::Bytes(const ContinuousConfig& config) {
-  return ContinuousMemory::Bytes(config) + config.data_width * SequenceConfig::kMaxNameBytes;
+  return ContinuousMemory::Bytes(config) +
+         config.data_width * (SequenceConfig::kMaxNameBytes + kMaxUnitBytes);
 }
 
 const Recording* SequenceMemory::Predecessor(const Piece& piece) const {

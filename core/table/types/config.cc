@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "common/unit_limit.h"
 #include "core/table/types/checks.h"
 
 namespace sdm::table {
@@ -17,6 +18,12 @@ absl::Status CheckName(absl::string_view field, absl::string_view name) {
   if (name.size() <= kMaxTextBytes) return absl::OkStatus();
   return Invalid("%s %s has %d bytes; the limit is %d", field, Quoted(name), name.size(),
                  kMaxTextBytes);
+}
+
+absl::Status CheckUnit(absl::string_view column, absl::string_view unit) {
+  if (unit.size() <= kMaxUnitBytes) return absl::OkStatus();
+  return Invalid("the unit of %s has %d bytes; the limit is %d", Quoted(column), unit.size(),
+                 kMaxUnitBytes);
 }
 
 absl::Status CheckPeriod(const ColumnSpec& column) {
@@ -33,6 +40,7 @@ absl::Status CheckPeriod(const ColumnSpec& column) {
 
 absl::Status Validate(const Config& config) {
   SDM_RETURN_IF_ERROR(CheckName("label", config.label));
+  SDM_RETURN_IF_ERROR(CheckUnit(config.label, config.label_unit));
   if (config.columns.size() > kMaxColumns) {
     return Invalid("there are %d columns beside the label; the limit is %d", config.columns.size(),
                    kMaxColumns);
@@ -43,6 +51,7 @@ absl::Status Validate(const Config& config) {
   for (const ColumnSpec& column : config.columns) {
     SDM_RETURN_IF_ERROR(CheckName("the column name", column.name));
     SDM_RETURN_IF_ERROR(CheckPeriod(column));
+    SDM_RETURN_IF_ERROR(CheckUnit(column.name, column.unit));
     if (!names.insert(column.name).second) {
       return Invalid("%s is named twice among the columns and the label", Quoted(column.name));
     }
@@ -67,6 +76,7 @@ void SaveConfig(const Config& config, StateWriter& out) {
     out.PutString(column.name);
     PutEnum(column.type, out);
     out.Put<double>(column.period);
+    out.PutString(column.unit);
   }
   PutEnum(config.rule, out);
   out.Put<uint32_t>(config.locations);
@@ -74,6 +84,7 @@ void SaveConfig(const Config& config, StateWriter& out) {
   out.Put<uint8_t>(config.match_case);
   out.Put<uint64_t>(config.seed);
   out.Put<uint8_t>(config.decimal_comma);
+  out.PutString(config.label_unit);
 }
 
 Config LoadConfig(StateReader& in) {
@@ -85,6 +96,7 @@ Config LoadConfig(StateReader& in) {
     column.name = in.GetString(kMaxTextBytes);
     column.type = GetEnum(in, ColumnType::kIgnored);
     column.period = in.Get<double>();
+    column.unit = in.GetString(kMaxUnitBytes);
   }
   config.rule = GetEnum(in, RuleKind::kRogers);
   config.locations = in.Get<uint32_t>();
@@ -92,6 +104,7 @@ Config LoadConfig(StateReader& in) {
   config.match_case = in.Get<uint8_t>() != 0;
   config.seed = in.Get<uint64_t>();
   config.decimal_comma = in.Get<uint8_t>() != 0;
+  config.label_unit = in.GetString(kMaxUnitBytes);
   const absl::Status valid = Validate(config);
   in.Require(valid.ok(), valid.message());
   return config;

@@ -28,6 +28,7 @@ struct ColumnSpec {
   std::string name;
   ColumnType type = ColumnType::kAuto;
   double period = 0;  // Of a kCyclic column: 24 for hours, 360 for degrees.
+  std::string unit;   // Only kept, for clients that read files.
 };
 
 struct Config {
@@ -39,7 +40,9 @@ struct Config {
   bool evolve = true;
   bool match_case = false;  // Whether "Rain" and "rain" are two categories or classes.
   uint64_t seed = 0;
-  bool decimal_comma = false;  // Only kept, for clients that read files.
+  // Only kept, for clients that read files.
+  bool decimal_comma = false;
+  std::string label_unit;
 };
 
 absl::Status Validate(const Config& config);

@@ -148,18 +148,20 @@ class ScoreSequenceResponse(_message.Message):
     def __init__(self, rows: _Optional[int] = ..., nmse: _Optional[float] = ..., last_value_nmse: _Optional[float] = ..., columns: _Optional[_Iterable[_Union[ScoreSequenceResponse.Column, _Mapping]]] = ..., continuation: _Optional[bytes] = ...) -> None: ...
 
 class SequenceConfig(_message.Message):
-    __slots__ = ["columns", "decimal_comma", "history", "settings", "time_step"]
+    __slots__ = ["columns", "decimal_comma", "history", "settings", "time_step", "units"]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_COMMA_FIELD_NUMBER: _ClassVar[int]
     HISTORY_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     TIME_STEP_FIELD_NUMBER: _ClassVar[int]
+    UNITS_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedScalarFieldContainer[str]
     decimal_comma: bool
     history: int
     settings: _continuous_pb2.ContinuousSettings
     time_step: float
-    def __init__(self, columns: _Optional[_Iterable[str]] = ..., history: _Optional[int] = ..., settings: _Optional[_Union[_continuous_pb2.ContinuousSettings, _Mapping]] = ..., time_step: _Optional[float] = ..., decimal_comma: bool = ...) -> None: ...
+    units: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, columns: _Optional[_Iterable[str]] = ..., history: _Optional[int] = ..., settings: _Optional[_Union[_continuous_pb2.ContinuousSettings, _Mapping]] = ..., time_step: _Optional[float] = ..., decimal_comma: bool = ..., units: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SequenceMemory(_message.Message):
     __slots__ = ["config", "learned", "memory", "open_recordings", "recordings", "rows"]

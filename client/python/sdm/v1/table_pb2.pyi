@@ -40,16 +40,18 @@ class ColumnImportance(_message.Message):
     def __init__(self, column: _Optional[str] = ..., aspect: _Optional[_Union[ColumnAspect, str]] = ..., importance: _Optional[float] = ..., share: _Optional[float] = ..., values: _Optional[_Iterable[_Union[ValueEffect, _Mapping]]] = ...) -> None: ...
 
 class ColumnSpec(_message.Message):
-    __slots__ = ["categories_like_missing", "name", "period", "type"]
+    __slots__ = ["categories_like_missing", "name", "period", "type", "unit"]
     CATEGORIES_LIKE_MISSING_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PERIOD_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
+    UNIT_FIELD_NUMBER: _ClassVar[int]
     categories_like_missing: _containers.RepeatedScalarFieldContainer[str]
     name: str
     period: float
     type: ColumnType
-    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[ColumnType, str]] = ..., period: _Optional[float] = ..., categories_like_missing: _Optional[_Iterable[str]] = ...) -> None: ...
+    unit: str
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[ColumnType, str]] = ..., period: _Optional[float] = ..., categories_like_missing: _Optional[_Iterable[str]] = ..., unit: _Optional[str] = ...) -> None: ...
 
 class TableColumn(_message.Message):
     __slots__ = ["name", "numbers", "texts"]
@@ -62,12 +64,13 @@ class TableColumn(_message.Message):
     def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., texts: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TableConfig(_message.Message):
-    __slots__ = ["columns", "decimal_comma", "evolve", "label", "label_type", "locations", "match_case", "rule", "seed"]
+    __slots__ = ["columns", "decimal_comma", "evolve", "label", "label_type", "label_unit", "locations", "match_case", "rule", "seed"]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_COMMA_FIELD_NUMBER: _ClassVar[int]
     EVOLVE_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     LABEL_TYPE_FIELD_NUMBER: _ClassVar[int]
+    LABEL_UNIT_FIELD_NUMBER: _ClassVar[int]
     LOCATIONS_FIELD_NUMBER: _ClassVar[int]
     MATCH_CASE_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
@@ -77,11 +80,12 @@ class TableConfig(_message.Message):
     evolve: bool
     label: str
     label_type: LabelType
+    label_unit: str
     locations: int
     match_case: bool
     rule: TableRule
     seed: int
-    def __init__(self, label: _Optional[str] = ..., label_type: _Optional[_Union[LabelType, str]] = ..., columns: _Optional[_Iterable[_Union[ColumnSpec, _Mapping]]] = ..., rule: _Optional[_Union[TableRule, str]] = ..., locations: _Optional[int] = ..., evolve: bool = ..., match_case: bool = ..., seed: _Optional[int] = ..., decimal_comma: bool = ...) -> None: ...
+    def __init__(self, label: _Optional[str] = ..., label_type: _Optional[_Union[LabelType, str]] = ..., columns: _Optional[_Iterable[_Union[ColumnSpec, _Mapping]]] = ..., rule: _Optional[_Union[TableRule, str]] = ..., locations: _Optional[int] = ..., evolve: bool = ..., match_case: bool = ..., seed: _Optional[int] = ..., decimal_comma: bool = ..., label_unit: _Optional[str] = ...) -> None: ...
 
 class TableMemory(_message.Message):
     __slots__ = ["calibration_error", "classes", "config", "memory", "rows", "rows_sorted_by_label", "score"]
