@@ -20,5 +20,5 @@ add_subdirectory(table)
 
 # GCC 12 crashes on Arm's vector header if it follows a precompiled one.
 get_target_property(kernels sdm_core SOURCES)
-list(FILTER kernels INCLUDE REGEX kernels)
+list(FILTER kernels INCLUDE REGEX "kernels|instruction_set")
 set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

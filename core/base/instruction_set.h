@@ -13,6 +13,7 @@ namespace sdm {
 // The sets that this build can run here, best first, under Highway's names. AVX3 is AVX-512.
 std::vector<std::string> AvailableInstructionSets();
 
+// The set that a kernel called now would run, found by dispatching one.
 std::string CurrentInstructionSet();
 
 // Makes every kernel use the named set. Call it while no kernel runs.

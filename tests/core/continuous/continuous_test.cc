@@ -5,11 +5,11 @@
 #include <limits>
 #include <numeric>
 
-#include "core/base/instruction_set.h"
 #include "core/continuous/continuous_memory.h"
 #include "core/continuous/linear/address_index.h"
 #include "core/continuous/types/real_rows.h"
 #include "tests/core/continuous/signals.h"
+#include "tests/core/instruction_sets.h"
 
 namespace sdm::test {
 namespace {
@@ -24,16 +24,6 @@ ThreadPool& Pool() {
 
 ContinuousMemory Create(const ContinuousConfig& config, ThreadPool& pool = Pool()) {
   return ContinuousMemory::Create(config, pool).value();
-}
-
-void ForEachInstructionSet(const std::function<void()>& test) {
-  const std::vector<std::string> sets = AvailableInstructionSets();
-  for (const std::string& set : sets) {
-    SCOPED_TRACE(set);
-    ASSERT_TRUE(UseInstructionSet(set).ok());
-    test();
-  }
-  ASSERT_TRUE(UseInstructionSet(sets.front()).ok());
 }
 
 Reals Map(const Reals& addresses, size_t width, const std::function<Reals(const double*)>& f) {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "core/base/instruction_set.h"
+#include "tests/core/instruction_sets.h"
 #include "tests/core/table/tables.h"
 
 namespace sdm::table {
@@ -254,15 +254,12 @@ void ExpectWeightsEqualPlainLoops(Random& random) {
 TEST(TableKernels, EqualPlainLoopsOnEveryInstructionSet) {
   const Table table = Mixed(200, false);
   const std::string state = Saved(Taught(table));
-  for (const std::string& name : AvailableInstructionSets()) {
-    SCOPED_TRACE(name);
-    ASSERT_TRUE(UseInstructionSet(name).ok());
+  test::ForEachInstructionSet([&] {
     Random random(5, 0);
     ExpectMatchesEqualPlainTests(random);
     ExpectWeightsEqualPlainLoops(random);
     EXPECT_TRUE(Saved(Taught(table)) == state);
-  }
-  ASSERT_TRUE(UseInstructionSet(AvailableInstructionSets().front()).ok());
+  });
 }
 
 }  // namespace
