@@ -4,11 +4,16 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_package(Protobuf REQUIRED)  # Its targets are not global.
+
+sdm_add_messages(sdm_stored_proto ${PROJECT_SOURCE_DIR}/proto
+  internal/binary.proto internal/continuous.proto internal/snapshot.proto internal/table.proto)
+target_link_libraries(sdm_stored_proto PUBLIC sdm_proto)
 
 # Everything but the network, so that tests and fuzzers can link it without gRPC.
 add_library(sdm_server STATIC)
 target_link_libraries(sdm_server
-  PUBLIC sdm_core sdm_proto absl::cleanup
+  PUBLIC sdm_core sdm_stored_proto absl::cleanup
   PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::XXHASH spdlog::spdlog SQLite::SQLite3)
 target_compile_definitions(sdm_server PUBLIC SDM_VERSION="${PROJECT_VERSION}")
 sdm_precompile(sdm_server <filesystem> <thread> <google/protobuf/message.h>)
@@ -20,6 +25,7 @@ add_subdirectory(cluster)
 add_subdirectory(continuous)
 add_subdirectory(memory)
 add_subdirectory(metrics)
+add_subdirectory(migration)
 add_subdirectory(process)
 add_subdirectory(rpc)
 add_subdirectory(storage)

@@ -228,7 +228,6 @@ void BinaryMemory::AddRowsAndEvolve(const WritePlan& plan) {
 }
 
 std::function<void()> BinaryMemory::BeginSave(StateWriter& out) {
-  config_.Save(out);
   totals_.Save(out);
   if (config_.evolve) {
     stored_addresses_->Save(out);
@@ -243,16 +242,10 @@ std::function<void()> BinaryMemory::BeginSave(StateWriter& out) {
 }
 
 absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Load(StateReader& in,
+                                                                 const BinaryConfig& config,
+                                                                 LocationRange saved,
+                                                                 LocationRange range,
                                                                  ThreadPool& pool) {
-  SDM_ASSIGN_OR_RETURN(const BinaryConfig config, BinaryConfig::Load(in));
-  return LoadRange(in, config, config.AllLocations(), config.AllLocations(), pool);
-}
-
-absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::LoadRange(StateReader& in,
-                                                                      const BinaryConfig& config,
-                                                                      LocationRange saved,
-                                                                      LocationRange range,
-                                                                      ThreadPool& pool) {
   if (!in.Allow(BaseBytes(config.Narrowed(range)))) return in.status();
   SDM_ASSIGN_OR_RETURN(auto memory, Allocate(config, range, pool));
   memory->totals_ = WriteTotals::Load(in, config.data_bits);

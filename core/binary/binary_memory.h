@@ -44,13 +44,11 @@ class BinaryMemory {
   static absl::StatusOr<std::unique_ptr<BinaryMemory>> Create(const BinaryConfig& config,
                                                               ThreadPool& pool,
                                                               PackedRows patterns = {});
-  static absl::StatusOr<std::unique_ptr<BinaryMemory>> Load(StateReader& in, ThreadPool& pool);
-  // Loads the locations in `range` from what follows `config` in a save of those in `saved`.
-  static absl::StatusOr<std::unique_ptr<BinaryMemory>> LoadRange(StateReader& in,
-                                                                 const BinaryConfig& config,
-                                                                 LocationRange saved,
-                                                                 LocationRange range,
-                                                                 ThreadPool& pool);
+  // Loads the locations in `range` from a save of those in `saved`. The caller keeps the config.
+  static absl::StatusOr<std::unique_ptr<BinaryMemory>> Load(StateReader& in,
+                                                            const BinaryConfig& config,
+                                                            LocationRange saved,
+                                                            LocationRange range, ThreadPool& pool);
   // The RAM that such a memory takes with every location in use and no counter widened.
   static size_t BaseBytes(const BinaryConfig& config);
   ~BinaryMemory();

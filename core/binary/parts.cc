@@ -32,7 +32,6 @@ bool SelectsAny(const BinaryMemory& part, PackedRow address) {
 
 absl::Status SaveNewMemory(const BinaryConfig& config, PackedRows patterns, ThreadPool& pool,
                            StateWriter& out) {
-  config.Save(out);
   WriteTotals{.ones = std::vector<uint64_t>(config.data_bits)}.Save(out);
   CounterStore::SaveEnd(out);
   if (config.addresses != AddressKind::kSeeded) return out.status();
@@ -47,16 +46,14 @@ absl::Status SaveNewMemory(const BinaryConfig& config, PackedRows patterns, Thre
   return out.status();
 }
 
-absl::Status JoinSaves(std::span<StateReader* const> parts, StateWriter& out) {
-  BinaryConfig config;
+absl::Status JoinSaves(const BinaryConfig& config, std::span<StateReader* const> parts,
+                       StateWriter& out) {
   WriteTotals totals;
   for (StateReader* in : parts) {
-    SDM_ASSIGN_OR_RETURN(config, BinaryConfig::Load(*in));
     const uint64_t earlier_selections = totals.selections;
     totals = WriteTotals::Load(*in, config.data_bits);
     totals.selections += earlier_selections;
   }
-  config.Save(out);
   totals.Save(out);
   for (StateReader* in : parts) {
     CounterStore::CopyRecords(*in, config.data_bits, out);

@@ -5,7 +5,7 @@
 #include "core/binary/binary_memory.h"
 
 // A memory split by location into parts of whole blocks. Every part takes every write; reads add up
-// the parts' votes (recall.h). BinaryMemory::LoadRange makes a part from a save of the whole.
+// the parts' votes (recall.h). BinaryMemory::Load makes a part from a save of the whole.
 namespace sdm {
 
 // Whether each location takes a write without regard to the others, and each part would have some.
@@ -22,6 +22,7 @@ absl::Status SaveNewMemory(const BinaryConfig& config, PackedRows patterns, Thre
                            StateWriter& out);
 
 // Joins the saves of all the parts, in order and after the same writes, into a save of the whole.
-absl::Status JoinSaves(std::span<StateReader* const> parts, StateWriter& out);
+absl::Status JoinSaves(const BinaryConfig& config, std::span<StateReader* const> parts,
+                       StateWriter& out);
 
 }  // namespace sdm

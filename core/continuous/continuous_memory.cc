@@ -45,9 +45,10 @@ absl::StatusOr<ContinuousMemory> ContinuousMemory::Create(ContinuousConfig confi
   return ContinuousMemory(config, pool);
 }
 
-absl::StatusOr<ContinuousMemory> ContinuousMemory::Load(StateReader& in, ThreadPool& pool) {
-  const ContinuousConfig config = ContinuousConfig::Load(in);
-  if (!in.ok() || !in.Allow(Bytes(config))) return in.status();
+absl::StatusOr<ContinuousMemory> ContinuousMemory::Load(ContinuousConfig config, StateReader& in,
+                                                        ThreadPool& pool) {
+  const absl::Status valid = config.Resolve();
+  if (!in.Require(valid.ok(), valid.message()) || !in.Allow(Bytes(config))) return in.status();
   ContinuousMemory memory(config, pool);
   memory.rows_written_ = in.Get<uint64_t>();
   memory.model_->Load(in);
@@ -58,7 +59,6 @@ absl::StatusOr<ContinuousMemory> ContinuousMemory::Load(StateReader& in, ThreadP
 }
 
 void ContinuousMemory::Save(StateWriter& out) const {
-  config_.Save(out);
   out.Put<uint64_t>(rows_written_);
   model_->Save(out);
 }

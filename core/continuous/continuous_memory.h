@@ -41,7 +41,9 @@ class ContinuousMemory {
  public:
   // `pool` must outlive the memory.
   static absl::StatusOr<ContinuousMemory> Create(ContinuousConfig config, ThreadPool& pool);
-  static absl::StatusOr<ContinuousMemory> Load(StateReader& in, ThreadPool& pool);
+  // The saved state is what has been learned. The caller keeps the config.
+  static absl::StatusOr<ContinuousMemory> Load(ContinuousConfig config, StateReader& in,
+                                               ThreadPool& pool);
   void Save(StateWriter& out) const;
 
   // The RAM that a memory takes once it is full. `config` is resolved.

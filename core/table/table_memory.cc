@@ -121,8 +121,10 @@ void TableMemory::Save(StateWriter& out) const {
   if (for_number_) for_number_->Save(out);
 }
 
-absl::StatusOr<TableMemory> TableMemory::Load(StateReader& in) {
-  Encoder encoder = Encoder::Load(in);
+absl::StatusOr<TableMemory> TableMemory::Load(Config schema, StateReader& in) {
+  const absl::Status valid = Validate(schema);
+  if (!in.Require(valid.ok(), valid.message())) return in.status();
+  Encoder encoder = Encoder::Load(std::move(schema), in);
   Labels labels(encoder.schema());
   labels.Load(in);
   if (labels.rows() == 0) {

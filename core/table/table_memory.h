@@ -67,8 +67,9 @@ class TableMemory {
   const Learner& learner() const { return for_classes_ ? *for_classes_ : *for_number_; }
 
   size_t Bytes() const { return Bytes(encoder_.size(), labels_.classes()); }
+  // The saved state is what has been learned. The caller keeps the schema.
   void Save(StateWriter& out) const;
-  static absl::StatusOr<TableMemory> Load(StateReader& in);
+  static absl::StatusOr<TableMemory> Load(Config schema, StateReader& in);
 
  private:
   TableMemory(Encoder encoder, Labels labels);

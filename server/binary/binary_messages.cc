@@ -58,8 +58,27 @@ absl::StatusOr<BinaryOptions> ToOptions(const v1::BinaryConfig& message) {
   return options;
 }
 
-void DescribeConfig(const BinaryConfig& config, v1::BinaryMemory& out) {
-  v1::BinaryConfig& message = *out.mutable_config();
+absl::StatusOr<BinaryConfig> FromMessage(const v1::BinaryConfig& message) {
+  SDM_ASSIGN_OR_RETURN(const BinaryOptions given, ToOptions(message));
+  const BinaryConfig config{
+      .address_bits = message.address_bits(),
+      .data_bits = message.data_bits(),
+      .locations = static_cast<uint32_t>(std::min(message.locations(), kMaxLocations + 1)),
+      .radius = message.radius(),
+      .nearest = message.nearest(),
+      .expected_items = message.expected_items(),
+      .seed = message.seed(),
+      .addresses = given.addresses.value_or(AddressKind::kGenerated),
+      .writes = given.writes,
+      .evolve = message.evolve(),
+      .pattern_radius = message.pattern_radius(),
+      .scatter = given.scatter.value_or(Scatter::kUniform)};
+  SDM_RETURN_IF_ERROR(config.Check());
+  return config;
+}
+
+v1::BinaryConfig ToMessage(const BinaryConfig& config) {
+  v1::BinaryConfig message;
   message.set_address_bits(config.address_bits);
   message.set_data_bits(config.data_bits);
   message.set_locations(config.locations);
@@ -73,6 +92,11 @@ void DescribeConfig(const BinaryConfig& config, v1::BinaryMemory& out) {
     message.set_pattern_radius(config.pattern_radius);
     message.set_scatter(ToApi<v1::Scatter>(config.scatter));
   }
+  return message;
+}
+
+void DescribeConfig(const BinaryConfig& config, v1::BinaryMemory& out) {
+  *out.mutable_config() = ToMessage(config);
   if (const auto selected = config.ExpectedSelected()) out.set_expected_selected(*selected);
   out.set_estimated_capacity(config.EstimatedCapacity());
   out.set_max_write_rows(config.MaxWriteRows());

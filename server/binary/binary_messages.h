@@ -12,6 +12,10 @@ namespace sdm::server {
 
 absl::StatusOr<BinaryOptions> ToOptions(const v1::BinaryConfig& message);
 
+// A memory's settings, with every default filled in.
+v1::BinaryConfig ToMessage(const BinaryConfig& config);
+absl::StatusOr<BinaryConfig> FromMessage(const v1::BinaryConfig& message);
+
 // Fills in all but `out.memory`.
 void DescribeConfig(const BinaryConfig& config, v1::BinaryMemory& out);
 

@@ -1,3 +1,4 @@
+#include "internal/binary.pb.h"
 #include "server/binary/binary_kind.h"
 #include "server/binary/binary_messages.h"
 #include "server/binary/binary_model.h"
@@ -57,10 +58,9 @@ absl::Status GetBinaryMemory(Call& call, const v1::GetBinaryMemoryRequest& reque
 absl::Status Write(Call& call, const v1::WriteRequest& request, v1::WriteResponse& response) {
   SDM_ASSIGN_OR_RETURN(const auto hosted,
                        call.Find(kBinaryKind, request.name(), request.memory_id()));
-  v1::WriteRequest change;
-  change.set_addresses(request.addresses());
-  change.set_data(request.data());
-  return call.Change(*hosted, request.request_id(), change, response);
+  stored::BinaryChange change;
+  *change.mutable_write() = WithoutNames(request);
+  return call.Change(*hosted, {request.request_id(), DigestOf(change.write())}, change, response);
 }
 
 absl::Status Read(Call& call, const v1::ReadRequest& request, v1::ReadResponse& response) {

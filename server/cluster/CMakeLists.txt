@@ -1,4 +1,3 @@
-find_package(Protobuf REQUIRED)  # Its targets are not global.
 sdm_add_messages(sdm_cluster_proto ${PROJECT_SOURCE_DIR}/proto
   internal/cluster.proto internal/etcd.proto)
 target_link_libraries(sdm_cluster_proto PUBLIC sdm_proto)
@@ -11,7 +10,6 @@ add_library(sdm_cluster STATIC
   node/creation.cc
   node/listing.cc
   peers/membership.cc
-  replicas/part_model.cc
   replicas/replica.cc
   replicas/replicas.cc
   replicas/upkeep.cc

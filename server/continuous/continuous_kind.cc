@@ -1,23 +1,65 @@
-#include "sdm/v1/continuous_service.pb.h"
+#include "internal/continuous.pb.h"
 #include "server/continuous/continuous_kinds.h"
 #include "server/continuous/real_model.h"
+#include "server/migration/version_1.h"
 
 namespace sdm::server {
 
+namespace {
+
+// Not resolved.
+absl::StatusOr<ContinuousConfig> FromMessage(const v1::ContinuousConfig& message) {
+  SDM_ASSIGN_OR_RETURN(ContinuousConfig config, ToConfig(message.settings()));
+  config.address_width = message.address_width();
+  config.data_width = message.data_width();
+  return config;
+}
+
+v1::ContinuousConfig ToMessage(const ContinuousConfig& config) {
+  v1::ContinuousConfig message;
+  message.set_address_width(config.address_width);
+  message.set_data_width(config.data_width);
+  Describe(config, *message.mutable_settings());
+  return message;
+}
+
+}  // namespace
+
 using Hosted = RealModel<ContinuousMemory>;
 
-// A change is a WriteContinuousRequest without its names, and its outcome is the response.
+template <>
+void Hosted::SaveSettings(StateWriter& out) const {
+  stored::ContinuousSettings settings;
+  *settings.mutable_config() = ToMessage(memory_.config());
+  PutMessage(settings, out);
+}
+
+template <>
+absl::StatusOr<std::unique_ptr<Model>> Hosted::Load(StateReader& in, uint32_t version,
+                                                    ThreadPool& pool) {
+  if (version == 1)
+    return Host(ContinuousMemory::Load(version_1::ReadContinuousConfig(in), in, pool));
+  stored::ContinuousSettings settings;
+  SDM_RETURN_IF_ERROR(GetMessage(in, settings));
+  const absl::StatusOr<ContinuousConfig> config = FromMessage(settings.config());
+  SDM_RETURN_IF_ERROR(AsDamage(config.status()));
+  return Host(ContinuousMemory::Load(*config, in, pool));
+}
+
+template <>
+absl::StatusOr<std::string> Hosted::Upgrade(absl::string_view change, uint32_t /*version*/) const {
+  return version_1::UpgradeContinuousChange(change);
+}
+
 template <>
 absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_t /*rows_ahead*/) {
-  const auto write = std::make_shared<v1::WriteContinuousRequest>();
-  if (!write->ParseFromArray(change.data(), static_cast<int>(change.size()))) {
-    return absl::DataLossError("the change is not a write");
-  }
-  const ContinuousBatch batch{SpanOf(write->addresses()), SpanOf(write->data()),
-                              TemperatureOf(*write)};
+  SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::ContinuousChange>(change));
+  const v1::WriteContinuousRequest& write = parsed->write();
+  const ContinuousBatch batch{SpanOf(write.addresses()), SpanOf(write.data()),
+                              TemperatureOf(write)};
   SDM_ASSIGN_OR_RETURN(const size_t rows, memory_.Check(batch));
-  // The batch refers to the values of `write`.
-  const auto apply = [this, write, batch, rows]() -> absl::StatusOr<std::string> {
+  // The batch refers to the values of `parsed`.
+  const auto apply = [this, parsed, batch, rows]() -> absl::StatusOr<std::string> {
     SDM_RETURN_IF_ERROR(memory_.Write(batch));
     v1::WriteContinuousResponse outcome;
     outcome.set_rows(rows);
@@ -26,21 +68,18 @@ absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_
   return PreparedChange{.rows = rows, .apply = apply};
 }
 
-const Kind kContinuousKind{.name = "continuous", .version = 1, .load = Hosted::Load};
+const Kind kContinuousKind{.name = "continuous", .version = 2, .load = Hosted::Load};
 
 namespace {
 
 void DescribeConfig(const ContinuousConfig& config, v1::ContinuousMemory& out) {
-  out.mutable_config()->set_address_width(config.address_width);
-  out.mutable_config()->set_data_width(config.data_width);
-  Describe(config, *out.mutable_config()->mutable_settings(), *out.mutable_learned());
+  *out.mutable_config() = ToMessage(config);
+  Describe(config, *out.mutable_learned());
 }
 
 absl::Status Create(Call& call, const v1::CreateContinuousMemoryRequest& request,
                     v1::CreateContinuousMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(ContinuousConfig config, ToConfig(request.config().settings()));
-  config.address_width = request.config().address_width();
-  config.data_width = request.config().data_width();
+  SDM_ASSIGN_OR_RETURN(ContinuousConfig config, FromMessage(request.config()));
   SDM_RETURN_IF_ERROR(config.Resolve());
   DescribeConfig(config, *response.mutable_continuous_memory());
   return call.Create(
@@ -70,7 +109,9 @@ absl::Status Write(Call& call, const v1::WriteContinuousRequest& request,
                    v1::WriteContinuousResponse& response) {
   SDM_ASSIGN_OR_RETURN(const auto hosted,
                        call.Find(kContinuousKind, request.name(), request.memory_id()));
-  return call.Change(*hosted, request.request_id(), WithoutNames(request), response);
+  stored::ContinuousChange change;
+  *change.mutable_write() = WithoutNames(request);
+  return call.Change(*hosted, {request.request_id(), DigestOf(change.write())}, change, response);
 }
 
 absl::Status Read(Call& call, const v1::ReadContinuousRequest& request,

@@ -20,13 +20,15 @@ absl::StatusOr<ContinuousConfig> ToConfig(const v1::ContinuousSettings& settings
   return config;
 }
 
-void Describe(const ContinuousConfig& config, v1::ContinuousSettings& settings,
-              v1::ContinuousState& state) {
+void Describe(const ContinuousConfig& config, v1::ContinuousSettings& settings) {
   const bool is_paper = config.model == ContinuousModelType::kPaper;
   settings.set_model(is_paper ? v1::CONTINUOUS_MODEL_PAPER : v1::CONTINUOUS_MODEL_LINEAR);
   settings.set_locations(config.locations);
   settings.set_seed(config.seed);
   if (is_paper) settings.set_gain(config.gain);
+}
+
+void Describe(const ContinuousConfig& config, v1::ContinuousState& state) {
   state.set_max_call_rows(ContinuousMemory::MaxBatchRows(config));
 }
 

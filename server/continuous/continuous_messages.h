@@ -32,9 +32,9 @@ std::optional<TemperatureSchedule> TemperatureOf(const Request& request) {
                              given.rows()};
 }
 
-// The settings, and the state of a memory that has just been made with them.
-void Describe(const ContinuousConfig& config, v1::ContinuousSettings& settings,
-              v1::ContinuousState& state);
+void Describe(const ContinuousConfig& config, v1::ContinuousSettings& settings);
+// The state of a memory that has just been made.
+void Describe(const ContinuousConfig& config, v1::ContinuousState& state);
 void Describe(const ContinuousMemory& memory, v1::ContinuousState& out);
 void Describe(const LocationRows& locations, v1::ContinuousLocations& out);
 

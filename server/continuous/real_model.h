@@ -6,11 +6,12 @@
 #include "server/model/model.h"
 #include "server/model/with_copy.h"
 #include "server/rpc/routes.h"
+#include "server/storage/stored_message.h"
 
 // What the continuous and the sequence kinds share. `Memory` is the class of either in the core.
 namespace sdm::server {
 
-// Each kind defines its own Prepare.
+// Each kind defines its own Load, Upgrade, Prepare and SaveSettings.
 template <typename Memory>
 class RealModel final : public Model {
  public:
@@ -20,31 +21,24 @@ class RealModel final : public Model {
     if (!memory.ok()) return memory.status();
     return std::make_unique<RealModel>(*std::move(memory));
   }
-  static absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, ThreadPool& pool) {
-    return Host(Memory::Load(in, pool));
-  }
+  static absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, uint32_t version,
+                                                     ThreadPool& pool);
 
   const Memory& memory() const { return memory_; }
 
+  absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const override;
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
   size_t Bytes() const override { return WithCopy(memory_.Bytes()); }
   std::function<void()> BeginSave(StateWriter& out) override {
+    SaveSettings(out);
     return SaveThroughCopy(out, [this](StateWriter& copy) { memory_.Save(copy); });
   }
 
  private:
+  void SaveSettings(StateWriter& out) const;
+
   Memory memory_;
 };
-
-// What is logged of a request.
-template <typename Request>
-Request WithoutNames(Request request) {
-  request.clear_name();
-  request.clear_memory_id();
-  request.clear_request_id();
-  request.DiscardUnknownFields();
-  return request;
-}
 
 // The lock is released between parts, so that a slow client holds up no write.
 template <typename Memory, const Kind& kKind, typename Request, typename Response>

@@ -5,29 +5,76 @@
 #include "core/continuous/sequence/score.h"
 #include "core/continuous/sequence/sequence_memory.h"
 #include "core/continuous/types/real_rows.h"
-#include "sdm/v1/sequence_service.pb.h"
+#include "internal/continuous.pb.h"
 #include "server/continuous/continuous_kinds.h"
 #include "server/continuous/real_model.h"
+#include "server/migration/version_1.h"
 
 namespace sdm::server {
 
+namespace {
+
+// Not resolved.
+absl::StatusOr<SequenceConfig> FromMessage(const v1::SequenceConfig& message) {
+  SequenceConfig config{.columns = {message.columns().begin(), message.columns().end()},
+                        .history = message.history(),
+                        .habits = {message.time_step(),
+                                   message.decimal_comma(),
+                                   {message.units().begin(), message.units().end()}}};
+  SDM_ASSIGN_OR_RETURN(config.memory, ToConfig(message.settings()));
+  return config;
+}
+
+v1::SequenceConfig ToMessage(const SequenceConfig& config) {
+  v1::SequenceConfig message;
+  message.mutable_columns()->Add(config.columns.begin(), config.columns.end());
+  message.set_history(config.history);
+  message.set_time_step(config.habits.time_step);
+  message.set_decimal_comma(config.habits.decimal_comma);
+  message.mutable_units()->Add(config.habits.units.begin(), config.habits.units.end());
+  Describe(config.memory, *message.mutable_settings());
+  return message;
+}
+
+}  // namespace
+
 using Hosted = RealModel<SequenceMemory>;
 
-// A change is a LearnSequenceRequest without its names, and its outcome is the response.
+template <>
+void Hosted::SaveSettings(StateWriter& out) const {
+  stored::SequenceSettings settings;
+  *settings.mutable_config() = ToMessage(memory_.settings());
+  PutMessage(settings, out);
+}
+
+template <>
+absl::StatusOr<std::unique_ptr<Model>> Hosted::Load(StateReader& in, uint32_t version,
+                                                    ThreadPool& pool) {
+  if (version == 1) return Host(version_1::LoadSequence(in, pool));
+  stored::SequenceSettings settings;
+  SDM_RETURN_IF_ERROR(GetMessage(in, settings));
+  absl::StatusOr<SequenceConfig> config = FromMessage(settings.config());
+  SDM_RETURN_IF_ERROR(AsDamage(config.status()));
+  return Host(SequenceMemory::Load(*std::move(config), in, pool));
+}
+
+template <>
+absl::StatusOr<std::string> Hosted::Upgrade(absl::string_view change, uint32_t /*version*/) const {
+  return version_1::UpgradeSequenceChange(change);
+}
+
 template <>
 absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_t /*rows_ahead*/) {
-  const auto learn = std::make_shared<v1::LearnSequenceRequest>();
-  if (!learn->ParseFromArray(change.data(), static_cast<int>(change.size()))) {
-    return absl::DataLossError("the change is not a piece of a recording");
-  }
-  Piece piece{.rows = SpanOf(learn->rows()),
-              .recording = learn->recording(),
-              .ends_recording = learn->end_recording(),
-              .temperature = TemperatureOf(*learn)};
-  if (learn->has_first_row()) piece.first_row = learn->first_row();
+  SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::SequenceChange>(change));
+  const v1::LearnSequenceRequest& learn = parsed->learn();
+  Piece piece{.rows = SpanOf(learn.rows()),
+              .recording = learn.recording(),
+              .ends_recording = learn.end_recording(),
+              .temperature = TemperatureOf(learn)};
+  if (learn.has_first_row()) piece.first_row = learn.first_row();
   SDM_ASSIGN_OR_RETURN(const size_t rows, memory_.Check(piece));
-  // The piece refers to the values of `learn`.
-  const auto apply = [this, learn, piece, rows]() -> absl::StatusOr<std::string> {
+  // The piece refers to the values of `parsed`.
+  const auto apply = [this, parsed, piece, rows]() -> absl::StatusOr<std::string> {
     SDM_ASSIGN_OR_RETURN(const size_t writes, memory_.Learn(piece));
     v1::LearnSequenceResponse outcome;
     outcome.set_rows(rows);
@@ -38,31 +85,21 @@ absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_
       .rows = rows, .growth_bytes = WithCopy(memory_.GrowthBytes()), .apply = apply};
 }
 
-const Kind kSequenceKind{.name = "sequence", .version = 1, .load = Hosted::Load};
+const Kind kSequenceKind{.name = "sequence", .version = 2, .load = Hosted::Load};
 
 namespace {
 
-void DescribeConfig(const ContinuousConfig& config, const std::vector<std::string>& columns,
-                    const FileHabits& habits, v1::SequenceMemory& out) {
-  out.mutable_config()->mutable_columns()->Add(columns.begin(), columns.end());
-  out.mutable_config()->set_history(config.address_width / config.data_width);
-  out.mutable_config()->set_time_step(habits.time_step);
-  out.mutable_config()->set_decimal_comma(habits.decimal_comma);
-  out.mutable_config()->mutable_units()->Add(habits.units.begin(), habits.units.end());
-  Describe(config, *out.mutable_config()->mutable_settings(), *out.mutable_learned());
+void DescribeConfig(const SequenceConfig& config, v1::SequenceMemory& out) {
+  *out.mutable_config() = ToMessage(config);
+  Describe(config.memory, *out.mutable_learned());
 }
 
 absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
                     v1::CreateSequenceMemoryResponse& response) {
   const v1::SequenceConfig& given = request.config();
-  SequenceConfig config{
-      .columns = {given.columns().begin(), given.columns().end()},
-      .history = given.history(),
-      .habits = {
-          given.time_step(), given.decimal_comma(), {given.units().begin(), given.units().end()}}};
-  SDM_ASSIGN_OR_RETURN(config.memory, ToConfig(given.settings()));
+  SDM_ASSIGN_OR_RETURN(SequenceConfig config, FromMessage(given));
   SDM_RETURN_IF_ERROR(config.Resolve());
-  DescribeConfig(config.memory, config.columns, config.habits, *response.mutable_sequence_memory());
+  DescribeConfig(config, *response.mutable_sequence_memory());
   return call.Create(
       {.kind = kSequenceKind,
        .name = request.name(),
@@ -82,7 +119,7 @@ absl::Status Get(Call& call, const v1::GetSequenceMemoryRequest& request,
   const auto model = hosted->Read<Hosted>();
   const SequenceMemory& sequence = model->memory();
   Describe(hosted, *out.mutable_memory());
-  DescribeConfig(sequence.config(), sequence.columns(), sequence.habits(), out);
+  DescribeConfig(sequence.settings(), out);
   Describe(sequence.memory(), *out.mutable_learned());
   out.set_rows(sequence.rows());
   out.set_recordings(sequence.recordings());
@@ -94,7 +131,9 @@ absl::Status Learn(Call& call, const v1::LearnSequenceRequest& request,
                    v1::LearnSequenceResponse& response) {
   SDM_ASSIGN_OR_RETURN(const auto hosted,
                        call.Find(kSequenceKind, request.name(), request.memory_id()));
-  return call.Change(*hosted, request.request_id(), WithoutNames(request), response);
+  stored::SequenceChange change;
+  *change.mutable_learn() = WithoutNames(request);
+  return call.Change(*hosted, {request.request_id(), DigestOf(change.learn())}, change, response);
 }
 
 template <typename State>

@@ -5,27 +5,25 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/status_macros.h"
+#include "server/migration/version_1.h"
 #include "server/process/logging.h"
+#include "server/storage/stored_message.h"
 
 namespace sdm::server {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr char kAdd = '+';
-constexpr char kRemove = '-';
 constexpr size_t kEntryBytes = 512;
 
-constexpr Kind kCatalogueKind{.name = "catalogue", .version = 1, .load = Catalogue::Load};
+constexpr Kind kCatalogueKind{
+    .name = "catalogue",
+    .version = 2,
+    .load = Catalogue::Load,
+    .upgrade_outcome = [](absl::string_view outcome, uint32_t /*version*/) {
+      return version_1::UpgradeCatalogueOutcome(outcome);
+    }};
 constexpr const Kind* kOnlyCatalogues[] = {&kCatalogueKind};
-
-std::string Encode(char operation, const Identity& identity) {
-  StringSink sink;
-  StateWriter out(sink);
-  out.Put<char>(operation);
-  identity.Save(out);
-  return std::move(sink.bytes());
-}
 
 // From the memory's own snapshot. One that cannot be read keeps its folder, under its id as a name.
 Identity FindIdentity(const DataDirectory& directory, const std::string& id) {
@@ -78,32 +76,52 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> Catalogue::Open(const DataDirectory
   return opened;
 }
 
-std::string Catalogue::Addition(const Identity& identity) { return Encode(kAdd, identity); }
-std::string Catalogue::Removal(const Identity& identity) { return Encode(kRemove, identity); }
+std::string Catalogue::Addition(const Identity& identity) {
+  stored::CatalogueChange change;
+  *change.mutable_add() = identity.ToMessage();
+  return change.SerializeAsString();
+}
+
+std::string Catalogue::Removal(const Identity& identity) {
+  stored::CatalogueChange change;
+  *change.mutable_remove() = identity.ToMessage();
+  return change.SerializeAsString();
+}
 
 Identity Catalogue::ParseOutcome(absl::string_view outcome) {
-  StringSource source(outcome);
-  StateReader in(source);
-  return Identity::Load(in);
+  stored::Identity identity;
+  identity.ParseFromArray(outcome.data(), static_cast<int>(outcome.size()));
+  return Identity::From(identity);
+}
+
+absl::StatusOr<std::string> Catalogue::Upgrade(absl::string_view change,
+                                               uint32_t /*version*/) const {
+  return version_1::UpgradeCatalogueChange(change);
 }
 
 absl::StatusOr<PreparedChange> Catalogue::Prepare(absl::string_view change,
                                                   uint64_t /*rows_ahead*/) {
-  const auto apply = [this, change]() -> absl::StatusOr<std::string> {
-    const Identity identity = ParseOutcome(change.substr(1));
-    const auto found = by_name_.find(identity.name);
-    if (change[0] == kAdd) {
-      if (found != by_name_.end()) return NameTakenError(identity.name);
-      by_name_[identity.name] = identity;
-    } else {
-      if (found == by_name_.end() || found->second.id != identity.id) {
-        return NoSuchMemoryError(identity.name);
-      }
-      by_name_.erase(found);
-    }
-    return std::string(change.substr(1));
+  SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::CatalogueChange>(change));
+  const auto apply = [this, parsed] {
+    return parsed->has_add() ? Add(parsed->add()) : Remove(parsed->remove());
   };
   return PreparedChange{.rows = 1, .apply = apply};
+}
+
+absl::StatusOr<std::string> Catalogue::Add(const stored::Identity& identity) {
+  if (!by_name_.emplace(identity.name(), Identity::From(identity)).second) {
+    return NameTakenError(identity.name());
+  }
+  return identity.SerializeAsString();
+}
+
+absl::StatusOr<std::string> Catalogue::Remove(const stored::Identity& identity) {
+  const auto found = by_name_.find(identity.name());
+  if (found == by_name_.end() || found->second.id != identity.id()) {
+    return NoSuchMemoryError(identity.name());
+  }
+  by_name_.erase(found);
+  return identity.SerializeAsString();
 }
 
 size_t Catalogue::Bytes() const { return by_name_.size() * kEntryBytes; }
@@ -111,15 +129,21 @@ size_t Catalogue::Bytes() const { return by_name_.size() * kEntryBytes; }
 std::function<void()> Catalogue::BeginSave(StateWriter& out) {
   return SaveThroughCopy(out, [this](StateWriter& copy) {
     copy.Put<uint64_t>(by_name_.size());
-    for (const auto& [name, identity] : by_name_) identity.Save(copy);
+    for (const auto& [name, identity] : by_name_) PutMessage(identity.ToMessage(), copy);
   });
 }
 
-absl::StatusOr<std::unique_ptr<Model>> Catalogue::Load(StateReader& in, ThreadPool& /*pool*/) {
+absl::StatusOr<std::unique_ptr<Model>> Catalogue::Load(StateReader& in, uint32_t version,
+                                                       ThreadPool& /*pool*/) {
   auto catalogue = std::make_unique<Catalogue>();
   for (size_t left = in.GetSize(UINT32_MAX, kEntryBytes); left > 0 && in.ok(); --left) {
-    const Identity identity = Identity::Load(in);
-    catalogue->by_name_[identity.name] = identity;
+    stored::Identity identity;
+    if (version == 1) {
+      identity = version_1::ReadIdentity(in);
+    } else {
+      SDM_RETURN_IF_ERROR(GetMessage(in, identity));
+    }
+    catalogue->by_name_[identity.name()] = Identity::From(identity);
   }
   return catalogue;
 }

@@ -23,12 +23,17 @@ class Catalogue final : public Model {
 
   const std::map<std::string, Identity>& by_name() const { return by_name_; }
 
+  absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const override;
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
   size_t Bytes() const override;
   std::function<void()> BeginSave(StateWriter& out) override;
-  static absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, ThreadPool& pool);
+  static absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, uint32_t version,
+                                                     ThreadPool& pool);
 
  private:
+  absl::StatusOr<std::string> Add(const stored::Identity& identity);
+  absl::StatusOr<std::string> Remove(const stored::Identity& identity);
+
   std::map<std::string, Identity> by_name_;
 };
 

@@ -18,7 +18,7 @@ size_t StoredBytes(const LogRecord& record) {
 }
 
 size_t GrowthBytes(const PreparedChange& prepared) {
-  return prepared.growth_bytes + RequestWindow::kEntryBytes;
+  return prepared.erases ? 0 : prepared.growth_bytes + RequestWindow::kEntryBytes;
 }
 
 // Ends a snapshot early once its memory is closed.
@@ -72,6 +72,7 @@ std::vector<absl::StatusOr<std::string>> HostedMemory::Writer::Apply(
     const absl::StatusOr<std::string>& outcome = outcomes.emplace_back(prepared[i].apply());
     if (outcome.ok()) state.requests.Add({records[i].request_id, records[i].digest}, *outcome);
     state.position = records[i].position;
+    if (prepared[i].erases) state.erase_position = state.position;
     log_bytes_ += StoredBytes(records[i]);
   }
   work_ += absl::Now() - start;
@@ -94,7 +95,9 @@ HostedMemory::HostedMemory(fs::path folder, MemoryState state, absl::Time saved_
     : folder_(std::move(folder)),
       after_snapshot_(std::move(after_snapshot)),
       state_(std::move(state)),
-      vitals_{.snapshot_time = saved_at, .snapshot_position = state_.position} {
+      vitals_{.snapshot_time = saved_at,
+              .snapshot_position = state_.position,
+              .trimmed_position = state_.position} {
   Publish(0, absl::ZeroDuration());
 }
 
@@ -110,16 +113,22 @@ absl::Status HostedMemory::Follow(const LogRecord& record, absl::StatusOr<std::s
   SDM_RETURN_IF_ERROR(CheckVersion(absl::StrCat("log record ", record.position), record.version,
                                    state_.kind->version));
   Writer writer(*this);
+  std::string upgraded;
+  absl::string_view change = record.change;
+  if (record.version < state_.kind->version) {
+    SDM_ASSIGN_OR_RETURN(upgraded, state_.model->Upgrade(change, record.version));
+    change = upgraded;
+  }
   if (const auto earlier = state_.requests.Find({record.request_id, record.digest});
       !earlier.ok()) {
     outcome = earlier.status();
   } else if (earlier->has_value()) {
     outcome = **earlier;
-  } else if (const auto prepared = writer.Prepare(record.change, 0); prepared.ok()) {
+  } else if (const auto prepared = writer.Prepare(change, 0); prepared.ok()) {
     // It is acknowledged, so a full budget cannot refuse it now.
     outcome = std::move(writer.Apply({&record, 1}, {&*prepared, 1}).front());
     return absl::OkStatus();
-  } else if (absl::IsDataLoss(prepared.status())) {
+  } else if (absl::IsDataLoss(prepared.status()) || absl::IsUnimplemented(prepared.status())) {
     return prepared.status();
   } else {
     // A change ahead of it made it invalid, and every replay refuses it in the same way.
@@ -144,6 +153,7 @@ void HostedMemory::Publish(size_t log_bytes, absl::Duration replay_time) {
   state_.reservation.Settle(ram_bytes);
   const std::lock_guard lock(vitals_mutex_);
   vitals_.position = state_.position;
+  vitals_.erase_position = state_.erase_position;
   vitals_.ram_bytes = ram_bytes;
   vitals_.load = state_.model->Fullness();
   vitals_.log_bytes += log_bytes;
@@ -180,7 +190,10 @@ absl::Status HostedMemory::ReplaceSnapshot() {
     vitals_.snapshot_time = saved.snapshot_time;
     vitals_.snapshot_position = saved.position;
   }
-  return after_snapshot_ ? after_snapshot_(saved.position) : absl::OkStatus();
+  if (after_snapshot_) SDM_RETURN_IF_ERROR(after_snapshot_(saved.position));
+  const std::lock_guard lock(vitals_mutex_);
+  vitals_.trimmed_position = saved.position;
+  return absl::OkStatus();
 }
 
 absl::Status HostedMemory::Snapshot() {

@@ -24,6 +24,8 @@ struct Vitals {
   absl::Duration replay_time;
   absl::Time snapshot_time;
   uint64_t snapshot_position = 0;
+  uint64_t erase_position = 0;    // Of the last change that erased something.
+  uint64_t trimmed_position = 0;  // This server's disk has no record or snapshot from before it.
 };
 
 // A model made thread-safe, with its request ids and its snapshots. It has no log: a LocalMemory

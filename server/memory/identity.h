@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/time/time.h"
-#include "core/base/state_io.h"
+#include "internal/snapshot.pb.h"
 
 namespace sdm::server {
 
@@ -14,17 +14,18 @@ struct Identity {
   std::string kind;
   absl::Time create_time;
 
-  void Save(StateWriter& out) const {
-    out.PutString(name);
-    out.PutString(id);
-    out.PutString(kind);
-    out.Put<int64_t>(absl::ToUnixMicros(create_time));
+  static Identity From(const stored::Identity& message) {
+    return {message.name(), message.id(), message.kind(),
+            absl::FromUnixMicros(message.create_micros())};
   }
 
-  static Identity Load(StateReader& in) {
-    constexpr size_t kMaxBytes = 64;
-    return {in.GetString(kMaxBytes), in.GetString(kMaxBytes), in.GetString(kMaxBytes),
-            absl::FromUnixMicros(in.Get<int64_t>())};
+  stored::Identity ToMessage() const {
+    stored::Identity message;
+    message.set_name(name);
+    message.set_id(id);
+    message.set_kind(kind);
+    message.set_create_micros(absl::ToUnixMicros(create_time));
+    return message;
   }
 };
 

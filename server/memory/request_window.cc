@@ -44,12 +44,12 @@ void RequestWindow::Save(StateWriter& out) const {
   }
 }
 
-void RequestWindow::Load(StateReader& in) {
+void RequestWindow::Load(StateReader& in, absl::FunctionRef<std::string(std::string)> upgrade) {
   for (size_t left = in.GetSize(kCapacity, kEntryBytes); left > 0 && in.ok(); --left) {
     // Braces evaluate from left to right.
     Push({{in.Get<uint64_t>(), in.Get<uint64_t>()},
           in.Get<uint64_t>(),
-          in.GetString(kMaxMessageBytes)});
+          upgrade(in.GetString(kMaxMessageBytes))});
   }
 }
 

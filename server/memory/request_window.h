@@ -1,10 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/base/state_io.h"
 #include "server/storage/checksum.h"
@@ -33,7 +35,8 @@ class RequestWindow {
 
   size_t Bytes() const { return entries_.size() * kEntryBytes + outcome_bytes_; }
   void Save(StateWriter& out) const;
-  void Load(StateReader& in);
+  // Passes each outcome through `upgrade`.
+  void Load(StateReader& in, absl::FunctionRef<std::string(std::string)> upgrade = std::identity());
 
  private:
   struct Entry {

@@ -4,36 +4,51 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "server/migration/version_1.h"
 #include "server/process/logging.h"
+#include "server/storage/stored_message.h"
 
 namespace sdm::server {
 
 void SnapshotHeader::Save(StateWriter& out) const {
-  identity.Save(out);
-  out.Put<uint32_t>(kind_version);
-  out.Put<uint64_t>(position);
-  out.Put<int64_t>(absl::ToUnixMicros(time));
+  stored::SnapshotHeader message;
+  *message.mutable_identity() = identity.ToMessage();
+  message.set_kind_version(kind_version);
+  message.set_position(position);
+  message.set_time_micros(absl::ToUnixMicros(time));
+  message.set_erase_position(erase_position);
+  PutMessage(message, out);
 }
 
 std::function<void()> BeginSnapshot(MemoryState& state, absl::Time time, StateWriter& out) {
-  SnapshotHeader{state.identity, state.kind->version, state.position, time}.Save(out);
+  SnapshotHeader{state.identity, state.kind->version, state.position, time, state.erase_position}
+      .Save(out);
   state.requests.Save(out);
   return state.model->BeginSave(out);
 }
 
 absl::StatusOr<SnapshotHeader> SnapshotReader::ReadHeader() {
+  SDM_ASSIGN_OR_RETURN(const uint32_t version, frames_.Version());
   StateReader in(frames_);
-  SnapshotHeader header{Identity::Load(in), in.Get<uint32_t>(), in.Get<uint64_t>(),
-                        absl::FromUnixMicros(in.Get<int64_t>())};
-  in.Require(header.position < (uint64_t{1} << 62), "the position is out of range");
+  stored::SnapshotHeader header;
+  if (version == 1) {
+    header = version_1::ReadHeader(in);
+  } else {
+    SDM_RETURN_IF_ERROR(GetMessage(in, header));
+  }
+  in.Require(
+      header.position() < (uint64_t{1} << 62) && header.erase_position() <= header.position(),
+      "the position is out of range");
   SDM_RETURN_IF_ERROR(in.status());
-  return header;
+  return SnapshotHeader{Identity::From(header.identity()), header.kind_version(), header.position(),
+                        absl::FromUnixMicros(header.time_micros()), header.erase_position()};
 }
 
 absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& header,
                                                       const Host& host) {
-  return ReadState(header, host,
-                   [&](const Kind& kind, StateReader& in) { return kind.load(in, host.pool); });
+  return ReadState(header, host, [&](const Kind& kind, StateReader& in) {
+    return kind.load(in, header.kind_version, host.pool);
+  });
 }
 
 absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& header,
@@ -49,9 +64,13 @@ absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& head
   MemoryState state{.identity = header.identity,
                     .kind = *kind,
                     .position = header.position,
+                    .erase_position = header.erase_position,
                     .reservation = Reservation(host.budget)};
   StateReader in(frames_, [&](size_t bytes) { return state.reservation.Grow(bytes); });
-  state.requests.Load(in);
+  state.requests.Load(in, [&](std::string outcome) {
+    const bool is_old = header.kind_version < state.kind->version && state.kind->upgrade_outcome;
+    return is_old ? state.kind->upgrade_outcome(outcome, header.kind_version) : std::move(outcome);
+  });
   SDM_RETURN_IF_ERROR(in.status());
   SDM_ASSIGN_OR_RETURN(state.model, load(*state.kind, in));
   SDM_RETURN_IF_ERROR(in.status());

@@ -18,6 +18,7 @@ struct MemoryState {
   Identity identity;
   const Kind* kind = nullptr;
   uint64_t position = 0;
+  uint64_t erase_position = 0;  // Of the last change that erased something.
   RequestWindow requests;
   std::unique_ptr<Model> model;
   Reservation reservation;
@@ -41,6 +42,7 @@ struct SnapshotHeader {
   uint32_t kind_version;
   uint64_t position;
   absl::Time time;
+  uint64_t erase_position = 0;
 
   void Save(StateWriter& out) const;
 };

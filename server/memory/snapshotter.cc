@@ -28,7 +28,10 @@ Snapshotter::Snapshotter(std::function<Memories()> list, const Limits& limits)
 // A larger memory costs more to save, so it may run up a longer replay in between.
 bool Snapshotter::IsDue(const Vitals& vitals) const {
   const double gigabytes = static_cast<double>(vitals.ram_bytes) / 1e9;
-  return vitals.log_bytes > limits_.log_bytes ||
+  // With a round every 10 s, the snapshot that drops erased data is due within 20.
+  const bool holds_erased_data = vitals.erase_position > vitals.trimmed_position;
+  const absl::Duration age = absl::AbsDuration(absl::Now() - vitals.snapshot_time);
+  return (holds_erased_data && age > absl::Seconds(10)) || vitals.log_bytes > limits_.log_bytes ||
          vitals.replay_time > limits_.replay_time * (1 + 4 * gigabytes);
 }
 

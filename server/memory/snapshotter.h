@@ -12,7 +12,7 @@
 namespace sdm::server {
 
 // One thread that takes each memory's snapshot when its log has grown too long or too slow to
-// replay. Destruction waits for the snapshot in progress.
+// replay, or something has been erased. Destruction waits for the snapshot in progress.
 class Snapshotter {
  public:
   using Memories = std::vector<std::weak_ptr<HostedMemory>>;

@@ -18,6 +18,8 @@ struct PreparedChange {
   uint64_t rows = 0;
   // The most that applying it can add to Model::Bytes().
   size_t growth_bytes = 0;
+  // It only removes data. A full budget does not refuse it, and the data soon leaves the disk too.
+  bool erases = false;
   // Makes the change and returns its outcome, a small serialized message. It must depend on the
   // model and the change alone, because recovery replays it. It may refuse a change that one ahead
   // of it has made invalid, and then leaves the model as it was.
@@ -32,9 +34,12 @@ class Model {
  public:
   virtual ~Model() = default;
 
-  // Parses and checks `change`. `rows_ahead` rows are prepared but not applied yet. A change that
-  // is refused here with rows ahead of it is prepared again once they have been applied. `change`
-  // stays valid until `apply` has run.
+  // Rewrites a change that an older `version` of the kind logged as one for Prepare.
+  virtual absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const = 0;
+
+  // Parses and checks `change`, a message of proto/internal. `rows_ahead` rows are prepared but not
+  // applied yet. A change that is refused here with rows ahead of it is prepared again once they
+  // have been applied. `change` stays valid until `apply` has run.
   virtual absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) = 0;
 
   // The RAM that the model takes when all of it is in use.
@@ -62,7 +67,11 @@ struct Kind {
   absl::string_view name;
   // Of the saved state, and of the rule that applies a change. Snapshots and log records carry it.
   uint32_t version;
-  absl::StatusOr<std::unique_ptr<Model>> (*load)(StateReader& in, ThreadPool& pool);
+  // Reads what Model::BeginSave wrote in that version or any earlier one.
+  absl::StatusOr<std::unique_ptr<Model>> (*load)(StateReader& in, uint32_t version,
+                                                 ThreadPool& pool);
+  // Rewrites an outcome that an older version saved. Null where they are all alike.
+  std::string (*upgrade_outcome)(absl::string_view outcome, uint32_t version) = nullptr;
 };
 
 }  // namespace sdm::server

@@ -29,7 +29,7 @@ absl::StatusOr<std::shared_ptr<HostedMemory>> Call::Find(const Kind& kind, absl:
   return std::move(listing.memory);
 }
 
-absl::Status Call::Change(HostedMemory& memory, absl::string_view request_id, const Message& change,
+absl::Status Call::Change(HostedMemory& memory, const RequestKey& key, const Message& change,
                           Message& outcome, const absl::Status& refusal) const {
   const std::string bytes = change.SerializeAsString();
   constexpr size_t kFramingBytes = 64;
@@ -38,7 +38,6 @@ absl::Status Call::Change(HostedMemory& memory, absl::string_view request_id, co
                                                    " bytes, and the limit is ", kMaxChangeBytes,
                                                    "; send it as several"));
   }
-  const RequestKey key{request_id, Checksum({bytes})};
   if (!refusal.ok() && !memory.FindOutcome(key).value_or(std::nullopt)) return refusal;
   SDM_ASSIGN_OR_RETURN(const std::string saved, registry_.Change(memory, key, bytes));
   if (!outcome.ParseFromString(saved)) return absl::DataLossError("a saved outcome is damaged");

@@ -45,7 +45,7 @@ class Call {
 
   // Logs and applies `change`, which the memory's model will parse, and parses its outcome. If
   // there is a `refusal`, only a repeat gets past it.
-  absl::Status Change(HostedMemory& memory, absl::string_view request_id, const Message& change,
+  absl::Status Change(HostedMemory& memory, const RequestKey& key, const Message& change,
                       Message& outcome, const absl::Status& refusal = absl::OkStatus()) const;
 
   struct NewMemory {
@@ -68,6 +68,17 @@ class Call {
 
 // The message must have no map field, whose order is not fixed.
 uint64_t DigestOf(const Message& message);
+
+// What a request asks for. Its digest tells a repeat, even of a request that an earlier release
+// took, from another use of the id.
+template <typename Request>
+Request WithoutNames(Request request) {
+  request.clear_name();
+  request.clear_memory_id();
+  request.clear_request_id();
+  request.DiscardUnknownFields();
+  return request;
+}
 
 // By convention a request's `name` is the memory that it is about.
 std::string MemoryNameIn(const Message& request);

@@ -3,4 +3,4 @@ target_sources(sdm_server PRIVATE
   data_directory.cc
   file.cc
   frames.cc
-  sqlite_log.cc)
+  sqlite_log.cc stored_message.cc)

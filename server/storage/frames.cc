@@ -21,20 +21,24 @@ absl::StatusOr<T> ReadNumber(ByteSource& source) {
   return value;
 }
 
+// A version seeds the first checksum, so that one damaged into another is noticed.
+uint64_t FirstSeed(uint32_t version) { return version - 1; }
+
 }  // namespace
 
-absl::Status CheckVersion(absl::string_view what, uint64_t found, uint64_t supported) {
-  if (found == supported) return absl::OkStatus();
-  if (found < supported) return absl::DataLossError(absl::StrCat(what, " has no valid version"));
+absl::Status CheckVersion(absl::string_view what, uint64_t found, uint64_t newest) {
+  if (found == 0) return absl::DataLossError(absl::StrCat(what, " has no valid version"));
+  if (found <= newest) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(what, " has format version ", found,
-                                                    ", and this server reads version ", supported,
-                                                    "; use a newer sdm-server"));
+                                                    ", and this server reads up to version ",
+                                                    newest, "; use a newer sdm-server"));
 }
 
 FrameWriter::FrameWriter(ByteSink& sink)
     : sink_(sink),
-      buffer_(absl::StrCat(kMagic, BytesOf(kFormatVersion), BytesOf(uint32_t{0}))),
-      payload_start_(buffer_.size()) {}
+      buffer_(absl::StrCat(kMagic, BytesOf(kSnapshotVersion), BytesOf(uint32_t{0}))),
+      payload_start_(buffer_.size()),
+      checksum_(FirstSeed(kSnapshotVersion)) {}
 
 absl::Status FrameWriter::Append(absl::string_view bytes) {
   while (!bytes.empty()) {
@@ -61,16 +65,20 @@ absl::Status FrameWriter::Finish() {
   return Flush();
 }
 
-absl::Status FrameReader::ReadHeader() {
+absl::StatusOr<uint32_t> FrameReader::Version() {
+  if (version_ != 0) return version_;
   std::string magic(kMagic.size(), '\0');
   SDM_RETURN_IF_ERROR(source_.Read(magic));
   if (magic != kMagic) return absl::DataLossError("this is not an sdm snapshot or backup");
   SDM_ASSIGN_OR_RETURN(const auto version, ReadNumber<uint32_t>(source_));
-  return CheckVersion("the snapshot or backup", version, kFormatVersion);
+  SDM_RETURN_IF_ERROR(CheckVersion("the snapshot or backup", version, kSnapshotVersion));
+  checksum_ = FirstSeed(version);
+  return version_ = version;
 }
 
 absl::Status FrameReader::NextFrame() {
-  if (frames_++ == 0) SDM_RETURN_IF_ERROR(ReadHeader());
+  SDM_RETURN_IF_ERROR(Version().status());
+  ++frames_;
   const auto damaged = [this] {
     return absl::DataLossError(
         absl::StrCat("frame ", frames_, " of the snapshot or backup is damaged"));

@@ -17,6 +17,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Of the table. Each record has the version of its own content.
+constexpr uint32_t kLogVersion = 1;
+constexpr char kColumns[] =
+    "(position INTEGER PRIMARY KEY, version INTEGER, request_id BLOB, digest INTEGER, change BLOB,"
+    " checksum INTEGER);";
+
 using Mark = std::array<uint64_t, 2>;  // A position and its checksum.
 
 // SQLite has no page checksums, so each record has its own.
@@ -59,12 +65,9 @@ absl::Status SqliteLog::Create(uint64_t position) {
   SDM_RETURN_IF_ERROR(Acknowledge(position));
   SDM_RETURN_IF_ERROR(mark_->Sync());
   SDM_RETURN_IF_ERROR(Connect(SQLITE_OPEN_CREATE));
-  SDM_RETURN_IF_ERROR(Execute(absl::StrCat(
-      "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN;"
-      "CREATE TABLE log(position INTEGER PRIMARY KEY, version INTEGER, request_id BLOB,"
-      "  digest INTEGER, change BLOB, checksum INTEGER);"
-      "PRAGMA user_version = ",
-      kFormatVersion, "; COMMIT")));
+  SDM_RETURN_IF_ERROR(Execute(
+      absl::StrCat("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN; CREATE TABLE log",
+                   kColumns, "PRAGMA user_version = ", kLogVersion, "; COMMIT")));
   // SQLite answers a failed switch to WAL with the old mode, and no error.
   SDM_ASSIGN_OR_RETURN(const Statement mode, FirstRow("PRAGMA journal_mode"));
   if (BlobAt(mode.get(), 0) != "wal") return FileError("start the WAL of", path_, EIO);
@@ -89,14 +92,11 @@ absl::Status SqliteLog::Open() {
   SDM_RETURN_IF_ERROR(CheckFiles());  // First: closing a descriptor drops SQLite's locks.
   SDM_RETURN_IF_ERROR(Connect(0));
   SDM_ASSIGN_OR_RETURN(const Statement version, FirstRow("PRAGMA user_version"));
-  return CheckVersion(path_.string(), sqlite3_column_int64(version.get(), 0), kFormatVersion);
+  return CheckVersion(path_.string(), sqlite3_column_int64(version.get(), 0), kLogVersion);
 }
 
 absl::Status SqliteLog::Append(std::span<const LogRecord> records) {
-  if (absl::Status status = Commit(records); !status.ok()) {
-    if (sqlite3_get_autocommit(database_.get()) == 0) SDM_RETURN_IF_ERROR(Execute("ROLLBACK"));
-    return status;
-  }
+  SDM_RETURN_IF_ERROR(RollBackUnless(Commit(records)));
   // The records are in, so even a full disk is no clean refusal now.
   const absl::Status marked = Acknowledge(records.back().position);
   return marked.ok() ? marked : absl::InternalError(marked.message());
@@ -104,6 +104,7 @@ absl::Status SqliteLog::Append(std::span<const LogRecord> records) {
 
 absl::Status SqliteLog::Replay(uint64_t position,
                                absl::FunctionRef<absl::Status(const LogRecord&)> visit) {
+  const uint64_t saved = position;
   SDM_ASSIGN_OR_RETURN(
       const Statement select,
       Prepare(absl::StrCat("SELECT position, version, request_id, digest, change, checksum "
@@ -129,12 +130,28 @@ absl::Status SqliteLog::Replay(uint64_t position,
     return Damaged(
         absl::StrCat("it ends at record ", position, ", but ", acknowledged_, " was acknowledged"));
   }
-  return Settle(position);
+  SDM_RETURN_IF_ERROR(Settle(position));
+  // A crash between a snapshot and its trim leaves records, which may hold erased data.
+  SDM_ASSIGN_OR_RETURN(const bool untrimmed, HasRecordsUpTo(saved));
+  const absl::Status trimmed = untrimmed ? Trim(saved) : absl::OkStatus();
+  return absl::IsResourceExhausted(trimmed) ? absl::OkStatus() : trimmed;
 }
 
+absl::StatusOr<bool> SqliteLog::HasRecordsUpTo(uint64_t position) {
+  SDM_ASSIGN_OR_RETURN(
+      const Statement found,
+      FirstRow(absl::StrCat("SELECT EXISTS(SELECT 1 FROM log WHERE position <= ", position, ")")));
+  return sqlite3_column_int(found.get(), 0) != 0;
+}
+
+// The few records that stay move to fresh pages. DELETE would leave pieces of the others between
+// them, and those may be data that has been erased.
 absl::Status SqliteLog::Trim(uint64_t position) {
-  return Execute(absl::StrCat("DELETE FROM log WHERE position <= ", position,
-                              "; PRAGMA wal_checkpoint(TRUNCATE)"));
+  return RollBackUnless(
+      Execute(absl::StrCat("BEGIN; CREATE TABLE kept", kColumns,
+                           "INSERT INTO kept SELECT * FROM log WHERE position > ", position,
+                           "; DROP TABLE log; ALTER TABLE kept RENAME TO log; COMMIT; PRAGMA "
+                           "wal_checkpoint(TRUNCATE)")));
 }
 
 absl::Status SqliteLog::Connect(int flags) {
@@ -145,10 +162,11 @@ absl::Status SqliteLog::Connect(int flags) {
   SDM_RETURN_IF_ERROR(Check(result));
   SDM_RETURN_IF_ERROR(
       Check(sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr)));
-  // An exclusive lock does without the shared-memory file. Debian's build turns on secure_delete.
+  // An exclusive lock does without the shared-memory file. Freed pages are cut off the file, so
+  // secure_delete need only clear those that are used again.
   return Execute(
       "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA cache_size = 32;"
-      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON");
+      "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON");
 }
 
 absl::Status SqliteLog::Commit(std::span<const LogRecord> records) {
@@ -184,6 +202,13 @@ absl::Status SqliteLog::Settle(uint64_t position) {
 // Not synced: after a power loss an older mark is still a true one.
 absl::Status SqliteLog::Acknowledge(uint64_t position) {
   return mark_->Overwrite(BytesOf(Mark{position, Checksum({BytesOf(position)})}));
+}
+
+absl::Status SqliteLog::RollBackUnless(absl::Status committed) {
+  if (!committed.ok() && sqlite3_get_autocommit(database_.get()) == 0) {
+    SDM_RETURN_IF_ERROR(Execute("ROLLBACK"));
+  }
+  return committed;
 }
 
 absl::Status SqliteLog::Execute(const std::string& sql) {

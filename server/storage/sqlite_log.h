@@ -31,7 +31,8 @@ class SqliteLog {
   // damaged or missing.
   absl::Status Replay(uint64_t position, absl::FunctionRef<absl::Status(const LogRecord&)> visit);
 
-  // Drops the records up to `position`, which a durable snapshot now holds.
+  // Drops the records up to `position`, which a durable snapshot now holds, and leaves none of
+  // their bytes in the files.
   absl::Status Trim(uint64_t position);
 
  private:
@@ -40,6 +41,8 @@ class SqliteLog {
   absl::Status CheckFiles();
   absl::Status Connect(int flags);
   absl::Status Commit(std::span<const LogRecord> records);
+  absl::Status RollBackUnless(absl::Status committed);
+  absl::StatusOr<bool> HasRecordsUpTo(uint64_t position);
   absl::Status Settle(uint64_t position);
   absl::Status Acknowledge(uint64_t position);
   absl::Status Execute(const std::string& sql);

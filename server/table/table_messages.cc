@@ -31,30 +31,14 @@ void DescribeScore(const table::Score& score, bool is_number, v1::TableScore& ou
 }
 
 void DescribeConfig(const table::TableMemory& memory, v1::TableConfig& out) {
-  const table::Config& schema = memory.schema();
-  out.set_label(schema.label);
+  out = ToMessage(memory.schema());
   out.set_label_type(static_cast<v1::LabelType>(memory.labels().type()));
-  for (const table::ColumnSpec& column : schema.columns) {
-    v1::ColumnSpec& spec = *out.add_columns();
-    spec.set_name(column.name);
-    spec.set_type(static_cast<v1::ColumnType>(column.type));
-    spec.set_period(column.period);
-    spec.set_unit(column.unit);
-  }
   for (const table::Field& field : memory.encoder().fields()) {
     for (const absl::string_view word : kWordsForMissing) {
       if (!field.names.Find(word)) continue;
       out.mutable_columns(field.column)->add_categories_like_missing(std::string(word));
     }
   }
-  out.set_rule(schema.rule == table::RuleKind::kRogers ? v1::TABLE_RULE_ROGERS
-                                                       : v1::TABLE_RULE_GRADIENT);
-  out.set_locations(schema.locations);
-  out.set_evolve(schema.evolve);
-  out.set_match_case(schema.match_case);
-  out.set_seed(schema.seed);
-  out.set_decimal_comma(schema.decimal_comma);
-  out.set_label_unit(schema.label_unit);
 }
 
 void DescribeValue(const table::TableMemory& memory, const table::ValueEffect& value,
@@ -79,6 +63,28 @@ void DescribeValue(const table::TableMemory& memory, const table::ValueEffect& v
 }
 
 }  // namespace
+
+v1::TableConfig ToMessage(const table::Config& schema) {
+  v1::TableConfig out;
+  out.set_label(schema.label);
+  out.set_label_type(static_cast<v1::LabelType>(schema.label_type));
+  for (const table::ColumnSpec& column : schema.columns) {
+    v1::ColumnSpec& spec = *out.add_columns();
+    spec.set_name(column.name);
+    spec.set_type(static_cast<v1::ColumnType>(column.type));
+    spec.set_period(column.period);
+    spec.set_unit(column.unit);
+  }
+  out.set_rule(schema.rule == table::RuleKind::kRogers ? v1::TABLE_RULE_ROGERS
+                                                       : v1::TABLE_RULE_GRADIENT);
+  out.set_locations(schema.locations);
+  out.set_evolve(schema.evolve);
+  out.set_match_case(schema.match_case);
+  out.set_seed(schema.seed);
+  out.set_decimal_comma(schema.decimal_comma);
+  out.set_label_unit(schema.label_unit);
+  return out;
+}
 
 absl::StatusOr<table::Config> ToConfig(const v1::TableConfig& config) {
   if (!v1::LabelType_IsValid(config.label_type())) {

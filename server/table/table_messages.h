@@ -9,6 +9,7 @@
 // Between the API's messages and the table memory's own types.
 namespace sdm::server {
 
+v1::TableConfig ToMessage(const table::Config& schema);
 absl::StatusOr<table::Config> ToConfig(const v1::TableConfig& config);
 
 // The result views `columns`.

@@ -8,18 +8,16 @@
 
 namespace sdm::server {
 
-// A change is a LearnTableRequest with only its columns, and its outcome is the response.
 class TableModel final : public Model {
  public:
   explicit TableModel(table::TableMemory memory) : memory_(std::move(memory)) {}
 
   const table::TableMemory& memory() const { return memory_; }
 
+  absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const override;
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
   size_t Bytes() const override { return WithCopy(memory_.Bytes()); }
-  std::function<void()> BeginSave(StateWriter& out) override {
-    return SaveThroughCopy(out, [this](StateWriter& copy) { memory_.Save(copy); });
-  }
+  std::function<void()> BeginSave(StateWriter& out) override;
 
  private:
   table::TableMemory memory_;

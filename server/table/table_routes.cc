@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "core/table/types/checks.h"
+#include "internal/table.pb.h"
 #include "server/rpc/routes.h"
 #include "server/table/table_kind.h"
 #include "server/table/table_messages.h"
@@ -62,9 +63,10 @@ absl::Status LearnTable(Call& call, const v1::LearnTableRequest& request,
     const size_t classes = hosted->Read<TableModel>()->memory().ClassesAfter(batch);
     too_long = CheckRowsTimesClasses(batch.front().size(), classes, kMaxRowsTimesClasses);
   }
-  v1::LearnTableRequest change;
-  *change.mutable_columns() = request.columns();
-  return call.Change(*hosted, request.request_id(), change, response, too_long);
+  stored::TableChange change;
+  *change.mutable_learn() = WithoutNames(request);
+  return call.Change(*hosted, {request.request_id(), DigestOf(change.learn())}, change, response,
+                     too_long);
 }
 
 absl::Status PredictTable(Call& call, const v1::PredictTableRequest& request,

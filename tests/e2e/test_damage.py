@@ -151,7 +151,7 @@ def test_a_memory_that_is_set_aside_can_be_mended_salvaged_or_deleted(tmp_path, 
 def test_newer_formats_are_refused_by_name(tmp_path, crashed):
     snapshot = crashed.files["snapshot"]
     newer = snapshot[:8] + struct.pack("<I", 7) + snapshot[12:]
-    refused = "has format version 7, and this server reads version 1; use a newer sdm-server"
+    refused = "has format version 7, and this server reads up to version"
     assert refused in crashed.problem_with(tmp_path, "snapshot", newer)
     with crashed.server(tmp_path) as server:
         assert refused in refusal(server.api.RestoreMemory, name="copy", data=newer)

@@ -195,44 +195,18 @@ uint32_t BinaryConfig::MaxWriteRows() const {
   return static_cast<uint32_t>(std::clamp<double>(rows, 1, kMaxBatchRows));
 }
 
-void BinaryConfig::Save(StateWriter& out) const {
-  for (const uint32_t value :
-       {address_bits, data_bits, locations, radius, nearest, pattern_radius}) {
-    out.Put<uint32_t>(value);
-  }
-  out.Put<uint64_t>(expected_items);
-  out.Put<uint64_t>(seed);
-  out.Put<uint8_t>(static_cast<uint8_t>(addresses));
-  out.Put<uint8_t>(static_cast<uint8_t>(writes));
-  out.Put<uint8_t>(static_cast<uint8_t>(scatter));
-  out.Put<uint8_t>(evolve ? 1 : 0);
-}
-
-absl::StatusOr<BinaryConfig> BinaryConfig::Load(StateReader& in) {
-  BinaryConfig c;
-  for (uint32_t* value :
-       {&c.address_bits, &c.data_bits, &c.locations, &c.radius, &c.nearest, &c.pattern_radius}) {
-    *value = in.Get<uint32_t>();
-  }
-  c.expected_items = in.Get<uint64_t>();
-  c.seed = in.Get<uint64_t>();
-  c.addresses = static_cast<AddressKind>(in.Get<uint8_t>());
-  c.writes = static_cast<WriteMode>(in.Get<uint8_t>());
-  c.scatter = static_cast<Scatter>(in.Get<uint8_t>());
-  c.evolve = in.Get<uint8_t>() != 0;
-
+absl::Status BinaryConfig::Check() const {
   const auto within = [](uint64_t value, uint64_t max) { return value >= 1 && value <= max; };
-  in.Require(within(c.address_bits, kMaxBits) && within(c.data_bits, kMaxBits) &&
-                 within(c.locations, kMaxLocations) && within(c.expected_items, kMaxLocations) &&
-                 c.radius < c.address_bits && c.nearest <= c.locations,
-             "a size is out of range");
-  in.Require(c.addresses <= AddressKind::kSeeded && c.writes <= WriteMode::kCorrect &&
-                 c.scatter <= Scatter::kNormal &&
-                 !(c.evolve && (c.nearest == 0 || c.addresses == AddressKind::kGenerated ||
-                                c.writes == WriteMode::kCorrect)),
-             "the settings are unknown or do not combine");
-  SDM_RETURN_IF_ERROR(in.status());
-  return c;
+  if (!within(address_bits, kMaxBits) || !within(data_bits, kMaxBits) ||
+      !within(locations, kMaxLocations) || !within(expected_items, kMaxLocations) ||
+      radius >= address_bits || nearest > locations) {
+    return Invalid("a size is out of range");
+  }
+  if (evolve &&
+      (nearest == 0 || addresses == AddressKind::kGenerated || writes == WriteMode::kCorrect)) {
+    return Invalid("the settings do not combine");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace sdm

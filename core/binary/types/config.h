@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "core/base/state_io.h"
 
 namespace sdm {
 
@@ -12,7 +11,6 @@ inline constexpr uint32_t kMaxBits = 16'384;
 inline constexpr uint64_t kMaxLocations = 2'000'000'000;
 inline constexpr uint32_t kMaxBatchRows = 4096;
 
-// The values of these enums are stored.
 enum class AddressKind : uint8_t {
   kGenerated = 0,    // Uniformly random, derived from the seed during each scan.
   kIndependent = 1,  // Uniformly random, drawn one by one and stored.
@@ -62,8 +60,8 @@ struct LocationRange {
 struct BinaryConfig {
   // `patterns` is how many patterns will seed the addresses, or 0.
   static absl::StatusOr<BinaryConfig> Resolve(const BinaryOptions& options, uint64_t patterns = 0);
-  static absl::StatusOr<BinaryConfig> Load(StateReader& in);
-  void Save(StateWriter& out) const;
+  // For settings that come from a save, and not from Resolve.
+  absl::Status Check() const;
 
   // Whether the addresses are uniformly random, so that distances to them are binomial.
   bool HasUniformAddresses() const { return addresses != AddressKind::kSeeded && !evolve; }

@@ -49,22 +49,6 @@ absl::Status FileHabits::Check(size_t columns) const {
   return absl::OkStatus();
 }
 
-void FileHabits::Save(StateWriter& out) const {
-  out.Put<double>(time_step);
-  out.Put<uint8_t>(decimal_comma);
-  out.Put<uint64_t>(units.size());
-  for (const std::string& unit : units) out.PutString(unit);
-}
-
-FileHabits FileHabits::Load(StateReader& in, size_t columns) {
-  FileHabits habits{.time_step = in.Get<double>(), .decimal_comma = in.Get<uint8_t>() != 0};
-  habits.units.resize(in.GetSize(columns, sizeof(std::string)));
-  for (std::string& unit : habits.units) unit = in.GetString(kMaxUnitBytes);
-  const absl::Status valid = habits.Check(columns);
-  in.Require(valid.ok(), valid.message());
-  return habits;
-}
-
 absl::Status SequenceConfig::Resolve() {
   SDM_RETURN_IF_ERROR(CheckNames(columns));
   SDM_RETURN_IF_ERROR(habits.Check(columns.size()));

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/base/state_io.h"
 #include "core/continuous/types/config.h"
 
 namespace sdm {
@@ -16,8 +15,6 @@ struct FileHabits {
   std::vector<std::string> units;  // None, or one for each column.
 
   absl::Status Check(size_t columns) const;
-  void Save(StateWriter& out) const;
-  static FileHabits Load(StateReader& in, size_t columns);
 };
 
 struct SequenceConfig {

@@ -48,12 +48,17 @@ absl::StatusOr<SequenceMemory> SequenceMemory::Create(SequenceConfig config, Thr
   return SequenceMemory(std::move(memory), std::move(config.columns), std::move(config.habits));
 }
 
-absl::StatusOr<SequenceMemory> SequenceMemory::Load(StateReader& in, ThreadPool& pool) {
-  SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Load(in, pool));
-  if (!in.Require(memory.config().addresses_are_history, "it is no sequence")) return in.status();
-  std::vector<std::string> columns(memory.config().data_width);
-  for (std::string& name : columns) name = in.GetString(SequenceConfig::kMaxNameBytes);
-  FileHabits habits = FileHabits::Load(in, columns.size());
+absl::StatusOr<SequenceMemory> SequenceMemory::Load(SequenceConfig config, StateReader& in,
+                                                    ThreadPool& pool) {
+  const absl::Status valid = config.Resolve();
+  if (!in.Require(valid.ok(), valid.message())) return in.status();
+  SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Load(config.memory, in, pool));
+  return LoadAround(std::move(memory), std::move(config.columns), std::move(config.habits), in);
+}
+
+absl::StatusOr<SequenceMemory> SequenceMemory::LoadAround(ContinuousMemory memory,
+                                                          std::vector<std::string> columns,
+                                                          FileHabits habits, StateReader& in) {
   SequenceMemory sequence(std::move(memory), std::move(columns), std::move(habits));
   sequence.rows_ = in.Get<uint64_t>();
   sequence.recordings_ = in.Get<uint64_t>();
@@ -65,8 +70,6 @@ absl::StatusOr<SequenceMemory> SequenceMemory::Load(StateReader& in, ThreadPool&
 
 void SequenceMemory::Save(StateWriter& out) const {
   memory_.Save(out);
-  for (const std::string& name : columns_) out.PutString(name);
-  habits_.Save(out);
   out.Put<uint64_t>(rows_);
   out.Put<uint64_t>(recordings_);
   ranges_.Save(out);

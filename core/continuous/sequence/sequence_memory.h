@@ -41,7 +41,13 @@ class SequenceMemory {
  public:
   // `pool` must outlive the memory.
   static absl::StatusOr<SequenceMemory> Create(SequenceConfig config, ThreadPool& pool);
-  static absl::StatusOr<SequenceMemory> Load(StateReader& in, ThreadPool& pool);
+  // The saved state is what has been learned. The caller keeps the config.
+  static absl::StatusOr<SequenceMemory> Load(SequenceConfig config, StateReader& in,
+                                             ThreadPool& pool);
+  // The rest of Load, once the continuous memory that the state begins with has been read.
+  static absl::StatusOr<SequenceMemory> LoadAround(ContinuousMemory memory,
+                                                   std::vector<std::string> columns,
+                                                   FileHabits habits, StateReader& in);
   void Save(StateWriter& out) const;
 
   // The RAM that a memory takes once it is full, with no recording open. `config` is resolved.
@@ -76,7 +82,7 @@ class SequenceMemory {
   const ContinuousConfig& config() const { return memory_.config(); }
   size_t locations_used() const { return memory_.locations_used(); }
   const std::vector<std::string>& columns() const { return columns_; }
-  const FileHabits& habits() const { return habits_; }
+  SequenceConfig settings() const { return {columns_, history(), config(), habits_}; }
   size_t history() const { return memory_.config().address_width / columns_.size(); }
   uint64_t rows() const { return rows_; }
   uint64_t recordings() const { return recordings_; }

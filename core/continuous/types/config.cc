@@ -58,28 +58,4 @@ absl::Status ContinuousConfig::Resolve() {
   return absl::OkStatus();
 }
 
-void ContinuousConfig::Save(StateWriter& out) const {
-  out.Put<uint8_t>(model == ContinuousModelType::kPaper);
-  out.Put<uint8_t>(addresses_are_history);
-  out.Put<uint64_t>(address_width);
-  out.Put<uint64_t>(data_width);
-  out.Put<uint64_t>(locations);
-  out.Put<uint64_t>(seed);
-  out.Put<double>(gain);
-}
-
-ContinuousConfig ContinuousConfig::Load(StateReader& in) {
-  ContinuousConfig config;
-  if (in.Get<uint8_t>() != 0) config.model = ContinuousModelType::kPaper;
-  config.addresses_are_history = in.Get<uint8_t>() != 0;
-  config.address_width = in.Get<uint64_t>();
-  config.data_width = in.Get<uint64_t>();
-  config.locations = in.Get<uint64_t>();
-  config.seed = in.Get<uint64_t>();
-  config.gain = in.Get<double>();
-  const absl::Status checked = config.Resolve();
-  in.Require(checked.ok(), checked.message());
-  return config;
-}
-
 }  // namespace sdm

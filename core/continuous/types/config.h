@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
-#include "core/base/state_io.h"
 
 namespace sdm {
 
@@ -40,9 +39,6 @@ struct ContinuousConfig {
 
   // Fills in the defaults and checks the limits.
   absl::Status Resolve();
-
-  void Save(StateWriter& out) const;
-  static ContinuousConfig Load(StateReader& in);
 };
 
 }  // namespace sdm

@@ -215,7 +215,6 @@ void Encoder::SelectFieldLocations(Address address, Selection& selection) const 
 }
 
 void Encoder::Save(StateWriter& out) const {
-  SaveConfig(schema_, out);
   out.Put<uint64_t>(rows_);
   std::vector<uint32_t> columns;
   for (const Field& field : fields_) {
@@ -234,8 +233,8 @@ void Encoder::Save(StateWriter& out) const {
   }
 }
 
-Encoder Encoder::Load(StateReader& in) {
-  Encoder encoder(LoadConfig(in));
+Encoder Encoder::Load(Config schema, StateReader& in) {
+  Encoder encoder(std::move(schema));
   encoder.rows_ = GetCount(in);
   const std::vector<ColumnSpec>& specs = encoder.schema_.columns;
   for (const uint32_t column : in.GetVector<uint32_t>(specs.size())) {

@@ -73,7 +73,7 @@ class Encoder {
   void SelectFieldLocations(Address address, Selection& selection) const;
 
   void Save(StateWriter& out) const;
-  static Encoder Load(StateReader& in);
+  static Encoder Load(Config schema, StateReader& in);
 
  private:
   bool HasRoomFor(absl::string_view category, size_t in_column) const;

@@ -68,48 +68,6 @@ absl::Status Validate(const Config& config) {
   return absl::OkStatus();
 }
 
-void SaveConfig(const Config& config, StateWriter& out) {
-  out.PutString(config.label);
-  PutEnum(config.label_type, out);
-  out.Put<uint64_t>(config.columns.size());
-  for (const ColumnSpec& column : config.columns) {
-    out.PutString(column.name);
-    PutEnum(column.type, out);
-    out.Put<double>(column.period);
-    out.PutString(column.unit);
-  }
-  PutEnum(config.rule, out);
-  out.Put<uint32_t>(config.locations);
-  out.Put<uint8_t>(config.evolve);
-  out.Put<uint8_t>(config.match_case);
-  out.Put<uint64_t>(config.seed);
-  out.Put<uint8_t>(config.decimal_comma);
-  out.PutString(config.label_unit);
-}
-
-Config LoadConfig(StateReader& in) {
-  Config config;
-  config.label = in.GetString(kMaxTextBytes);
-  config.label_type = GetEnum(in, LabelType::kNumber);
-  config.columns.resize(in.GetSize(kMaxColumns, sizeof(ColumnSpec)));
-  for (ColumnSpec& column : config.columns) {
-    column.name = in.GetString(kMaxTextBytes);
-    column.type = GetEnum(in, ColumnType::kIgnored);
-    column.period = in.Get<double>();
-    column.unit = in.GetString(kMaxUnitBytes);
-  }
-  config.rule = GetEnum(in, RuleKind::kRogers);
-  config.locations = in.Get<uint32_t>();
-  config.evolve = in.Get<uint8_t>() != 0;
-  config.match_case = in.Get<uint8_t>() != 0;
-  config.seed = in.Get<uint64_t>();
-  config.decimal_comma = in.Get<uint8_t>() != 0;
-  config.label_unit = in.GetString(kMaxUnitBytes);
-  const absl::Status valid = Validate(config);
-  in.Require(valid.ok(), valid.message());
-  return config;
-}
-
 std::string LooseName(absl::string_view name) {
   std::string loose = absl::AsciiStrToLower(name);
   std::erase_if(loose, [](char c) { return c == ' ' || c == '-' || c == '_' || c == '.'; });

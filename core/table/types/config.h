@@ -8,7 +8,6 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "common/table_limits.h"
-#include "core/base/state_io.h"
 
 // What a table memory is created with.
 namespace sdm::table {
@@ -46,10 +45,6 @@ struct Config {
 };
 
 absl::Status Validate(const Config& config);
-
-void SaveConfig(const Config& config, StateWriter& out);
-// The result is valid unless `in` has failed.
-Config LoadConfig(StateReader& in);
 
 // Equal for names that differ only in letter case, spaces, hyphens, underscores and dots.
 std::string LooseName(absl::string_view name);

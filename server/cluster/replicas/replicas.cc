@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/random_id.h"
-#include "server/cluster/replicas/part_model.h"
+#include "server/binary/binary_model.h"
 #include "server/process/logging.h"
 #include "server/storage/chunks.h"
 #include "server/storage/data_directory.h"
@@ -111,7 +111,7 @@ absl::StatusOr<MemoryState> Replicas::Read(const wire::Entry& entry, SnapshotRea
   if (!entry.split()) return reader.ReadState(header, host_);
   const Share share{members_.self().shard(), members_.shards()};
   return reader.ReadState(header, host_, [&](const Kind& /*kind*/, StateReader& in) {
-    return PartModel::Load(in, share, whole, host_.pool);
+    return BinaryModel::LoadPart(in, header.kind_version, share, host_.pool);
   });
 }
 
@@ -171,8 +171,8 @@ absl::Status Replicas::Load(const wire::Listed& listed) {
   if (header.position > listed.head().position())
     return absl::OutOfRangeError("its snapshot is newer than the log, so etcd has lost changes");
   SDM_ASSIGN_OR_RETURN(MemoryState state, Read(entry, reader, header, /*whole=*/false));
-  Serve(entry, std::make_shared<HostedMemory>(folder, std::move(state), header.time),
-        header.kind_version);
+  const uint32_t kind_version = state.kind->version;
+  Serve(entry, std::make_shared<HostedMemory>(folder, std::move(state), header.time), kind_version);
   return absl::OkStatus();
 }
 

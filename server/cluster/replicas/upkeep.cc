@@ -74,14 +74,16 @@ void Upkeep::Trim() {
     if (!found.ok()) continue;
     Replica& replica = **found;
     const Vitals vitals = replica.memory()->vitals();
-    const bool due = LogBytes(listed) * view->logs > replicas_.log_budget() / 8;
+    const bool too_long = LogBytes(listed) * view->logs > replicas_.log_budget() / 8;
     const bool holds_back =
         vitals.snapshot_position == entry.floor() && vitals.position > entry.floor();
     // A snapshot falls below the log if that was trimmed while this server had lost its lease.
     const bool below_log = vitals.snapshot_position < entry.floor();
     // Until it has saved again, a replica that failed to counts as having no snapshot.
-    if (below_log || (due && (holds_back || !replica.CanSave()))) replica.Save();
-    if (!due) continue;
+    if (below_log || (too_long && (holds_back || !replica.CanSave()))) replica.Save();
+    const bool has_erased_data =
+        std::min(vitals.erase_position, vitals.snapshot_position) > entry.floor();
+    if (!too_long && !has_erased_data) continue;
     if (const uint64_t position = SavedEverywhere(*view, entry); position > entry.floor()) {
       replica.log().Trim(listed, position).IgnoreError();  // The next round tries again.
     }

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "core/binary/parts.h"
+#include "internal/binary.pb.h"
 #include "server/binary/binary_kind.h"
-#include "server/cluster/replicas/part_model.h"
+#include "server/storage/stored_message.h"
 
 namespace sdm::server::cluster {
 
@@ -88,10 +89,11 @@ absl::Status WithFailover(absl::FunctionRef<absl::Status()> work) {
 absl::StatusOr<std::string> ChangeForParts(const Node& node, const Replica& own,
                                            absl::string_view change) {
   const BinaryMemory& part = FixedSideOf(own);
-  v1::WriteRequest write;
-  write.ParseFromArray(change.data(), static_cast<int>(change.size()));
+  stored::BinaryChange for_parts;
+  SDM_RETURN_IF_ERROR(ParseChange(change, for_parts));
   const PackedRows rows =
-      PackedRows::Check(write.addresses(), part.config().address_bits, "").value_or(PackedRows());
+      PackedRows::Check(for_parts.write().addresses(), part.config().address_bits, "")
+          .value_or(PackedRows());
   // Nearly every row selects something here, so the other shards are seldom asked.
   wire::SiftRequest unstored;
   unstored.set_name(own.entry().name());
@@ -113,7 +115,8 @@ absl::StatusOr<std::string> ChangeForParts(const Node& node, const Replica& own,
   for (uint32_t shard = 0; shard < node.shards(); ++shard) {
     if (shard != node.shard()) SDM_RETURN_IF_ERROR(node.members.TryEach(shard, sift));
   }
-  return PartModel::Change(unstored.addresses_size(), change);
+  for_parts.set_unstored_rows(unstored.addresses_size());
+  return for_parts.SerializeAsString();
 }
 
 }  // namespace sdm::server::cluster

@@ -5,9 +5,9 @@
 #include "server/admin/admin_steps.h"
 #include "server/binary/binary_kind.h"
 #include "server/binary/binary_messages.h"
+#include "server/binary/binary_model.h"
 #include "server/binary/binary_steps.h"
 #include "server/cluster/node/creation.h"
-#include "server/cluster/replicas/part_model.h"
 #include "server/cluster/split/panel.h"
 #include "server/cluster/split/split_routes.h"
 
@@ -52,9 +52,11 @@ absl::Status CreateSplit(const Node& node, Call& call, const Request& request,
   const auto install = [&](wire::Entry& entry) {
     Place(node, kBinaryKind.name, 0, /*split=*/true, entry);
     return Distribute(node, entry, [&](ByteSink& sink) {
-      return WriteSnapshot(
-          {IdentityOf(entry), kBinaryKind.version, 0, absl::Now()}, {}, sink,
-          [&](StateWriter& out) { return SaveNewMemory(config, rows, call.pool(), out); });
+      return WriteSnapshot({IdentityOf(entry), kBinaryKind.version, 0, absl::Now()}, {}, sink,
+                           [&](StateWriter& out) {
+                             BinarySettings{config}.Save(out);
+                             return SaveNewMemory(config, rows, call.pool(), out);
+                           });
     });
   };
   SDM_ASSIGN_OR_RETURN(const wire::Entry entry, CreateEntry(node, request.name(), key, install));
@@ -113,11 +115,12 @@ absl::Status RestoreMemory(const Node& node, Call& call, const v1::RestoreMemory
 
   const auto install = [&](wire::Entry& entry) -> absl::Status {
     bool split = false;
-    if (header.identity.kind == kBinaryKind.name && header.kind_version == kBinaryKind.version) {
+    if (header.identity.kind == kBinaryKind.name && header.kind_version <= kBinaryKind.version) {
       StateReader in(reader.frames(), [&](size_t bytes) { return held.Grow(bytes); });
       RequestWindow().Load(in);
-      SDM_ASSIGN_OR_RETURN(const BinaryConfig config, BinaryConfig::Load(in));
-      split = CanSplit(config, node.shards());
+      SDM_ASSIGN_OR_RETURN(const BinarySettings settings,
+                           BinarySettings::Load(in, header.kind_version));
+      split = !settings.share && CanSplit(settings.config, node.shards());
     }
     held.Settle(start.size());
     Place(node, header.identity.kind, header.position, split, entry);
@@ -158,17 +161,24 @@ class SavedParts {
     std::vector<StateReader*> models;
     SnapshotHeader header{};
     RequestWindow requests;
+    BinarySettings settings;
     for (uint32_t shard = 0; shard < shards_; ++shard) {
       Part& part = parts.emplace_back(*panel_, shard);
       SDM_ASSIGN_OR_RETURN(header, part.reader.ReadHeader());
       if (header.position != position()) return absl::UnavailableError("a shard moved on too soon");
       requests = {};  // Every part has the same.
       requests.Load(part.in);
-      PartModel::ExpectShare(part.in, {shard, shards_});
+      if (header.kind_version != kBinaryKind.version) {
+        return absl::UnavailableError("a shard runs another release of sdm-server");
+      }
+      SDM_ASSIGN_OR_RETURN(settings, BinarySettings::Load(part.in, header.kind_version));
+      part.in.Require(settings.share == Share{shard, shards_}, "it is not this shard's part");
       models.push_back(&part.in);
     }
-    return WriteSnapshot(header, requests, sink,
-                         [&](StateWriter& out) { return JoinSaves(models, out); });
+    return WriteSnapshot(header, requests, sink, [&](StateWriter& out) {
+      BinarySettings{settings.config}.Save(out);
+      return JoinSaves(settings.config, models, out);
+    });
   }
 
  private:

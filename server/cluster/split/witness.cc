@@ -5,8 +5,8 @@
 #include "common/random_id.h"
 #include "core/binary/parts.h"
 #include "server/binary/binary_messages.h"
+#include "server/binary/binary_model.h"
 #include "server/binary/binary_steps.h"
-#include "server/cluster/replicas/part_model.h"
 #include "server/cluster/split/split_routes.h"
 
 namespace sdm::server::cluster {
@@ -93,7 +93,7 @@ absl::Status Sift(const Node& node, Call& /*call*/, const wire::SiftRequest& req
 }  // namespace
 
 const BinaryMemory& FixedSideOf(const Replica& replica) {
-  return replica.memory()->Read<PartModel>()->memory();
+  return replica.memory()->Read<BinaryModel>()->memory();
 }
 
 absl::Status Witness::Answer(const wire::Question& question, wire::Answer& answer) {
@@ -110,7 +110,7 @@ absl::Status Witness::Answer(const wire::Question& question, wire::Answer& answe
   SDM_RETURN_IF_ERROR(replica_->CatchUp(question.position()));
   if (question.save()) return Save();
 
-  const auto model = replica_->memory()->Read<PartModel>();
+  const auto model = replica_->memory()->Read<BinaryModel>();
   answer.set_position(model.position());
   if (answer.position() != question.position()) return absl::OkStatus();
   const BinaryMemory& part = model->memory();

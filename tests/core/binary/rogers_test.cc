@@ -221,7 +221,8 @@ TEST(Evolution, IsTheSameWhateverTheBatchesAndRestarts) {
       memory->BeginSave(out)();
       StringSource source(sink.bytes());
       StateReader in(source);
-      memory = BinaryMemory::Load(in, SharedPool()).value();
+      const LocationRange all = memory->range();
+      memory = BinaryMemory::Load(in, memory->config(), all, all, SharedPool()).value();
     }
     uint64_t hash = 0;
     for (uint32_t location = 0; location < 150; ++location) {

@@ -17,13 +17,14 @@ std::string Saved(BinaryMemory& memory) {
   return sink.bytes();
 }
 
-absl::StatusOr<std::unique_ptr<BinaryMemory>> Loaded(const std::string& bytes) {
+absl::StatusOr<std::unique_ptr<BinaryMemory>> Loaded(const BinaryConfig& config,
+                                                     const std::string& bytes) {
   StringSource source(bytes);
   size_t allowed = 0;
   StateReader in(source, [&](size_t more) {
     return (allowed += more) < (64 << 20) ? absl::OkStatus() : absl::ResourceExhaustedError("");
   });
-  return BinaryMemory::Load(in, SharedPool());
+  return BinaryMemory::Load(in, config, config.AllLocations(), config.AllLocations(), SharedPool());
 }
 
 std::vector<std::unique_ptr<BinaryMemory>> OneOfEachKind(const Rows& patterns) {
@@ -61,7 +62,7 @@ TEST(Save, TakesTheStateAtItsStartWhileWritesGoOn) {
     Write(*memory, rest, rest, 3);
     saver.join();
 
-    const auto copy = Loaded(sink.bytes()).value();
+    const auto copy = Loaded(memory->config(), sink.bytes()).value();
     EXPECT_TRUE(Saved(*copy) == at_rest);
     Write(*copy, after, after);
     EXPECT_TRUE(Saved(*copy) == Saved(*memory));
@@ -74,11 +75,11 @@ TEST(Load, RefusesOrSurvivesDamagedBytes) {
   for (const auto& memory : OneOfEachKind(items)) {
     Write(*memory, items, items);
     const std::string good = Saved(*memory);
-    EXPECT_FALSE(Loaded(good.substr(0, good.size() - 1)).ok());
+    EXPECT_FALSE(Loaded(memory->config(), good.substr(0, good.size() - 1)).ok());
     for (int round = 0; round < 100; ++round) {
       std::string bad = good;
       bad[random.Below(round % 2 == 0 ? 60 : bad.size())] ^= static_cast<char>(1 << round % 8);
-      const auto loaded = Loaded(bad);
+      const auto loaded = Loaded(memory->config(), bad);
       if (loaded.ok() && (*loaded)->config().address_bits == 70) {
         EXPECT_EQ(Read(**loaded, items).size(), items.size());
       }
@@ -99,9 +100,10 @@ TEST(Counters, WidenToSixtyFourBits) {
   out.Put<int32_t>(INT32_MAX);
   CounterStore::SaveEnd(out);
 
-  const auto full = Loaded(bytes + record.bytes()).value();
+  const auto full = Loaded(memory->config(), bytes + record.bytes()).value();
   Write(*full, {{1}, {1}}, {{1}, {1}});
-  EXPECT_EQ(Loaded(Saved(*full)).value()->counters().row(0)[0], int64_t{INT32_MAX} + 2);
+  EXPECT_EQ(Loaded(full->config(), Saved(*full)).value()->counters().row(0)[0],
+            int64_t{INT32_MAX} + 2);
 }
 
 TEST(WritePlan, BoundsTheGrowthAndIsZeroWithoutNeed) {

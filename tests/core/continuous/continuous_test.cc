@@ -211,7 +211,7 @@ TEST_P(EitherModel, StateIgnoresBatchesThreadsAndReloads) {
     for (size_t first = 0; first < rows; first += 100) write(steady, first, 100);
     for (size_t first = 0, count = 1; first < rows; first += count, count = 2 * count + 1) {
       write(broken, first, std::min(count, rows - first));
-      broken = Loaded<ContinuousMemory>(Saved(broken), Pool()).value();
+      broken = Loaded<ContinuousMemory>(broken.config(), Saved(broken), Pool()).value();
     }
     EXPECT_TRUE(Saved(steady) == Saved(broken));
     EXPECT_LE(Saved(steady).size(), steady.Bytes() + 200);
@@ -259,7 +259,7 @@ TEST_P(EitherModel, ExtremeValuesGiveFiniteAnswers) {
     const ContinuousRecall recall = memory.Read(queries).value();
     EXPECT_TRUE(CountRealRows("data", recall.data, 2).ok()) << seed;
     for (const double distance : recall.distances) EXPECT_TRUE(std::isfinite(distance)) << seed;
-    EXPECT_TRUE(Loaded<ContinuousMemory>(Saved(memory), Pool()).ok()) << seed;
+    EXPECT_TRUE(Loaded<ContinuousMemory>(memory.config(), Saved(memory), Pool()).ok()) << seed;
   }
 }
 

@@ -132,7 +132,7 @@ TEST_P(SequenceOfEitherModel, LivePiecesEqualAWholeRecording) {
   for (size_t first = 0, count = 0; first < 700; first += count++) {
     count = std::min(count, 700 - first);
     ASSERT_TRUE(live.Learn({Rows(values, 3, first, count), "live", first}).ok());
-    live = Loaded<SequenceMemory>(Saved(live), Pool()).value();
+    live = Loaded<SequenceMemory>(live.settings(), Saved(live), Pool()).value();
   }
   Rollout rollout = live.StartFromRecording("live").value();
   EXPECT_EQ(live.Continue(rollout, 20)->data, Predict(whole, values, 20));
@@ -194,10 +194,11 @@ TEST_P(SequenceOfEitherModel, SurvivesDamagedState) {
   };
   size_t loaded = 0;
   for (size_t at = 0; at < saved.size(); ++at) {
-    ASSERT_FALSE(Loaded<SequenceMemory>(saved.substr(0, at), Pool(), allowance).ok());
+    ASSERT_FALSE(
+        Loaded<SequenceMemory>(memory.settings(), saved.substr(0, at), Pool(), allowance).ok());
     std::string damaged = saved;
     damaged.replace(at, 2, at % 3 == 0 ? "\xff\x7f" : at % 3 == 1 ? "\xff\xff" : "\x01\x60");
-    auto restored = Loaded<SequenceMemory>(damaged, Pool(), allowance);
+    auto restored = Loaded<SequenceMemory>(memory.settings(), damaged, Pool(), allowance);
     if (!restored.ok()) continue;
     ++loaded;
     ASSERT_TRUE(restored->Learn({Rows(values, 3, 0, 6), "open"}).ok()) << at;

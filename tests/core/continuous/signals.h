@@ -75,11 +75,12 @@ std::string Saved(const T& object) {
   return std::move(sink.bytes());
 }
 
-template <typename Memory, typename Pool>
-auto Loaded(const std::string& bytes, Pool& pool, StateReader::Allowance allowance = nullptr) {
+template <typename Memory, typename Config, typename Pool>
+auto Loaded(const Config& config, const std::string& bytes, Pool& pool,
+            StateReader::Allowance allowance = nullptr) {
   StringSource source(bytes);
   StateReader reader(source, std::move(allowance));
-  return Memory::Load(reader, pool);
+  return Memory::Load(config, reader, pool);
 }
 
 }  // namespace sdm::test

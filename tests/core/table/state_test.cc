@@ -24,10 +24,11 @@ Table Mixed(size_t rows, bool numeric_label) {
   });
 }
 
-absl::StatusOr<TableMemory> Loaded(absl::string_view bytes, StateReader::Allowance allowance = {}) {
+absl::StatusOr<TableMemory> Loaded(const TableMemory& like, absl::string_view bytes,
+                                   StateReader::Allowance allowance = {}) {
   StringSource source(bytes);
   StateReader in(source, std::move(allowance));
-  return TableMemory::Load(in);
+  return TableMemory::Load(like.schema(), in);
 }
 
 const std::array<std::pair<Config, bool>, 4> kCases = {{{{.locations = 100}, false},
@@ -42,7 +43,7 @@ TEST(TableState, DoesNotDependOnBatchesOrRestarts) {
         Mixed(config.locations == 100 && numeric_label ? 4600 : 1100, numeric_label);
     TableMemory memory = MemoryFor(table, config);
     for (size_t row = 0; row < table.rows(); ++row) {
-      if (row < 20 || row % 500 == 0) memory = Loaded(Saved(memory)).value();
+      if (row < 20 || row % 500 == 0) memory = Loaded(memory, Saved(memory)).value();
       const size_t bound = memory.Bytes() + memory.Check(table.Slice(row, 1)).value();
       ASSERT_TRUE(memory.Learn(table.Slice(row, 1)).ok());
       ASSERT_LE(memory.Bytes(), bound);
@@ -140,7 +141,7 @@ TEST(TableState, ExtremeValuesLeaveAStateThatLoads) {
     };
     const Table table = MakeTable(2000, fill, seed);
     const TableMemory memory = Taught(table, {.label_type = LabelType::kNumber, .locations = 64});
-    EXPECT_EQ(Loaded(Saved(memory)).status(), absl::OkStatus()) << seed;
+    EXPECT_EQ(Loaded(memory, Saved(memory)).status(), absl::OkStatus()) << seed;
   }
 }
 
@@ -155,22 +156,23 @@ TEST(TableState, DamagedBytesAreRefusedOrHarmless) {
   const Table table = Mixed(60, false);
   const Table more = Mixed(8, false);
   for (const RuleKind rule : {RuleKind::kGradient, RuleKind::kRogers}) {
-    const std::string good = Saved(Taught(table, {.rule = rule, .locations = 64}));
+    const TableMemory taught = Taught(table, {.rule = rule, .locations = 64});
+    const std::string good = Saved(taught);
     const auto no_room = [](size_t bytes) {
       return bytes > 100'000 ? absl::ResourceExhaustedError("full") : absl::OkStatus();
     };
-    EXPECT_TRUE(absl::IsResourceExhausted(Loaded(good, no_room).status()));
+    EXPECT_TRUE(absl::IsResourceExhausted(Loaded(taught, good, no_room).status()));
     Random random(3, 0);
     int refused = 0;
     for (int trial = 0; trial < 1500; ++trial) {
       // Most of the structure is near the start.
       const size_t at = random.Below(trial % 2 == 0 ? 6000 : good.size());
       if (trial % 10 == 0) {
-        EXPECT_FALSE(Loaded(good.substr(0, at)).ok());
+        EXPECT_FALSE(Loaded(taught, good.substr(0, at)).ok());
       }
       std::string bytes = good;
       bytes[at] = static_cast<char>(trial % 3 == 0 ? 0x7f : random.Next());
-      absl::StatusOr<TableMemory> memory = Loaded(bytes);
+      absl::StatusOr<TableMemory> memory = Loaded(taught, bytes);
       refused += !memory.ok();
       if (!memory.ok() || !memory->Learn(more.All()).ok()) continue;
       EXPECT_TRUE(memory->Predict(more.All(), Pool()).ok());

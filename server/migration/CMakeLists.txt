@@ -1,0 +1,1 @@
+target_sources(sdm_server PRIVATE version_1.cc)
