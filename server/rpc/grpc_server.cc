@@ -17,7 +17,7 @@
 #include "server/metrics/metrics.h"
 #include "server/process/logging.h"
 #include "server/rpc/admission.h"
-#include "server/rpc/health.pb.h"
+#include "server/rpc/health.h"
 #include "server/rpc/routes.h"
 
 namespace sdm::server {
@@ -78,6 +78,8 @@ class GrpcCall final : public Call {
     } else if (stream_ == nullptr || !stream_->Read(&bytes)) {
       return false;
     }
+    if (bytes.Length() > max_request_bytes_)
+      return absl::InvalidArgumentError("the request is too long");
     SDM_RETURN_IF_ERROR(Parse(bytes, request));
     return true;
   }
@@ -97,6 +99,8 @@ class GrpcCall final : public Call {
   void Cancel() override { context_.TryCancel(); }
 
   grpc::ServerContext& context() { return context_; }
+  // For a call that needs no token: a larger request is not parsed.
+  void LimitRequests(size_t bytes) { max_request_bytes_ = bytes; }
 
  private:
   std::mutex context_mutex_;  // IsCancelled polls a queue that only a few threads may share.
@@ -104,6 +108,7 @@ class GrpcCall final : public Call {
   Stream* stream_ = nullptr;
   const ByteBuffer* request_ = nullptr;
   ByteBuffer* response_ = nullptr;
+  size_t max_request_bytes_ = SIZE_MAX;
 };
 
 // The guards that every call passes on its way to its route. No stranger's bytes are parsed.
@@ -156,29 +161,23 @@ class Gate {
   Admission admission_;
 };
 
-// The standard health check, which is open to all. gRPC's own starts threads that poll beside the
-// server's, and each call that they pick up then waits for a second thread to wake.
-absl::Status CheckHealth(bool serving, const ByteBuffer& request, ByteBuffer& response) {
-  constexpr size_t kMaxRequestBytes = 1024;
-  grpc::health::v1::HealthCheckRequest asked;
-  if (request.Length() > kMaxRequestBytes || !Parse(request, asked).ok() ||
-      !asked.service().empty()) {
-    return absl::NotFoundError("health is known for the whole server alone; leave `service` empty");
-  }
-  grpc::health::v1::HealthCheckResponse health;
-  health.set_status(serving ? health.SERVING : health.NOT_SERVING);
-  return Serialize(health, response);
-}
-
 // Registers routes as protoc's generated code would, but for raw bytes.
 class RoutedService final : public grpc::Service {
  public:
-  RoutedService(const Routes& routes, Gate& gate, Registry& registry) {
-    AddUnary("/grpc.health.v1.Health/Check",
-             [&](Service*, grpc::ServerContext*, const ByteBuffer* request, ByteBuffer* response) {
-               const bool serving = registry.IsReady() && !gate.admission().draining();
-               return ToGrpc(CheckHealth(serving, *request, *response));
-             });
+  RoutedService(const Routes& routes, Gate& gate, Health& health, Registry& registry) {
+    constexpr size_t kMaxHealthRequestBytes = 1024;
+    AddUnary("/grpc.health.v1.Health/Check", [&](Service*, grpc::ServerContext* context,
+                                                 const ByteBuffer* request, ByteBuffer* response) {
+      GrpcCall call(registry, *context, *request, *response);
+      call.LimitRequests(kMaxHealthRequestBytes);
+      return ToGrpc(health.Check(call));
+    });
+    AddStreaming("/grpc.health.v1.Health/Watch",
+                 [&](Service*, grpc::ServerContext* context, Stream* stream) {
+                   GrpcCall call(registry, *context, *stream);
+                   call.LimitRequests(kMaxHealthRequestBytes);
+                   return ToGrpc(health.Watch(call));
+                 });
     for (const Route& route : routes.all()) {
       if (route.method->client_streaming() || route.method->server_streaming()) {
         AddStreaming(route.path.c_str(),
@@ -231,10 +230,12 @@ class RunningServer final : public GrpcServer {
                 Registry& registry, Metrics& metrics)
       : options_(options),
         gate_(tokens, metrics, options.max_calls),
-        service_(routes, gate_, registry) {}
+        health_(routes, registry),
+        service_(routes, gate_, health_, registry) {}
 
   ~RunningServer() override {
     if (server_ == nullptr) return;
+    health_.Stop();
     gate_.admission().Drain(std::chrono::seconds(2));
     // Long enough for the last replies. gRPC would spend any longer time waiting on idle clients.
     server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(50));
@@ -275,6 +276,7 @@ class RunningServer final : public GrpcServer {
  private:
   const Options& options_;
   Gate gate_;
+  Health health_;
   RoutedService service_;
   std::unique_ptr<grpc::Server> server_;
   int port_ = 0;

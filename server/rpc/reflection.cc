@@ -5,17 +5,15 @@
 #include "google/protobuf/descriptor.pb.h"
 #include "server/rpc/health.pb.h"
 #include "server/rpc/reflection.pb.h"
+#include "server/rpc/reflection_v1alpha.pb.h"
 #include "server/rpc/routes.h"
 
 namespace sdm::server {
 namespace {
 
 using google::protobuf::FileDescriptor;
-using Request = grpc::reflection::v1alpha::ServerReflectionRequest;
-using Response = grpc::reflection::v1alpha::ServerReflectionResponse;
 
-void AddWithImports(const FileDescriptor& file, std::set<const FileDescriptor*>& added,
-                    Response::Files& out) {
+void AddWithImports(const FileDescriptor& file, std::set<const FileDescriptor*>& added, auto& out) {
   if (!added.insert(&file).second) return;
   google::protobuf::FileDescriptorProto described;
   file.CopyTo(&described);
@@ -23,6 +21,7 @@ void AddWithImports(const FileDescriptor& file, std::set<const FileDescriptor*>&
   for (int i = 0; i < file.dependency_count(); ++i) AddWithImports(*file.dependency(i), added, out);
 }
 
+template <typename Request, typename Response>
 Response Answer(const Request& request, const std::set<std::string>& services) {
   const auto& pool = *google::protobuf::DescriptorPool::generated_pool();
   const FileDescriptor* file =
@@ -50,22 +49,33 @@ Response Answer(const Request& request, const std::set<std::string>& services) {
   return response;
 }
 
-}  // namespace
-
-void AddReflectionRoute(Routes& routes) {
-  std::set<std::string> services = {
-      grpc::health::v1::HealthCheckRequest::descriptor()->file()->service(0)->full_name(),
-      Request::descriptor()->file()->service(0)->full_name()};
-  for (const Route& route : routes.all()) services.insert(route.method->service()->full_name());
+template <typename Request, typename Response>
+void AddVersion(Routes& routes, const std::set<std::string>& services) {
   routes.Add(Role::kReadOnly, Request::default_instance(), Response::default_instance(),
              [services](Call& call, const Message& first, Message& /*response*/) -> absl::Status {
                Request request = static_cast<const Request&>(first);
                for (bool arrived = true; arrived;) {
-                 SDM_RETURN_IF_ERROR(call.Send(Answer(request, services)));
+                 SDM_RETURN_IF_ERROR(call.Send(Answer<Request, Response>(request, services)));
                  SDM_ASSIGN_OR_RETURN(arrived, call.Receive(request));
                }
                return absl::OkStatus();
              });
+}
+
+}  // namespace
+
+void AddReflectionRoute(Routes& routes) {
+  namespace current = grpc::reflection::v1;
+  namespace older = grpc::reflection::v1alpha;
+  std::set<std::string> services;
+  for (const auto* request : {grpc::health::v1::HealthCheckRequest::descriptor(),
+                              current::ServerReflectionRequest::descriptor(),
+                              older::ServerReflectionRequest::descriptor()}) {
+    services.insert(request->file()->service(0)->full_name());
+  }
+  for (const Route& route : routes.all()) services.insert(route.method->service()->full_name());
+  AddVersion<current::ServerReflectionRequest, current::ServerReflectionResponse>(routes, services);
+  AddVersion<older::ServerReflectionRequest, older::ServerReflectionResponse>(routes, services);
 }
 
 }  // namespace sdm::server

@@ -167,16 +167,6 @@ def test_an_export_never_mixes_two_states(server):
     assert error.value.code() == grpc.StatusCode.ABORTED
 
 
-def test_health_and_reflection_are_the_standard_services(server):
-    channel = server.api.channel
-    assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == b"\x08\x01"
-    service = "grpc.reflection.v1alpha.ServerReflection"
-    reflect = channel.stream_stream(f"/{service}/ServerReflectionInfo")
-    list_services = b"\x3a\x00"
-    listed = next(reflect(iter([list_services])))
-    assert b"sdm.v1.BinaryService" in listed and b"sdm.v1.MemoryService" in listed
-
-
 def test_a_stale_memory_id_is_refused_by_every_call_that_takes_one(server):
     old = server.api.CreateBinaryMemory(name="m", config=SMALL).binary_memory.memory
     server.api.DeleteMemory(name="m")

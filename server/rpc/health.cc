@@ -1,0 +1,72 @@
+#include "server/rpc/health.h"
+
+#include "absl/strings/str_cat.h"
+#include "server/process/logging.h"
+
+namespace sdm::server {
+namespace {
+
+absl::StatusOr<std::string> ReceiveServiceName(Call& call) {
+  grpc::health::v1::HealthCheckRequest request;
+  SDM_ASSIGN_OR_RETURN(const bool arrived, call.Receive(request));
+  if (!arrived) return absl::InvalidArgumentError("the stream held no request");
+  return std::move(*request.mutable_service());
+}
+
+}  // namespace
+
+Health::Health(const Routes& routes, const Registry& registry) : registry_(registry) {
+  for (const Route& route : routes.all()) services_.insert(route.method->service()->full_name());
+}
+
+Health::Response::ServingStatus Health::StatusOf(const std::string& service) const {
+  if (!services_.contains(service)) return Response::SERVICE_UNKNOWN;
+  const std::lock_guard lock(mutex_);
+  return registry_.IsReady() && !stopping_ ? Response::SERVING : Response::NOT_SERVING;
+}
+
+absl::Status Health::Check(Call& call) {
+  SDM_ASSIGN_OR_RETURN(const std::string service, ReceiveServiceName(call));
+  Response response;
+  response.set_status(StatusOf(service));
+  if (response.status() != Response::SERVICE_UNKNOWN) return call.Send(response);
+  return absl::NotFoundError(absl::StrCat("there is no service named ", Quoted(service)));
+}
+
+absl::Status Health::Watch(Call& call) {
+  std::unique_lock lock(mutex_);
+  // With this code alone, the standard has a client go on using the server.
+  if (watchers_ == kMaxWatchers) {
+    return absl::UnimplementedError("the server has its limit of watchers; poll with Check");
+  }
+  ++watchers_;
+  lock.unlock();
+  absl::Status status = Follow(call);
+  lock.lock();
+  --watchers_;
+  return status;
+}
+
+absl::Status Health::Follow(Call& call) {
+  SDM_ASSIGN_OR_RETURN(const std::string service, ReceiveServiceName(call));
+  Response sent;
+  for (bool stopping = false; !call.Cancelled();) {
+    if (const auto status = StatusOf(service); status != sent.status()) {
+      sent.set_status(status);
+      SDM_RETURN_IF_ERROR(call.Send(sent));
+    }
+    if (stopping) return absl::UnavailableError("it is stopping");
+    std::unique_lock lock(mutex_);
+    stopping =
+        stopped_.wait_for(lock, std::chrono::milliseconds(250), [this] { return stopping_; });
+  }
+  return absl::CancelledError("the client has gone");
+}
+
+void Health::Stop() {
+  const std::lock_guard lock(mutex_);
+  stopping_ = true;
+  stopped_.notify_all();
+}
+
+}  // namespace sdm::server

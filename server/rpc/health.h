@@ -1,0 +1,46 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/rpc/health.pb.h"
+#include "server/rpc/routes.h"
+
+namespace sdm::server {
+
+// The standard health service, which is open to all. gRPC's own starts threads that poll beside the
+// server's, and each call that they pick up then waits for a second thread to wake. Thread-safe.
+class Health {
+ public:
+  // Each watcher holds a thread.
+  static constexpr int kMaxWatchers = 64;
+
+  // Knows the whole server, whose name is empty, and each service of `routes`.
+  Health(const Routes& routes, const Registry& registry);
+
+  absl::Status Check(Call& call);
+  // Sends the status and each change of it, until the client leaves or the server stops.
+  absl::Status Watch(Call& call);
+
+  // Reports NOT_SERVING from now on, and ends the watches.
+  void Stop();
+
+ private:
+  using Response = grpc::health::v1::HealthCheckResponse;
+
+  absl::Status Follow(Call& call);
+  Response::ServingStatus StatusOf(const std::string& service) const;
+
+  std::set<std::string> services_ = {""};
+  const Registry& registry_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable stopped_;
+  bool stopping_ = false;  // Guarded by mutex_.
+  int watchers_ = 0;       // Guarded by mutex_.
+};
+
+}  // namespace sdm::server
