@@ -8,6 +8,8 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <mutex>
+#include <set>
 #include <utility>
 
 #include "absl/memory/memory.h"
@@ -32,7 +34,20 @@ absl::Status WriteAll(int descriptor, absl::string_view bytes) {
   return absl::OkStatus();
 }
 
+std::mutex inputs_mutex;
+std::set<std::pair<dev_t, ino_t>> inputs;  // Guarded by inputs_mutex.
+
 }  // namespace
+
+void NoteInput(const struct stat& file) {
+  const std::lock_guard lock(inputs_mutex);
+  if (S_ISREG(file.st_mode)) inputs.emplace(file.st_dev, file.st_ino);
+}
+
+bool IsInput(const struct stat& file) {
+  const std::lock_guard lock(inputs_mutex);
+  return inputs.contains({file.st_dev, file.st_ino});
+}
 
 absl::StatusOr<std::unique_ptr<InputFile>> InputFile::Open(const std::string& path) {
   const bool is_stdin = path == "-";
@@ -49,6 +64,7 @@ absl::StatusOr<std::unique_ptr<InputFile>> InputFile::Open(const std::string& pa
   if (S_ISDIR(info.st_mode)) {
     return absl::InvalidArgumentError(absl::StrCat(name, " is a folder; name a file in it"));
   }
+  NoteInput(info);
   if (S_ISREG(info.st_mode)) file->start_ = lseek(descriptor, 0, SEEK_CUR);
   return file;
 }

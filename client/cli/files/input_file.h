@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -61,6 +63,11 @@ class InputFile {
   bool replaying_ = false;
   bool recording_ = false;
 };
+
+// The plain files that this process has opened to read, which OutputFile refuses to write over
+// under any of their names. InputFile::Open notes its own. Thread-safe.
+void NoteInput(const struct stat& file);
+bool IsInput(const struct stat& file);
 
 // INVALID_ARGUMENT, as "NAME, line LINE: PROBLEM".
 absl::Status LineError(absl::string_view name, uint64_t line, absl::string_view problem);

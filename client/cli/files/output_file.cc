@@ -11,6 +11,7 @@
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
+#include "client/cli/files/input_file.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
@@ -24,11 +25,21 @@ bool IsStandardOutput(const struct stat& file) {
          output.st_ino == file.st_ino;
 }
 
+absl::Status RefuseInput(const std::string& path) {
+  struct stat file {};
+  const bool exists = (path == "-" ? fstat(STDOUT_FILENO, &file) : stat(path.c_str(), &file)) == 0;
+  if (!exists || !IsInput(file)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(path == "-" ? "standard output" : path,
+                   " is also an input of this command; write to another file"));
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string& path,
                                                                Readers readers) {
   if (path.empty()) return absl::InvalidArgumentError("the output file's name is empty");
+  SDM_RETURN_IF_ERROR(RefuseInput(path));
   auto file = absl::WrapUnique(new OutputFile(path == "-" ? "standard output" : path));
   struct stat older {};
   const bool exists = stat(path.c_str(), &older) == 0;
@@ -91,6 +102,7 @@ absl::Status OutputFile::Flush() {
 absl::Status OutputFile::Commit() {
   SDM_RETURN_IF_ERROR(Flush());
   if (temporary_.empty()) return absl::OkStatus();
+  SDM_RETURN_IF_ERROR(RefuseInput(name_));  // It may have been opened since Create.
   SDM_RETURN_IF_ERROR(Check(fsync(fileno(stream_)) == 0));
   if (!nameless_.empty()) {
     SDM_RETURN_IF_ERROR(Check(

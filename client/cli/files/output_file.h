@@ -13,7 +13,8 @@
 namespace sdm::cli {
 
 // A file that appears whole or not at all: the bytes go to a temporary file beside it until
-// Commit. Standard output, pipes and devices are written in place. Not thread-safe.
+// Commit. Standard output, pipes and devices are written in place. A file that this process
+// reads is refused. Not thread-safe.
 class OutputFile {
  public:
   enum class Readers { kAsBefore, kOwnerOnly };
