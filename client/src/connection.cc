@@ -37,6 +37,15 @@ absl::StatusOr<std::string> ReadPem(const std::string& path) {
   return absl::InvalidArgumentError(absl::StrCat("cannot read the TLS file ", path));
 }
 
+// Empty for the system's own file, which gRPC finds.
+std::string AuthoritiesFile(const ConnectionOptions& options) {
+  std::string path = options.tls_ca_file;
+  for (const char* variable : {"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "SSL_CERT_FILE"}) {
+    if (path.empty()) path = EnvironmentVariable(variable);
+  }
+  return path;
+}
+
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
     const ConnectionOptions& options) {
   if (!UsesTls(options)) return grpc::InsecureChannelCredentials();
@@ -44,7 +53,7 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
     return absl::InvalidArgumentError("a TLS certificate and its key go together; give both");
   }
   grpc::SslCredentialsOptions tls;
-  SDM_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem(options.tls_ca_file));
+  SDM_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem(AuthoritiesFile(options)));
   SDM_ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadPem(options.tls_cert_file));
   SDM_ASSIGN_OR_RETURN(tls.pem_private_key, ReadPem(options.tls_key_file));
   return grpc::SslCredentials(tls);

@@ -5,8 +5,7 @@ import ipaddress
 import os
 import re
 from pathlib import Path
-
-import grpc
+from typing import NamedTuple
 
 from sdm.errors import FailedPreconditionError, InvalidArgumentError
 
@@ -14,8 +13,24 @@ FilePath = str | os.PathLike[str]
 
 DEFAULT_SERVER = "127.0.0.1:50051"
 
+# Where Debian, Red Hat, SUSE and Alpine keep the authorities that the system trusts.
+SYSTEM_AUTHORITIES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+)
+
 _ON = ("1", "true", "yes")
 _OFF = ("0", "false", "no")
+
+
+class TlsFiles(NamedTuple):
+    """The content of PEM files, in the order in which gRPC takes them."""
+
+    authorities: bytes | None
+    key: bytes | None
+    certificate: bytes | None
 
 
 def is_loopback(server: str) -> bool:
@@ -29,7 +44,7 @@ def is_loopback(server: str) -> bool:
 
 
 def find_server(server: str | None) -> str:
-    return str(_setting(server, "server", "SDM_SERVER") or DEFAULT_SERVER)
+    return str(_setting(server, "server", "SDM_SERVER") or _listening_address() or DEFAULT_SERVER)
 
 
 def find_token(server: str, token: str | None, token_file: FilePath | None) -> str:
@@ -47,9 +62,9 @@ def find_token(server: str, token: str | None, token_file: FilePath | None) -> s
     return token
 
 
-def tls_credentials(
+def find_tls(
     tls: bool | None, ca: FilePath | None, cert: FilePath | None, key: FilePath | None
-) -> grpc.ChannelCredentials | None:
+) -> TlsFiles | None:
     """None stands for no TLS."""
     ca = _setting(ca, "tls_ca", "SDM_TLS_CA")
     cert = _setting(cert, "tls_cert", "SDM_CLIENT_TLS_CERT")
@@ -58,9 +73,8 @@ def tls_credentials(
         return None
     if bool(cert) != bool(key):
         raise InvalidArgumentError("a TLS certificate and its key go together; give both")
-    return grpc.ssl_channel_credentials(
-        *(_read(path, "TLS") if path else None for path in (ca, key, cert))
-    )
+    paths = (ca or _system_authorities(), key, cert)
+    return TlsFiles(*(_read(path, "TLS") if path else None for path in paths))
 
 
 def check_cleartext_token(server: str, allowed: bool | None) -> None:
@@ -71,6 +85,22 @@ def check_cleartext_token(server: str, allowed: bool | None) -> None:
             f"the token would travel to {server} in the clear; use TLS or, on a network that you "
             "trust, allow it (allow_cleartext_token=True)"
         )
+
+
+def _system_authorities() -> str | None:
+    """Left to itself, grpcio trusts only the list that it ships, and so no company's authority."""
+    for variable in ("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "SSL_CERT_FILE"):
+        if path := os.environ.get(variable):
+            return path
+    return next((path for path in SYSTEM_AUTHORITIES if os.path.isfile(path)), None)
+
+
+def _listening_address() -> str | None:
+    """Where a server that shares this environment can be called, if SDM_LISTEN tells."""
+    host, colon, port = os.environ.get("SDM_LISTEN", "").rpartition(":")
+    if not colon or port == "0":
+        return None
+    return f"{'127.0.0.1' if host in ('0.0.0.0', '[::]') else host}:{port}"
 
 
 def _is_own_server(server: str) -> bool:

@@ -12,6 +12,7 @@ from google.protobuf.message import Message
 
 from sdm import _access
 from sdm._access import FilePath
+from sdm._channel import LazyChannel
 from sdm._messages import M
 from sdm.errors import InvalidArgumentError, explain
 
@@ -56,23 +57,31 @@ class Connection:
         self.first_retry_for = first_retry_for
         self._has_answered = False
 
-        token = _access.find_token(self.server, token, token_file)
-        self._metadata = [("authorization", f"Bearer {token}")] if token else []
-        options = {
-            "grpc.enable_http_proxy": int(not _access.is_loopback(self.server)),
-            "grpc.initial_reconnect_backoff_ms": 100,
-            "grpc.max_reconnect_backoff_ms": 1000,
-            "grpc.enable_retries": 0,
-            "grpc.use_local_subchannel_pool": 1,
+        found_token = _access.find_token(self.server, token, token_file)
+        self._metadata = [("authorization", f"Bearer {found_token}")] if found_token else []
+        tls_files = _access.find_tls(tls, tls_ca, tls_cert, tls_key)
+        self._tls = tls_files is not None
+        if found_token and not self._tls:
+            _access.check_cleartext_token(self.server, allow_cleartext_token)
+        self._channel = LazyChannel(self.server, tls_files)
+        self._access_arguments = {
+            "token": token,
+            "token_file": token_file,
+            "tls": self._tls,
+            "tls_ca": tls_ca,
+            "tls_cert": tls_cert,
+            "tls_key": tls_key,
+            "allow_cleartext_token": allow_cleartext_token,
         }
-        credentials = _access.tls_credentials(tls, tls_ca, tls_cert, tls_key)
-        self._tls = credentials is not None
-        if credentials:
-            self._channel = grpc.secure_channel(self.server, credentials, list(options.items()))
-        else:
-            if token:
-                _access.check_cleartext_token(self.server, allow_cleartext_token)
-            self._channel = grpc.insecure_channel(self.server, list(options.items()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no secret that was read from a file or the environment. The process that
+        loads it reads those itself."""
+        public = ("server", "timeout", "stream_timeout", "retry_for", "first_retry_for")
+        return self._access_arguments | {name: getattr(self, name) for name in public}
+
+    def __setstate__(self, arguments: dict[str, Any]) -> None:
+        Connection.__init__(self, **arguments)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.server!r})"
@@ -92,7 +101,7 @@ class Connection:
 
     def _check_health(self, timeout: float, wait: bool) -> bool:
         # On the wire these equal an empty HealthCheckRequest and a HealthCheckResponse.
-        check = self._channel.unary_unary(
+        check = self._channel.get().unary_unary(
             "/grpc.health.v1.Health/Check", None, wrappers_pb2.Int32Value.FromString
         )
         try:
@@ -101,13 +110,13 @@ class Connection:
             return False
 
     def call(self, request: Message, reply: type[M]) -> M:
-        send = self._channel.unary_unary(*_method(request, reply))
+        send = self._channel.get().unary_unary(*_method(request, reply))
         answer: M = self._retry(request, lambda: send(request, self.timeout, self._metadata))
         return answer
 
     def upload(self, first: Message, rest: Callable[[], Iterable[Message]], reply: type[M]) -> M:
         """Streams `first` and then `rest()`, which each retry calls again."""
-        send = self._channel.stream_unary(*_method(first, reply))
+        send = self._channel.get().stream_unary(*_method(first, reply))
         answer: M = self._retry(
             first,
             lambda: send(itertools.chain([first], rest()), self.stream_timeout, self._metadata),
@@ -116,7 +125,7 @@ class Connection:
 
     def download(self, request: Message, reply: type[M]) -> Iterator[M]:
         """Yields a stream's replies. Retries only before the first."""
-        send = self._channel.unary_stream(*_method(request, reply))
+        send = self._channel.get().unary_stream(*_method(request, reply))
 
         def start() -> tuple[grpc.Call, list[M]]:
             stream = send(request, self.stream_timeout, self._metadata)

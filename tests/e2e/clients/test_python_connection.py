@@ -185,12 +185,48 @@ def test_bad_settings_are_refused_at_once(tmp_path):
             sdm.Client(**settings)
 
 
-def test_mutual_tls(tmp_path):
+@pytest.fixture
+def pem(tmp_path):
+    """A certificate that is its own authority, and its key."""
     cert, key = tmp_path / "cert", tmp_path / "key"
     run(
         *"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(),
         *"-subj /CN=sdm -addext subjectAltName=IP:127.0.0.1".split(), "-keyout", key, "-out", cert,
     )
+    return cert, key
+
+
+def test_tls_trusts_the_authorities_that_the_system_does(tmp_path, pem, monkeypatch):
+    cert, key = pem
+    for variable in ["GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "SSL_CERT_FILE"]:
+        monkeypatch.delenv(variable, raising=False)
+    with Server(tmp_path, "--tls-cert", cert, "--tls-key", key) as server:
+        assert not sdm.Client(server.address, tls=True).is_serving()
+        server.cli("health", "--tls", exit_code=1)
+        with monkeypatch.context() as patch:
+            patch.setenv("SSL_CERT_FILE", str(cert))
+            assert sdm.Client(server.address, tls=True).is_serving()
+            server.cli("health", "--tls")
+        monkeypatch.setattr("sdm._access.SYSTEM_AUTHORITIES", [tmp_path / "absent", cert])
+        assert sdm.Client(server.address, tls=True).is_serving()
+
+
+def test_finds_a_server_that_shares_its_environment(monkeypatch):
+    for listen, address in [
+        ("0.0.0.0:7", "127.0.0.1:7"),
+        ("[::]:7", "127.0.0.1:7"),
+        ("[::1]:7", "[::1]:7"),
+        ("unix:/run/sdm", "unix:/run/sdm"),
+        ("0.0.0.0:0", DEFAULT_SERVER),
+    ]:
+        monkeypatch.setenv("SDM_LISTEN", listen)
+        assert sdm.Client().server == address
+    monkeypatch.setenv("SDM_SERVER", "127.0.0.1:8")
+    assert sdm.Client().server == "127.0.0.1:8"
+
+
+def test_mutual_tls(tmp_path, pem):
+    cert, key = pem
     with Server(tmp_path, "--tls-cert", cert, "--tls-key", key, "--tls-client-ca", cert) as server:
         identity = {"tls_cert": cert, "tls_key": key}
         assert sdm.Client(server.address, tls_ca=cert, **identity).memories() == []
