@@ -13,7 +13,7 @@ FROM ${BASE_IMAGE}
 # The package names the shared libraries that the programs need on this release of Debian.
 COPY --from=build /src/build/sdm_*.deb /tmp/
 RUN apt-get update \
- && apt-get install -y --no-install-recommends /tmp/sdm_*.deb \
+ && apt-get install -y --no-install-recommends ca-certificates /tmp/sdm_*.deb \
  && apt-get clean \
  && rm -rf /tmp/sdm_*.deb /var/lib/apt/lists/* \
  && groupadd --gid 10001 sdm \
@@ -24,5 +24,6 @@ USER 10001:10001
 ENV SDM_DATA_DIR=/data SDM_LISTEN=0.0.0.0:50051
 VOLUME /data
 EXPOSE 50051
+# The client finds the server by SDM_LISTEN.
 HEALTHCHECK --interval=10s --start-period=60s CMD ["sdm", "health"]
 CMD ["sdm-server"]

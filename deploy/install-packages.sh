@@ -6,8 +6,8 @@ packages=()
 for group in "$@"; do
   case $group in
     build)
-      packages+=(cmake g++ ninja-build pkg-config protobuf-compiler libabsl-dev libcivetweb-dev
-        libcli11-dev libcsv-dev libeigen3-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev
+      packages+=(cmake g++ ninja-build pkg-config protobuf-compiler libabsl-dev libcli11-dev libcsv-dev
+        libeigen3-dev libgrpc++-dev libhwy-dev libmicrohttpd-dev libprotobuf-dev libspdlog-dev
         libsqlite3-dev libssl-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev prometheus-cpp-dev
         zlib1g-dev dpkg-dev file)
       ;;

@@ -1,3 +1,4 @@
+#include <grpc/support/log.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -27,6 +28,11 @@ sigset_t BlockStopSignals() {
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
+}
+
+void LogGrpcLine(gpr_log_func_args* line) {
+  const auto log = line->severity == GPR_LOG_SEVERITY_ERROR ? LogWarning : LogInfo;
+  log(absl::StrCat("gRPC: ", line->message));
 }
 
 absl::Status Serve(const Options& options) {
@@ -91,6 +97,7 @@ int main(int argc, char** argv) {
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
   const auto& options = std::get<server::Options>(parsed);
   server::StartLogging(options.log_level, options.log_format == "json");
+  gpr_set_log_function(server::LogGrpcLine);
   if (const absl::Status status = server::Serve(options); !status.ok()) {
     server::LogError(status.message());
     return 1;

@@ -53,7 +53,8 @@ void CommandLine::AddSharedFlags(CLI::App& app) {
         ->type_name("SECONDS")
         ->group(group);
   };
-  text("--server", options.server, "HOST:PORT", "By default SDM_SERVER, or 127.0.0.1:50051");
+  text("--server", options.server, "HOST:PORT",
+       "By default SDM_SERVER, SDM_LISTEN or 127.0.0.1:50051");
   app.add_flag("--json", session_.json, "Print the result as JSON")->group(group);
   text("--token-file", session_.token_file, "FILE", "A file that holds the token");
   app.add_flag("--tls", options.tls, "Use TLS, and trust the system's authorities")->group(group);

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "client/cli/files/input_file.h"
 #include "common/defaults.h"
 
 namespace sdm::cli {
@@ -24,6 +25,15 @@ std::optional<std::string> ReadToken(const std::string& path) {
   std::ostringstream text;
   if (!(text << std::ifstream(path).rdbuf())) return std::nullopt;
   return std::string(absl::StripAsciiWhitespace(absl::StripPrefix(text.str(), "\xEF\xBB\xBF")));
+}
+
+// Where a server that shares this environment can be called, if SDM_LISTEN tells.
+std::optional<std::string> ListeningAddress() {
+  const std::string listen = EnvironmentVariable("SDM_LISTEN");
+  const size_t colon = listen.rfind(':');
+  if (colon == std::string::npos || listen.substr(colon) == ":0") return std::nullopt;
+  const std::string host = listen.substr(0, colon);
+  return host == "0.0.0.0" || host == "[::]" ? "127.0.0.1" + listen.substr(colon) : listen;
 }
 
 // Another port on loopback may be a tunnel to somebody else's server.
@@ -47,6 +57,7 @@ std::string OwnServersToken() {
 }  // namespace
 
 absl::Status Session::ReadEnvironment() {
+  options.server = ListeningAddress().value_or(options.server);
   for (const auto& [variable, value] : {std::pair("SDM_SERVER", &options.server),
                                         {"SDM_CLIENT_TOKEN_FILE", &token_file},
                                         {"SDM_TLS_CA", &options.tls_ca_file},
@@ -79,6 +90,10 @@ absl::StatusOr<client::Connection> Session::Connect() const {
     resolved.token = *token;
   } else if (resolved.token.empty() && IsOwnServer(options.server)) {
     resolved.token = OwnServersToken();
+  }
+  for (const std::string& path :
+       {token_file, options.tls_ca_file, options.tls_cert_file, options.tls_key_file}) {
+    if (struct stat file{}; stat(path.c_str(), &file) == 0) NoteInput(file);
   }
   return client::Connection::Open(resolved);
 }

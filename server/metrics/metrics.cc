@@ -1,84 +1,72 @@
 #include "server/metrics/metrics.h"
 
 #include <prometheus/counter.h>
-#include <prometheus/exposer.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "common/defaults.h"
 #include "common/status_macros.h"
 #include "server/access/tokens.h"
 #include "server/memory/registry.h"
+#include "server/metrics/metrics_endpoint.h"
 #include "server/process/logging.h"
 
 namespace sdm::server {
 namespace {
 
 // Reads the memories at each scrape, so that a deleted one leaves no series behind.
-class MemoryCollector final : public prometheus::Collectable {
- public:
-  explicit MemoryCollector(const Registry& registry) : registry_(registry) {}
+std::vector<prometheus::MetricFamily> CollectMemories(const Registry& registry) {
+  prometheus::Registry scrape;
+  const auto set = [&](const char* name, const char* help, const prometheus::Labels& labels,
+                       auto value) {
+    prometheus::BuildGauge().Name(name).Help(help).Register(scrape).Add(labels).Set(
+        static_cast<double>(value));
+  };
+  const Budget& budget = registry.host().budget;
+  set("sdm_budget_bytes", "The RAM that all memories may take.", {}, budget.limit());
+  set("sdm_reserved_bytes", "How much of the budget is taken.", {}, budget.reserved());
 
-  std::vector<prometheus::MetricFamily> Collect() const override {
-    prometheus::Registry scrape;
-    const auto set = [&](const char* name, const char* help, const prometheus::Labels& labels,
-                         auto value) {
-      prometheus::BuildGauge().Name(name).Help(help).Register(scrape).Add(labels).Set(
-          static_cast<double>(value));
-    };
-    const Budget& budget = registry_.host().budget;
-    set("sdm_budget_bytes", "The RAM that all memories may take.", {}, budget.limit());
-    set("sdm_reserved_bytes", "How much of the budget is taken.", {}, budget.reserved());
-
-    for (const Listing& listing : registry_.List("", SIZE_MAX)) {
-      const prometheus::Labels labels = {{"memory", listing.identity.name},
-                                         {"kind", listing.identity.kind}};
-      const Vitals vitals = listing.memory.ok() ? (*listing.memory)->vitals()
-                                                : Vitals{.storage = listing.memory.status()};
-      set("sdm_memory_serving", "0 if the memory is read-only or set aside.", labels,
-          vitals.storage.ok());
-      if (!listing.memory.ok()) continue;
-      set("sdm_memory_ram_bytes", "The RAM reserved for the memory.", labels, vitals.ram_bytes);
-      set("sdm_memory_log_bytes", "The changes that a restart would replay.", labels,
-          vitals.log_bytes);
-      set("sdm_memory_snapshot_age_seconds", "The time since the memory's last snapshot.", labels,
-          absl::ToDoubleSeconds(absl::Now() - vitals.snapshot_time));
-      if (vitals.load) {
-        set("sdm_memory_load_ratio", "Writes over the estimated capacity.", labels, *vitals.load);
-      }
-      prometheus::BuildCounter()
-          .Name("sdm_memory_changes_total")
-          .Help("The changes that the memory has logged.")
-          .Register(scrape)
-          .Add(labels)
-          .Increment(static_cast<double>(vitals.position));
+  for (const Listing& listing : registry.List("", SIZE_MAX)) {
+    const prometheus::Labels labels = {{"memory", listing.identity.name},
+                                       {"kind", listing.identity.kind}};
+    const Vitals vitals = listing.memory.ok() ? (*listing.memory)->vitals()
+                                              : Vitals{.storage = listing.memory.status()};
+    set("sdm_memory_serving", "0 if the memory is read-only or set aside.", labels,
+        vitals.storage.ok());
+    if (!listing.memory.ok()) continue;
+    set("sdm_memory_ram_bytes", "The RAM reserved for the memory.", labels, vitals.ram_bytes);
+    set("sdm_memory_log_bytes", "The changes that a restart would replay.", labels,
+        vitals.log_bytes);
+    set("sdm_memory_snapshot_age_seconds", "The time since the memory's last snapshot.", labels,
+        absl::ToDoubleSeconds(absl::Now() - vitals.snapshot_time));
+    if (vitals.load) {
+      set("sdm_memory_load_ratio", "Writes over the estimated capacity.", labels, *vitals.load);
     }
-    return scrape.Collect();
+    prometheus::BuildCounter()
+        .Name("sdm_memory_changes_total")
+        .Help("The changes that the memory has logged.")
+        .Register(scrape)
+        .Add(labels)
+        .Increment(static_cast<double>(vitals.position));
   }
-
- private:
-  const Registry& registry_;
-};
+  return scrape.Collect();
+}
 
 class ExposedMetrics final : public Metrics {
  public:
-  // Throws, as prometheus-cpp does, if it cannot listen.
-  ExposedMetrics(const std::string& address, const Tokens& tokens, const Registry& registry)
-      : memories_(std::make_shared<MemoryCollector>(registry)), exposer_(address) {
-    if (!tokens.empty()) {
-      exposer_.RegisterAuth([&tokens](const std::string& /*user*/, const std::string& password) {
-        return tokens.Authorize("Bearer " + password, Role::kReadOnly).ok();
-      });
-    }
-    exposer_.RegisterCollectable(calls_);
-    exposer_.RegisterCollectable(memories_);
+  absl::Status Listen(const std::string& address, const Tokens& tokens, const Registry& registry) {
+    const auto render = [this, &registry] {
+      const prometheus::TextSerializer text;
+      return text.Serialize(calls_.Collect()) + text.Serialize(CollectMemories(registry));
+    };
+    SDM_ASSIGN_OR_RETURN(endpoint_, MetricsEndpoint::Start(address, tokens, render));
+    LogInfo(absl::StrCat("metrics on port ", endpoint_->port()));
+    return absl::OkStatus();
   }
-
-  int port() const { return exposer_.GetListeningPorts().front(); }
 
   void RecordCall(const std::string& method, absl::StatusCode code, absl::Duration taken) override {
     static const prometheus::Histogram::BucketBoundaries kSeconds = {
@@ -88,18 +76,17 @@ class ExposedMetrics final : public Metrics {
   }
 
  private:
-  std::shared_ptr<prometheus::Registry> calls_ = std::make_shared<prometheus::Registry>();
+  prometheus::Registry calls_;
   prometheus::Family<prometheus::Counter>& counts_ =
-      prometheus::BuildCounter().Name("sdm_calls_total").Help("Finished calls.").Register(*calls_);
+      prometheus::BuildCounter().Name("sdm_calls_total").Help("Finished calls.").Register(calls_);
   prometheus::Family<prometheus::Histogram>& durations_ = prometheus::BuildHistogram()
                                                               .Name("sdm_call_duration_seconds")
                                                               .Help("Time in the server, per call.")
-                                                              .Register(*calls_);
-  std::shared_ptr<MemoryCollector> memories_;
-  prometheus::Exposer exposer_;
+                                                              .Register(calls_);
+  std::unique_ptr<MetricsEndpoint> endpoint_;  // Last, so that it stops first.
 };
 
-// Metrics are plain HTTP: the TLS of Debian's civetweb crashes with OpenSSL 3.
+// Metrics are plain HTTP, and must be open no wider than the API.
 absl::Status CheckExposure(const Options& options, const Tokens& tokens) {
   const auto refuse = [&](absl::string_view why) {
     return absl::InvalidArgumentError(
@@ -124,16 +111,9 @@ absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Start(const Options& options,
   const std::string& address = options.metrics_listen;
   if (address.empty()) return std::make_unique<Metrics>();
   SDM_RETURN_IF_ERROR(CheckExposure(options, tokens));
-  try {
-    auto metrics = std::make_unique<ExposedMetrics>(
-        absl::StrReplaceAll(address, {{"localhost", "127.0.0.1"}}), tokens, registry);
-    LogInfo(absl::StrCat("metrics on port ", metrics->port()));
-    return metrics;
-  } catch (const std::exception&) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot serve metrics on ", address,
-                     ": the port is in use, or the address is not this machine's"));
-  }
+  auto metrics = std::make_unique<ExposedMetrics>();
+  SDM_RETURN_IF_ERROR(metrics->Listen(address, tokens, registry));
+  return metrics;
 }
 
 }  // namespace sdm::server

@@ -8,6 +8,7 @@
 namespace sdm::server {
 
 // Call before any thread starts. With `json`, each line is an object: time, level and message.
+// Protobuf's own lines go through the log too.
 void StartLogging(const std::string& level, bool json);
 
 void LogDebug(absl::string_view message);

@@ -26,15 +26,27 @@ std::string CheckAddress(const std::string& address) {
 // An unset variable in a script must not turn a guard off.
 std::string CheckFileName(const std::string& name) { return name.empty() ? "name a file" : ""; }
 
-// Nor must an empty variable, which CLI11 takes for one that is not set.
-void CheckFileVariables(const CLI::App& app) {
+// Parses the arguments, with a flag added for each variable whose own flag is absent. Left to
+// itself, CLI11 from 2.4 on ignores a variable that is invalid.
+void ParseWithVariables(CLI::App& app, int argc, char** argv) {
+  std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+  const auto given = [&](const std::string& flag) {
+    return std::any_of(argv, argv + argc, [&](absl::string_view argument) {
+      return argument.substr(0, argument.find('=')) == flag;
+    });
+  };
   for (const CLI::Option* option : app.get_options()) {
     const char* value = std::getenv(option->get_envname().c_str());
-    if (option->count() == 0 && value != nullptr && *value == '\0' &&
-        absl::StartsWith(option->get_type_name(), "FILE")) {
+    if (value == nullptr || given(option->get_name()) || given("--help")) continue;
+    if (*value != '\0') {
+      arguments.insert(arguments.begin(), option->get_name() + "=" + value);
+    } else if (absl::StartsWith(option->get_type_name(), "FILE")) {
+      // Like an empty file name, it must not turn a guard off.
       throw CLI::ValidationError(option->get_envname(), "it is empty; name a file, or unset it");
     }
   }
+  std::ranges::reverse(arguments);  // As CLI11 takes them.
+  app.parse(arguments);
 }
 
 bool ParseShard(absl::string_view text, ClusterOptions& cluster) {
@@ -153,8 +165,7 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   AddClusterOptions(app, add, size, shard, options.cluster);
 
   try {
-    app.parse(argc, argv);
-    CheckFileVariables(app);
+    ParseWithVariables(app, argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }

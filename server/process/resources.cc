@@ -67,7 +67,7 @@ size_t UsableCpus(const fs::path& root) {
 size_t UsableRamBytes(const fs::path& root) {
   auto bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   for (const fs::path& folder : GroupFolders(root, "memory")) {
-    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+    for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
       for (const double limit : Limits(folder / file)) bytes = std::min(bytes, limit);
     }
   }

@@ -8,6 +8,7 @@ import subprocess
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
 
@@ -107,6 +108,41 @@ def test_metrics_are_open_no_wider_than_the_api(tmp_path, host, flags, cause):
     server = Server(tmp_path, *flags, host=host)
     server.spawn()
     assert server.process.wait(30) == 1 and cause in server.log()
+
+
+@pytest.mark.parametrize("host, url_host", [("[::1]", "[::1]"), ("localhost", "127.0.0.1")])
+def test_metrics_listen_on_any_name_of_loopback(tmp_path, host, url_host):
+    if ":" in host and not Path("/proc/net/if_inet6").read_text():
+        pytest.skip("needs IPv6")
+    with Server(tmp_path, "--metrics-listen", f"{host}:0") as server:
+        port = metrics_address(server).rpartition(":")[2]
+        assert "sdm_budget_bytes" in fetch(f"http://{url_host}:{port}/metrics")
+        second = Server(tmp_path / "second", "--metrics-listen", f"{host}:{port}")
+        second.spawn()
+        assert second.process.wait(30) == 1 and "the port is in use" in second.log()
+
+
+@pytest.mark.parametrize(
+    "variable, value",
+    [("ETCD", "no-port"), ("SHARD", "2/2"), ("MEMORY_BUDGET", "lots"), ("LOG_FORMAT", "xml")],
+)
+def test_an_invalid_variable_stops_the_start_unless_its_flag_is_given(tmp_path, variable, value):
+    server = Server(tmp_path, env={f"SDM_{variable}": value})
+    server.spawn()
+    assert not server.wait_until_serving() and server.process.returncode == 2
+    assert "--" + variable.lower().replace("_", "-") + ": " in server.log()
+    if variable == "MEMORY_BUDGET":
+        with Server(tmp_path, "--memory-budget=1GB", env=server.env) as overridden:
+            assert overridden.api.GetServer().budget_bytes == 10**9
+
+
+def test_the_libraries_lines_are_json_too(tmp_path):
+    with Server(tmp_path, "--log-format", "json", env={"GRPC_VERBOSITY": "DEBUG"}) as server:
+        get_memory = server.api.channel.unary_unary("/sdm.v1.MemoryService/GetMemory")
+        name_that_is_not_utf8 = b"\x0a\x01\xff"
+        refusal(get_memory, name_that_is_not_utf8)
+    messages = [json.loads(line)["message"] for line in server.log().splitlines()]
+    assert {"gRPC", "protobuf"} <= {message.partition(":")[0] for message in messages}
 
 
 @pytest.mark.parametrize("log_format", ["text", "json"])

@@ -74,6 +74,13 @@ TEST_F(Resources, TheTightestAncestorCountsInCgroupV2) {
   EXPECT_EQ(UsableCpus(root_), 1);
 }
 
+TEST_F(Resources, TheLimitAtWhichTheKernelThrottlesCountsToo) {
+  Put("proc/self/cgroup", "0::/sdm.service");
+  Put("sys/fs/cgroup/sdm.service/memory.max", "30000000");
+  Put("sys/fs/cgroup/sdm.service/memory.high", "20000000");
+  EXPECT_EQ(UsableRamBytes(root_), 20'000'000);
+}
+
 TEST_F(Resources, AContainerFindsItsGroupAtTheTopInCgroupV1) {
   Put("proc/self/cgroup", "5:memory:/docker/abc\n4:cpu,cpuacct:/docker/abc\n3:cpuset:/");
   Put("sys/fs/cgroup/memory/memory.limit_in_bytes", "40000000");
