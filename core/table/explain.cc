@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <numeric>
 
@@ -26,6 +27,7 @@ size_t ProbeCount(size_t fields, size_t outputs) {
 struct Probe {
   std::vector<double> address;
   double label = 0;
+  std::vector<Tally> tallies;  // By output.
   std::vector<double> values;
   size_t donor = 0;  // The probe that lends it a field.
 };
@@ -38,24 +40,45 @@ struct Group {
   std::vector<double> shift;
 };
 
+// Sets `out` to location 0 and the entries of `a` that `b` lacks. Their rows differ in one field.
+void Difference(const Selection& a, const Selection& b, Selection& out) {
+  using Entries = std::span<const Selection::Entry>;
+  const auto part = [](const Selection& whole, size_t first, size_t end) {
+    return Entries(whole.entries).subspan(first, end - first);
+  };
+  // The other fields' entries are the same, before and after those of the one.
+  const auto add_middle = [&](Entries own, Entries other) {
+    const auto same = [](const Selection::Entry& x, const Selection::Entry& y) {
+      return x.location == y.location && x.activation == y.activation;
+    };
+    const auto [first, other_first] = std::ranges::mismatch(own, other, same);
+    const auto last = std::mismatch(own.rbegin(), std::reverse_iterator(first), other.rbegin(),
+                                    std::reverse_iterator(other_first), same);
+    out.entries.insert(out.entries.end(), first, last.first.base());
+  };
+  out.entries = {a.entries[0]};
+  std::ranges::set_difference(part(a, 1, a.boxes), part(b, 1, b.boxes),
+                              std::back_inserter(out.entries), {}, &Selection::Entry::location,
+                              &Selection::Entry::location);
+  out.boxes = out.entries.size();
+  add_middle(part(a, a.boxes, a.boxes_and_categories), part(b, b.boxes, b.boxes_and_categories));
+  out.boxes_and_categories = out.entries.size();
+  add_middle(part(a, a.boxes_and_categories, a.entries.size()),
+             part(b, b.boxes_and_categories, b.entries.size()));
+}
+
 class Explainer {
  public:
   Explainer(const Encoder& encoder, const Learner& learner) : encoder_(encoder), learner_(learner) {
     DrawProbes();
-    ReadProbes(
-        [](const Probe&, std::vector<double>&) {},
-        [&](size_t probe, const Reading& reading) { probes_[probe].values = reading.values; });
+    ReadProbes();
   }
 
   FieldImportance Explain(size_t field) const {
     const std::vector<double> cuts = Cuts(field);
     std::map<double, Group> groups;
     double growth = 0;
-    const auto swap_field = [&](const Probe& probe, std::vector<double>& address) {
-      address[field] = probes_[probe.donor].address[field];
-    };
-    ReadProbes(swap_field, [&](size_t index, const Reading& shuffled) {
-      const Probe& probe = probes_[index];
+    ReadShuffled(field, [&](const Probe& probe, const Reading& shuffled) {
       growth += Loss(shuffled.values, probe.label) - Loss(probe.values, probe.label);
       const double value = probe.address[field];
       const bool in_range = !cuts.empty() && value != kMissing;
@@ -99,19 +122,55 @@ class Explainer {
     }
   }
 
-  void ReadProbes(absl::FunctionRef<void(const Probe&, std::vector<double>&)> change,
-                  absl::FunctionRef<void(size_t, const Reading&)> take) const {
-    Block block;
+  void ReadProbes() {
     Reading reading;
     for (size_t first = 0; first < probes_.size(); first += kBlockRows) {
+      Block& block = blocks_.emplace_back();
       for (size_t row = 0; row < kBlockRows; ++row) {
         block.addresses[row] = probes_[first + row].address;
-        change(probes_[first + row], block.addresses[row]);
       }
       learner_.locations().Match(block);
       for (size_t row = 0; row < kBlockRows; ++row) {
-        learner_.Read(encoder_, block, row, reading);
-        take(first + row, reading);
+        Probe& probe = probes_[first + row];
+        learner_.Select(encoder_, block, row, reading.selection);
+        learner_.Decide(
+            [&](size_t output) {
+              return probe.tallies.emplace_back(learner_.Sum(reading.selection, output));
+            },
+            reading);
+        probe.values = reading.values;
+      }
+    }
+  }
+
+  // Reads each probe with its donor's `field`. Only the locations that this changes are summed.
+  void ReadShuffled(size_t field,
+                    absl::FunctionRef<void(const Probe&, const Reading&)> take) const {
+    Block block;
+    Reading reading;
+    Selection before, added, removed;
+    for (size_t first = 0; first < probes_.size(); first += kBlockRows) {
+      for (size_t row = 0; row < kBlockRows; ++row) {
+        const Probe& probe = probes_[first + row];
+        block.addresses[row] = probe.address;
+        block.addresses[row][field] = probes_[probe.donor].address[field];
+      }
+      learner_.locations().Match(block);
+      for (size_t row = 0; row < kBlockRows; ++row) {
+        const Probe& probe = probes_[first + row];
+        learner_.Select(encoder_, blocks_[first / kBlockRows], row, before);
+        learner_.Select(encoder_, block, row, reading.selection);
+        Difference(reading.selection, before, added);
+        Difference(before, reading.selection, removed);
+        const auto tally_of = [&](size_t output) {
+          const Tally more = learner_.Sum(added, output);
+          const Tally less = learner_.Sum(removed, output);
+          Tally tally = probe.tallies[output];
+          for (size_t i = 0; i < tally.size(); ++i) tally[i] += more[i] - less[i];
+          return tally;
+        };
+        learner_.Decide(tally_of, reading);
+        take(probe, reading);
       }
     }
   }
@@ -173,21 +232,22 @@ class Explainer {
   const Encoder& encoder_;
   const Learner& learner_;
   std::vector<Probe> probes_;
+  std::vector<Block> blocks_;  // The probes as they are, matched.
 };
 
 }  // namespace
 
 absl::StatusOr<std::vector<FieldImportance>> Explain(const Encoder& encoder, const Learner& learner,
-                                                     ThreadPool& pool,
+                                                     size_t first, size_t count, ThreadPool& pool,
                                                      const IsCancelled& is_cancelled) {
   const Explainer explainer(encoder, learner);
-  std::vector<FieldImportance> fields(encoder.fields().size());
+  std::vector<FieldImportance> fields(count);
   std::atomic<bool> cancelled = false;
-  pool.ParallelFor(fields.size(), [&](size_t field) {
+  pool.ParallelFor(count, [&](size_t i) {
     if (cancelled || is_cancelled()) {
       cancelled = true;
     } else {
-      fields[field] = explainer.Explain(field);
+      fields[i] = explainer.Explain(first + i);
     }
   });
   if (cancelled) return absl::CancelledError("the explanation was cancelled");

@@ -36,9 +36,10 @@ struct FieldImportance {
   std::vector<ValueEffect> values;  // Ranges in order; categories by the size of their effect.
 };
 
-// The most important field comes first. The learner must have learned a row.
+// Explains `count` fields from `first` on, and puts the most important ahead. The learner must have
+// learned a row.
 absl::StatusOr<std::vector<FieldImportance>> Explain(const Encoder& encoder, const Learner& learner,
-                                                     ThreadPool& pool,
+                                                     size_t first, size_t count, ThreadPool& pool,
                                                      const IsCancelled& is_cancelled);
 
 }  // namespace sdm::table

@@ -70,6 +70,7 @@ absl::Status TableMemory::CheckHasLearned() const {
 absl::StatusOr<Predictions> TableMemory::Predict(const Batch& batch, ThreadPool& pool,
                                                  const IsCancelled& is_cancelled) const {
   constexpr size_t kRowsPerTask = 64 * kBlockRows;
+  constexpr size_t kRowsPerPoll = 4 * kBlockRows;
   SDM_RETURN_IF_ERROR(CheckHasLearned());
   SDM_ASSIGN_OR_RETURN(const ParsedBatch rows, ParseFeatures(batch, schema()));
   const Learner& memory = learner();
@@ -79,11 +80,11 @@ absl::StatusOr<Predictions> TableMemory::Predict(const Batch& batch, ThreadPool&
                   .unfamiliar_cells = std::vector<uint32_t>(rows.rows)};
   std::atomic<bool> cancelled = false;
   pool.ParallelFor((rows.rows + kRowsPerTask - 1) / kRowsPerTask, [&](size_t task) {
-    if (is_cancelled()) cancelled = true;
     Block block;
     Reading reading;
     const size_t end = std::min(rows.rows, (task + 1) * kRowsPerTask);
     for (size_t first = task * kRowsPerTask; first < end && !cancelled; first += kBlockRows) {
+      if (first % kRowsPerPoll == 0 && is_cancelled()) cancelled = true;
       const size_t count = std::min(kBlockRows, end - first);
       for (size_t i = 0; i < count; ++i) {
         out.unfamiliar_cells[first + i] = encoder_.Encode(rows, first + i, block.addresses[i]);
@@ -101,10 +102,13 @@ absl::StatusOr<Predictions> TableMemory::Predict(const Batch& batch, ThreadPool&
   return out;
 }
 
-absl::StatusOr<std::vector<FieldImportance>> TableMemory::Explain(
-    ThreadPool& pool, const IsCancelled& is_cancelled) const {
+absl::StatusOr<std::vector<FieldImportance>> TableMemory::Explain(ThreadPool& pool,
+                                                                  const IsCancelled& is_cancelled,
+                                                                  size_t first,
+                                                                  size_t count) const {
   SDM_RETURN_IF_ERROR(CheckHasLearned());
-  return table::Explain(encoder_, learner(), pool, is_cancelled);
+  count = std::min(count, encoder_.fields().size() - first);
+  return table::Explain(encoder_, learner(), first, count, pool, is_cancelled);
 }
 
 size_t TableMemory::Bytes(const EncoderSize& encoder, const Dictionary& classes) const {

@@ -56,8 +56,10 @@ class TableMemory {
   // A label column in `batch` is ignored.
   absl::StatusOr<Predictions> Predict(const Batch& batch, ThreadPool& pool,
                                       const IsCancelled& is_cancelled = NeverCancelled) const;
+  // Up to `count` of the encoder's fields from `first` on, with the most important ahead.
   absl::StatusOr<std::vector<FieldImportance>> Explain(
-      ThreadPool& pool, const IsCancelled& is_cancelled = NeverCancelled) const;
+      ThreadPool& pool, const IsCancelled& is_cancelled = NeverCancelled, size_t first = 0,
+      size_t count = SIZE_MAX) const;
 
   // The configuration, with the column types that have been inferred.
   const Config& schema() const { return encoder_.schema(); }

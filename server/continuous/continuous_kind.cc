@@ -87,7 +87,7 @@ absl::Status Create(Call& call, const v1::CreateContinuousMemoryRequest& request
        .name = request.name(),
        .request_id = request.request_id(),
        .digest = DigestOf(request.config()),
-       .bytes = WithCopy(ContinuousMemory::Bytes(config)),
+       .bytes = ContinuousMemory::Bytes(config),
        .validate_only = request.validate_only()},
       [&] { return Hosted::Host(ContinuousMemory::Create(config, call.pool())); },
       *response.mutable_continuous_memory()->mutable_memory());

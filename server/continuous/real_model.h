@@ -4,8 +4,7 @@
 
 #include "server/continuous/continuous_messages.h"
 #include "server/model/model.h"
-#include "server/model/with_copy.h"
-#include "server/rpc/routes.h"
+#include "server/rpc/long_reads.h"
 #include "server/storage/stored_message.h"
 
 // What the continuous and the sequence kinds share. `Memory` is the class of either in the core.
@@ -28,10 +27,11 @@ class RealModel final : public Model {
 
   absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const override;
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
-  size_t Bytes() const override { return WithCopy(memory_.Bytes()); }
+  size_t Bytes() const override { return memory_.Bytes(); }
   std::function<void()> BeginSave(StateWriter& out) override {
     SaveSettings(out);
-    return SaveThroughCopy(out, [this](StateWriter& copy) { memory_.Save(copy); });
+    memory_.Save(out);
+    return [] {};
   }
 
  private:
@@ -40,28 +40,20 @@ class RealModel final : public Model {
   Memory memory_;
 };
 
-// The lock is released between parts, so that a slow client holds up no write.
 template <typename Memory, const Kind& kKind, typename Request, typename Response>
 absl::Status ExportLocations(Call& call, const Request& request, Response& part) {
-  constexpr size_t kValuesPerPart = 1 << 18;
-  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kKind, request.name(), request.memory_id()));
+  constexpr size_t kValuesPerPart = 1 << 17;
+  SDM_ASSIGN_OR_RETURN(auto hosted, call.Find(kKind, request.name(), request.memory_id()));
   v1::ContinuousLocations& out = *part.mutable_locations();
-  uint64_t position = 0;
   size_t first = 0;
-  do {
-    {
-      const auto model = hosted->template Read<RealModel<Memory>>();
-      if (first > 0 && model.position() != position) return ExportInterruptedError();
-      position = model.position();
-      const Memory& memory = model->memory();
-      const size_t width = memory.config().address_width + memory.config().data_width + 1;
-      Describe(memory.Locations(first, kValuesPerPart / width), out);
-      out.set_total(memory.locations_used());
-    }
-    SDM_RETURN_IF_ERROR(call.Send(part));
+  return SendParts<RealModel<Memory>>(call, std::move(hosted), part, [&](const auto& model) {
+    const Memory& memory = model.memory();
+    const size_t width = memory.config().address_width + memory.config().data_width + 1;
+    Describe(memory.Locations(first, kValuesPerPart / width), out);
+    out.set_total(memory.locations_used());
     first += out.writes_size();
-  } while (first < out.total());
-  return absl::OkStatus();
+    return first < out.total();
+  });
 }
 
 }  // namespace sdm::server

@@ -81,8 +81,7 @@ absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_
     outcome.set_writes(writes);
     return outcome.SerializeAsString();
   };
-  return PreparedChange{
-      .rows = rows, .growth_bytes = WithCopy(memory_.GrowthBytes()), .apply = apply};
+  return PreparedChange{.rows = rows, .growth_bytes = memory_.GrowthBytes(), .apply = apply};
 }
 
 const Kind kSequenceKind{.name = "sequence", .version = 2, .load = Hosted::Load};
@@ -105,7 +104,7 @@ absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
        .name = request.name(),
        .request_id = request.request_id(),
        .digest = DigestOf(given),
-       .bytes = WithCopy(SequenceMemory::Bytes(config.memory)),
+       .bytes = SequenceMemory::Bytes(config.memory),
        .validate_only = request.validate_only()},
       [&] { return Hosted::Host(SequenceMemory::Create(config, call.pool())); },
       *response.mutable_sequence_memory()->mutable_memory());

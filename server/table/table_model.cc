@@ -35,7 +35,8 @@ std::function<void()> TableModel::BeginSave(StateWriter& out) {
   stored::TableSettings settings;
   *settings.mutable_config() = ToMessage(memory_.schema());
   PutMessage(settings, out);
-  return SaveThroughCopy(out, [this](StateWriter& copy) { memory_.Save(copy); });
+  memory_.Save(out);
+  return [] {};
 }
 
 absl::StatusOr<std::string> TableModel::Upgrade(absl::string_view change,
@@ -52,7 +53,7 @@ absl::StatusOr<PreparedChange> TableModel::Prepare(absl::string_view change, uin
     return absl::AbortedError("a batch that adds to the schema waits for those ahead of it");
   }
 
-  PreparedChange prepared{.rows = batch.front().size(), .growth_bytes = WithCopy(growth_bytes)};
+  PreparedChange prepared{.rows = batch.front().size(), .growth_bytes = growth_bytes};
   // The batch refers to the cells of `parsed`.
   prepared.apply = [this, parsed, batch = std::move(batch)]() -> absl::StatusOr<std::string> {
     SDM_ASSIGN_OR_RETURN(const table::LearnOutcome outcome, memory_.Learn(batch));

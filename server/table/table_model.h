@@ -4,7 +4,6 @@
 
 #include "core/table/table_memory.h"
 #include "server/model/model.h"
-#include "server/model/with_copy.h"
 
 namespace sdm::server {
 
@@ -16,7 +15,7 @@ class TableModel final : public Model {
 
   absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const override;
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
-  size_t Bytes() const override { return WithCopy(memory_.Bytes()); }
+  size_t Bytes() const override { return memory_.Bytes(); }
   std::function<void()> BeginSave(StateWriter& out) override;
 
  private:

@@ -184,15 +184,11 @@ def test_a_huge_read_starves_no_other_memory_and_stops_when_cancelled(server):
     api.CreateBinaryMemory(name="small", config=SMALL)
     api.Write(name="huge", addresses=pack(random_rows(1, 100, 4096)), data=os.urandom(51_200))
 
-    def cpu_ticks():
-        fields = Path(f"/proc/{server.process.pid}/stat").read_text().split()
-        return int(fields[13]) + int(fields[14])
-
-    idle = cpu_ticks()
+    idle = server.cpu_ticks()
     stub, request = api.stub("Read")
     cues = pack(random_rows(2, 4096, 4096))
     reads = [stub.future(request(name="huge", addresses=cues, iterations=100)) for _ in range(4)]
-    wait_for(lambda: cpu_ticks() > idle + 10)
+    wait_for(lambda: server.cpu_ticks() > idle + 10)
     for seed in range(20):
         rows = pack(random_rows(seed, 50, 256))
         api.Write(name="small", addresses=rows)

@@ -98,6 +98,10 @@ class Server:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.search(rf"{field}:\s+(\d+)", status)[1])
 
+    def cpu_ticks(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
+        return int(fields[13]) + int(fields[14])
+
     def cli_environment(self):
         token = {"SDM_TOKEN": self.token} if self.token else {}
         return self.environment({"SDM_SERVER": self.address} | token)

@@ -60,11 +60,16 @@ class GradientRule final : public Rule {
     return (AllocatedLocations(locations) + 4) * outputs * sizeof(Weight);
   }
 
-  void Read(const Selection& selection, std::span<Votes> votes) const override {
-    for (size_t output = 0; output < weights_.size(); ++output) {
-      const Weight sum = SumWeights(selection.entries, weights_[output].data());
-      std::ranges::copy(sum.mean, votes[output].begin());
-    }
+  Tally Sum(const Selection& selection, size_t output) const override {
+    Tally tally;
+    std::ranges::copy(SumWeights(selection.entries, weights_[output].data()).mean, tally.begin());
+    return tally;
+  }
+
+  Votes ToVotes(const Tally& tally) const override {
+    Votes votes = {};
+    for (size_t pace = 0; pace < kPaces; ++pace) votes[pace] = static_cast<float>(tally[pace]);
+    return votes;
   }
 
   Votes FirstMix() const override { return kFirstMix; }

@@ -166,11 +166,15 @@ void Learner::Select(const Encoder& encoder, const Block& block, size_t row,
 
 void Learner::Read(const Encoder& encoder, const Block& block, size_t row, Reading& reading) const {
   Select(encoder, block, row, reading.selection);
+  Decide([&](size_t output) { return Sum(reading.selection, output); }, reading);
+}
+
+void Learner::Decide(absl::FunctionRef<Tally(size_t)> tally_of, Reading& reading) const {
   reading.votes.resize(outputs());
   reading.values.resize(outputs());
   if (outputs() == 0) return;
-  rule_->Read(reading.selection, reading.votes);
   for (size_t output = 0; output < outputs(); ++output) {
+    reading.votes[output] = rule_->ToVotes(tally_of(output));
     const double baseline =
         is_number_ ? centre_ : std::log(static_cast<double>(scoreboard_.class_rows()[output]));
     reading.votes[output][kBaselineVote] = static_cast<float>(baseline);

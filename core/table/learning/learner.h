@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/base/random.h"
 #include "core/base/state_io.h"
 #include "core/table/encoding/encoder.h"
@@ -39,6 +40,14 @@ class Learner {
 
   // Reads a row of a block that locations() has matched.
   void Read(const Encoder& encoder, const Block& block, size_t row, Reading& reading) const;
+  // The steps of Read, for a caller that reads many rows which differ little.
+  void Select(const Encoder& encoder, const Block& block, size_t row, Selection& selection) const;
+  Tally Sum(const Selection& selection, size_t output) const {
+    return rule_->Sum(selection, output);
+  }
+  // Sets the reading's votes and values from each output's tally.
+  void Decide(absl::FunctionRef<Tally(size_t)> tally_of, Reading& reading) const;
+
   // How many rows a typical selected box has seen: the harmonic mean, in which the narrow boxes
   // that say most about a row count most.
   double Evidence(const Selection& selection) const;
@@ -65,7 +74,6 @@ class Learner {
   // Writes the block's first row and rehearses the others.
   void Study(const Encoder& encoder, Random& random);
   void PlaceBoxes(const Encoder& encoder, Random& random);
-  void Select(const Encoder& encoder, const Block& block, size_t row, Selection& selection) const;
 
   bool is_number_;
   bool evolve_;

@@ -26,11 +26,22 @@ class RogersRule final : public Rule {
     return (AllocatedLocations(locations) + 8) * (outputs + 1) * sizeof(uint64_t);
   }
 
-  void Read(const Selection& selection, std::span<Votes> votes) const override {
-    for (size_t output = 0; output < counts_.size(); ++output) {
-      votes[output] = {static_cast<float>(Vote(selection, output))};
+  // The sum of the locations' weights, and that of their sizes.
+  Tally Sum(const Selection& selection, size_t output) const override {
+    const double prior = Prior(output);
+    double vote = 0;
+    double total = 0;
+    for (size_t i = 1; i < selection.boxes_and_categories; ++i) {
+      const double r = SignedInformativeness(selection.entries[i].location, output, prior);
+      const double doubt = 1 - std::abs(r);
+      const double weight = r / (doubt * doubt);
+      vote += weight;
+      total += std::abs(weight);
     }
+    return {vote, total};
   }
+
+  Votes ToVotes(const Tally& tally) const override { return {static_cast<float>(Vote(tally))}; }
 
   Votes FirstMix() const override {
     Votes mix = {1.5};
@@ -42,7 +53,8 @@ class RogersRule final : public Rule {
              std::span<float> errors) override {
     const auto label = static_cast<size_t>(target.value);
     for (size_t output = 0; output < counts_.size(); ++output) {
-      errors[output] = static_cast<float>((output == label ? 1 : -1) - Vote(selection, output));
+      errors[output] =
+          static_cast<float>((output == label ? 1 : -1) - Vote(Sum(selection, output)));
     }
     if (pass == Pass::kRehearsal) return;  // A row counts once.
     for (size_t i = 0; i < selection.boxes_and_categories; ++i) {
@@ -83,19 +95,7 @@ class RogersRule final : public Rule {
   }
 
   // Rogers' vote, scaled to [-1, 1] so that the mixer can make a probability of it.
-  double Vote(const Selection& selection, size_t output) const {
-    const double prior = Prior(output);
-    double vote = 0;
-    double total = 0;
-    for (size_t i = 1; i < selection.boxes_and_categories; ++i) {
-      const double r = SignedInformativeness(selection.entries[i].location, output, prior);
-      const double doubt = 1 - std::abs(r);
-      const double weight = r / (doubt * doubt);
-      vote += weight;
-      total += std::abs(weight);
-    }
-    return total > 0 ? vote / total : 0;
-  }
+  static double Vote(const Tally& tally) { return tally[1] > 0 ? tally[0] / tally[1] : 0; }
 
   // Every row is written to location 0.
   double Prior(size_t output) const { return (counts_[output][0] + 0.5) / (writes_[0] + 1.0); }

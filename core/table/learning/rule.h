@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -18,6 +19,9 @@ struct Target {
   double outlier_error = 0;
 };
 
+// What locations add up to for one output. The tally of a selection is the sum of its parts'.
+using Tally = std::array<double, kPaces>;
+
 enum class Pass { kFirst, kRehearsal };
 
 // What the locations store, and how it is written and read. There is one output for each class, or
@@ -30,8 +34,9 @@ class Rule {
   virtual void Resize(size_t locations, size_t outputs) = 0;
   virtual size_t Bytes(size_t locations, size_t outputs) const = 0;
 
-  // Gives each output's votes, all but the baseline's.
-  virtual void Read(const Selection& selection, std::span<Votes> votes) const = 0;
+  virtual Tally Sum(const Selection& selection, size_t output) const = 0;
+  // All the votes but the baseline's.
+  virtual Votes ToVotes(const Tally& tally) const = 0;
   // How to weigh the votes before there is anything to go by.
   virtual Votes FirstMix() const = 0;
   // Leaves each output's error before the write in `errors`.

@@ -68,6 +68,16 @@ absl::Status Validate(const Config& config) {
   return absl::OkStatus();
 }
 
+size_t MaxLearnRows(const Config& config, size_t classes) {
+  // A row steps the weights of its selected locations, for each class. It selects about a fifth of
+  // the boxes, and one location for each column. The floors stand for the rest of the work.
+  constexpr size_t kLeastLocations = 1200;
+  constexpr size_t kLeastClasses = 8;
+  constexpr size_t kBatchCost = 1024 * kLeastLocations * kMaxClasses;
+  const size_t locations = std::max(config.locations + 5 * config.columns.size(), kLeastLocations);
+  return std::min(kBatchCost / (locations * std::max(classes, kLeastClasses)), kMaxBatchRows);
+}
+
 std::string LooseName(absl::string_view name) {
   std::string loose = absl::AsciiStrToLower(name);
   std::erase_if(loose, [](char c) { return c == ' ' || c == '-' || c == '_' || c == '.'; });

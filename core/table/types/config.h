@@ -46,6 +46,10 @@ struct Config {
 
 absl::Status Validate(const Config& config);
 
+// The most rows to learn in one batch, so that it takes two seconds or less. It never grows with
+// `classes`, and it depends on nothing in `config` that learning changes.
+size_t MaxLearnRows(const Config& config, size_t classes);
+
 // Equal for names that differ only in letter case, spaces, hyphens, underscores and dots.
 std::string LooseName(absl::string_view name);
 
