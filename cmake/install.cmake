@@ -36,6 +36,7 @@ endif()
 if(TARGET sdm-server)
   install(TARGETS sdm sdm-server COMPONENT runtime)
   install(FILES deploy/sdm.service DESTINATION lib/systemd/system COMPONENT runtime)
+  install(DIRECTORY deploy/monitoring DESTINATION ${CMAKE_INSTALL_DATADIR}/sdm COMPONENT runtime)
   foreach(program sdm sdm-server)
     install(FILES deploy/completion.bash RENAME ${program} COMPONENT runtime
       DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -12,6 +12,7 @@ add_executable(sdm
   commands/binary_read_command.cc
   commands/sequence_commands.cc
   commands/table_commands.cc
+  commands/top_command.cc
   main.cc
   output/progress_line.cc
   output/report.cc

@@ -93,14 +93,15 @@ int CommandLine::Run(int argc, char** argv) {
   return IsMisuse(status) ? kMisuse : 1;
 }
 
-void AddMemoryName(CLI::App& command, std::string& name) {
+void AddMemoryName(CLI::App& command, std::string& name, const std::string& argument,
+                   const std::string& help) {
   // Protobuf cannot send a name that is not UTF-8, so the server could not say what is wrong.
   const auto check = [](const std::string& given) {
     return std::ranges::all_of(given, [](unsigned char c) { return c < 0x80; })
                ? ""
                : "use only ASCII letters, digits, '.', '_' and '-'";
   };
-  command.add_option("NAME", name, "The memory")->required()->type_name("")->check(check);
+  command.add_option(argument, name, help)->required()->type_name("")->check(check);
 }
 
 void AddRequestIdFlag(CLI::App& command, std::string& request_id) {

@@ -52,7 +52,8 @@ class CommandLine {
 };
 
 // The NAME argument that most commands start with.
-void AddMemoryName(CLI::App& command, std::string& name);
+void AddMemoryName(CLI::App& command, std::string& name, const std::string& argument = "NAME",
+                   const std::string& help = "The memory");
 
 // The flag with which a load that failed halfway is resumed.
 void AddRequestIdFlag(CLI::App& command, std::string& request_id);
@@ -65,6 +66,7 @@ void AddBinaryCommands(CommandLine& commands);
 void AddBinaryReadCommand(CommandLine& commands);
 void AddSequenceCommands(CommandLine& commands);
 void AddTableCommands(CommandLine& commands);
+void AddTopCommand(CommandLine& commands);
 void AddBenchCommand(CommandLine& commands);
 
 }  // namespace sdm::cli

@@ -41,13 +41,22 @@ absl::Status ListMemories(Call& call, const v1::ListMemoriesRequest& request,
     page.pop_back();
     response.set_next_page_token(page.back().identity.name);
   }
-  for (const Listing& listing : page) Describe(listing, *response.add_memories());
+  for (const Listing& listing : page) {
+    DescribeInList(listing, request.with_usage(), *response.add_memories());
+  }
   return absl::OkStatus();
 }
 
 absl::Status DeleteMemory(Call& call, const v1::DeleteMemoryRequest& request,
                           v1::DeleteMemoryResponse& /*response*/) {
   return call.registry().Delete(request.name(), request.memory_id(), request.request_id());
+}
+
+absl::Status RenameMemory(Call& call, const v1::RenameMemoryRequest& request,
+                          v1::RenameMemoryResponse& /*response*/) {
+  const RequestKey key{request.request_id(), Checksum({"rename", request.name(),
+                                                       request.memory_id(), request.new_name()})};
+  return call.registry().Rename(request.name(), request.memory_id(), request.new_name(), key);
 }
 
 absl::StatusOr<std::shared_ptr<HostedMemory>> FindServing(Call& call, absl::string_view name,
@@ -117,10 +126,10 @@ absl::Status RestoreMemory(Call& call, const v1::RestoreMemoryRequest& request,
   });
   SnapshotReader reader(source);
   SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
-  const RequestKey key = KeyOf(request, header);
-  SDM_ASSIGN_OR_RETURN(const Listing listing, call.registry().Create(request.name(), key, [&] {
-    return reader.ReadState(header, call.registry().host());
-  }));
+  const auto load = [&] { return reader.ReadState(header, call.registry().host()); };
+  SDM_ASSIGN_OR_RETURN(
+      const Listing listing,
+      call.registry().Create(request.name(), KeyOf(request, header), IfTakenOf(request), load));
   Describe(listing, *response.mutable_memory());
   return absl::OkStatus();
 }
@@ -136,8 +145,9 @@ absl::Status CloneMemory(Call& call, const v1::CloneMemoryRequest& request,
     SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
     return reader.ReadState(header, call.registry().host());
   };
-  SDM_ASSIGN_OR_RETURN(const Listing listing,
-                       call.registry().Create(request.new_name(), KeyOf(request), copy));
+  SDM_ASSIGN_OR_RETURN(
+      const Listing listing,
+      call.registry().Create(request.new_name(), KeyOf(request), IfTaken::kRefuse, copy));
   Describe(listing, *response.mutable_memory());
   return absl::OkStatus();
 }
@@ -152,6 +162,7 @@ void AddAdminRoutes(Routes& routes) {
   routes.Add(Role::kAdmin, BackupMemory);
   routes.Add(Role::kAdmin, RestoreMemory);
   routes.Add(Role::kAdmin, CloneMemory);
+  routes.Add(Role::kAdmin, RenameMemory);
 }
 
 }  // namespace sdm::server

@@ -14,7 +14,12 @@ inline size_t PageSize(const v1::ListMemoriesRequest& request) {
 
 inline RequestKey KeyOf(const v1::RestoreMemoryRequest& request, const SnapshotHeader& header) {
   return {request.request_id(),
-          Checksum({"restore", request.name(), header.identity.id}, header.position)};
+          Checksum({request.replace() ? "replace" : "restore", request.name(), header.identity.id},
+                   header.position)};
+}
+
+inline IfTaken IfTakenOf(const v1::RestoreMemoryRequest& request) {
+  return request.replace() ? IfTaken::kReplace : IfTaken::kRefuse;
 }
 
 inline RequestKey KeyOf(const v1::CloneMemoryRequest& request) {

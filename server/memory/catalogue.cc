@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/status_macros.h"
+#include "server/memory/registry.h"
 #include "server/migration/version_1.h"
 #include "server/process/logging.h"
 #include "server/storage/stored_message.h"
@@ -55,6 +56,7 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> Catalogue::Open(const DataDirectory
     SDM_ASSIGN_OR_RETURN(const std::vector<std::string> ids, directory.MemoryIds());
     for (const std::string& id : ids) {
       Identity identity = FindIdentity(directory, id);
+      if (std::string name = directory.NotedName(id); CheckName(name).ok()) identity.name = name;
       if (catalogue->by_name_.contains(identity.name)) identity.name = id;
       LogWarning(absl::StrCat("there is no catalogue; found memory ", Quoted(identity.name)));
       catalogue->by_name_[identity.name] = identity;
@@ -88,6 +90,13 @@ std::string Catalogue::Removal(const Identity& identity) {
   return change.SerializeAsString();
 }
 
+std::string Catalogue::Exchange(const Identity& removed, const Identity& added) {
+  stored::CatalogueChange change;
+  *change.mutable_exchange()->mutable_remove() = removed.ToMessage();
+  *change.mutable_exchange()->mutable_add() = added.ToMessage();
+  return change.SerializeAsString();
+}
+
 Identity Catalogue::ParseOutcome(absl::string_view outcome) {
   stored::Identity identity;
   identity.ParseFromArray(outcome.data(), static_cast<int>(outcome.size()));
@@ -103,25 +112,28 @@ absl::StatusOr<PreparedChange> Catalogue::Prepare(absl::string_view change,
                                                   uint64_t /*rows_ahead*/) {
   SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::CatalogueChange>(change));
   const auto apply = [this, parsed] {
-    return parsed->has_add() ? Add(parsed->add()) : Remove(parsed->remove());
+    if (parsed->has_add()) return Apply(nullptr, &parsed->add());
+    if (parsed->has_remove()) return Apply(&parsed->remove(), nullptr);
+    return Apply(&parsed->exchange().remove(), &parsed->exchange().add());
   };
   return PreparedChange{.rows = 1, .apply = apply};
 }
 
-absl::StatusOr<std::string> Catalogue::Add(const stored::Identity& identity) {
-  if (!by_name_.emplace(identity.name(), Identity::From(identity)).second) {
-    return NameTakenError(identity.name());
+absl::StatusOr<std::string> Catalogue::Apply(const stored::Identity* remove,
+                                             const stored::Identity* add) {
+  auto removed = by_name_.end();
+  if (remove != nullptr) {
+    removed = by_name_.find(remove->name());
+    if (removed == by_name_.end() || removed->second.id != remove->id()) {
+      return NoSuchMemoryError(remove->name());
+    }
   }
-  return identity.SerializeAsString();
-}
-
-absl::StatusOr<std::string> Catalogue::Remove(const stored::Identity& identity) {
-  const auto found = by_name_.find(identity.name());
-  if (found == by_name_.end() || found->second.id != identity.id()) {
-    return NoSuchMemoryError(identity.name());
+  if (add != nullptr && by_name_.contains(add->name()) && by_name_.find(add->name()) != removed) {
+    return NameTakenError(add->name());
   }
-  by_name_.erase(found);
-  return identity.SerializeAsString();
+  if (remove != nullptr) by_name_.erase(removed);
+  if (add != nullptr) by_name_[add->name()] = Identity::From(*add);
+  return (add != nullptr ? add : remove)->SerializeAsString();
 }
 
 size_t Catalogue::Bytes() const { return by_name_.size() * kEntryBytes; }

@@ -9,8 +9,8 @@
 
 namespace sdm::server {
 
-// Which memories exist. It is a model like any other, so creates and deletes are logged, replayed
-// and recognised as repeats by the same code as writes. The outcome of each is the saved Identity.
+// Which memories exist. It is a model like any other, so its changes are logged, replayed and
+// recognised as repeats by the same code as writes. The outcome of each is the saved Identity.
 class Catalogue final : public Model {
  public:
   // Opens the directory's catalogue. If there is none, makes one that lists the memories found.
@@ -19,6 +19,7 @@ class Catalogue final : public Model {
 
   static std::string Addition(const Identity& identity);
   static std::string Removal(const Identity& identity);
+  static std::string Exchange(const Identity& removed, const Identity& added);
   static Identity ParseOutcome(absl::string_view outcome);
 
   const std::map<std::string, Identity>& by_name() const { return by_name_; }
@@ -31,8 +32,8 @@ class Catalogue final : public Model {
                                                      ThreadPool& pool);
 
  private:
-  absl::StatusOr<std::string> Add(const stored::Identity& identity);
-  absl::StatusOr<std::string> Remove(const stored::Identity& identity);
+  // Does both or neither. One of them may be null.
+  absl::StatusOr<std::string> Apply(const stored::Identity* remove, const stored::Identity* add);
 
   std::map<std::string, Identity> by_name_;
 };

@@ -138,6 +138,28 @@ absl::Status HostedMemory::Follow(const LogRecord& record, absl::StatusOr<std::s
   return absl::OkStatus();
 }
 
+Identity HostedMemory::identity() const {
+  const std::lock_guard lock(vitals_mutex_);
+  return {name_, id(), kind(), state_.identity.create_time};
+}
+
+void HostedMemory::SetName(std::string name) {
+  const std::lock_guard lock(vitals_mutex_);
+  name_ = std::move(name);
+}
+
+UseCounts HostedMemory::usage() const {
+  const std::lock_guard lock(vitals_mutex_);
+  return usage_;
+}
+
+void HostedMemory::NoteUse(Use use) {
+  if (use == Use::kNone) return;
+  const std::lock_guard lock(vitals_mutex_);
+  ++(use == Use::kRead ? usage_.reads : usage_.writes);
+  usage_.last_use = absl::Now();
+}
+
 Vitals HostedMemory::vitals() const {
   const std::lock_guard lock(vitals_mutex_);
   return vitals_;
@@ -156,6 +178,7 @@ void HostedMemory::Publish(size_t log_bytes, absl::Duration replay_time) {
   vitals_.erase_position = state_.erase_position;
   vitals_.ram_bytes = ram_bytes;
   vitals_.load = state_.model->Fullness();
+  vitals_.condition = state_.model->Diagnose();
   vitals_.log_bytes += log_bytes;
   vitals_.replay_time += replay_time;
 }
@@ -165,6 +188,7 @@ absl::StatusOr<Vitals> HostedMemory::SaveTo(ByteSink& sink) {
   FrameWriter frames(interruptible);
   StateWriter out(frames);
   std::unique_lock lock(change_mutex_);
+  state_.identity.name = identity().name;
   Vitals saved = vitals();
   saved.snapshot_time = absl::Now();
   const std::function<void()> finish = BeginSnapshot(state_, saved.snapshot_time, out);
@@ -178,13 +202,15 @@ absl::StatusOr<Vitals> HostedMemory::SaveTo(ByteSink& sink) {
 absl::Status HostedMemory::ReplaceSnapshot() {
   if (closed_) return absl::NotFoundError("the memory was deleted");
   Vitals saved;
-  SDM_RETURN_IF_ERROR(
+  absl::Status replaced =
       ReplaceFile(DataDirectory::SnapshotIn(folder_), [&](ByteSink& file) -> absl::Status {
         SDM_ASSIGN_OR_RETURN(saved, SaveTo(file));
         return absl::OkStatus();
-      }));
+      });
   {
     const std::lock_guard lock(vitals_mutex_);
+    vitals_.snapshot_failed = !replaced.ok();
+    if (!replaced.ok()) return replaced;
     vitals_.log_bytes -= saved.log_bytes;
     vitals_.replay_time -= saved.replay_time;
     vitals_.snapshot_time = saved.snapshot_time;

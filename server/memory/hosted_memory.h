@@ -20,12 +20,23 @@ struct Vitals {
   uint64_t position = 0;
   size_t ram_bytes = 0;
   std::optional<double> load;
-  size_t log_bytes = 0;  // Since the last snapshot.
+  Condition condition = Condition::kSound;
+  bool snapshot_failed = false;  // The last that was tried.
+  size_t log_bytes = 0;          // Since the last snapshot.
   absl::Duration replay_time;
   absl::Time snapshot_time;
   uint64_t snapshot_position = 0;
   uint64_t erase_position = 0;    // Of the last change that erased something.
   uint64_t trimmed_position = 0;  // This server's disk has no record or snapshot from before it.
+};
+
+enum class Use { kNone, kRead, kWrite };
+
+// The calls that a memory has had in this process.
+struct UseCounts {
+  uint64_t reads = 0;
+  uint64_t writes = 0;
+  std::optional<absl::Time> last_use;
 };
 
 // A model made thread-safe, with its request ids and its snapshots. It has no log: a LocalMemory
@@ -59,8 +70,15 @@ class HostedMemory {
   HostedMemory(std::filesystem::path folder, MemoryState state,
                absl::Time saved_at = absl::UnixEpoch(), AfterSnapshot after_snapshot = nullptr);
 
-  const Identity& identity() const { return state_.identity; }
+  const std::string& id() const { return state_.identity.id; }
+  const std::string& kind() const { return state_.identity.kind; }
+  Identity identity() const;
+  // The catalogue decides the name. This one is for descriptions, messages and later snapshots.
+  void SetName(std::string name);
+
   Vitals vitals() const;
+  UseCounts usage() const;
+  void NoteUse(Use use);
 
   // `ConcreteModel` must be the model of this memory's kind. Hold one Reader at a time, and make
   // no change meanwhile.
@@ -109,7 +127,10 @@ class HostedMemory {
   MemoryState state_;
 
   mutable std::mutex vitals_mutex_;
-  Vitals vitals_;  // Guarded by vitals_mutex_.
+  Vitals vitals_;    // Guarded by vitals_mutex_.
+  UseCounts usage_;  // Guarded by vitals_mutex_.
+  // Guarded by vitals_mutex_. A snapshot copies it to state_, under change_mutex_.
+  std::string name_ = state_.identity.name;
 };
 
 // The one turn to change a memory. Reads go on, except during Apply. Destruction brings the vitals

@@ -7,7 +7,7 @@
 
 namespace sdm::server {
 
-// What never changes about a memory.
+// Which memory this is. Only its name can change.
 struct Identity {
   std::string name;
   std::string id;

@@ -14,8 +14,8 @@
 
 namespace sdm::server {
 
-// Makes the creates and deletes of one name take turns, so that a concurrent repeat finds the
-// first one's outcome.
+// Makes the creates, renames and deletes of one name take turns, so that a concurrent repeat finds
+// the first one's outcome.
 class LocalRegistry::NameClaim {
  public:
   NameClaim(LocalRegistry& registry, absl::string_view name) : registry_(registry), name_(name) {
@@ -33,10 +33,10 @@ class LocalRegistry::NameClaim {
   }
 
   absl::Status status() const {
-    return held_
-               ? absl::OkStatus()
-               : absl::UnavailableError(absl::StrCat("another call is still creating or deleting ",
-                                                     Quoted(name_), "; try again"));
+    return held_ ? absl::OkStatus()
+                 : absl::UnavailableError(
+                       absl::StrCat("another call is still creating, renaming or deleting ",
+                                    Quoted(name_), "; try again"));
   }
 
  private:
@@ -67,7 +67,7 @@ absl::Status LocalRegistry::Recover() {
     listed_ids.insert(identity.id);
     directory_.MarkSettled(identity.id);
     auto memory = LocalMemory::Open(directory_.memories() / identity.id, host_);
-    if (memory.ok() && (*memory)->memory()->identity().id != identity.id) {
+    if (memory.ok() && (*memory)->memory()->id() != identity.id) {
       memory = absl::DataLossError("its folder holds another memory's snapshot");
     }
     if (!memory.ok()) {
@@ -95,6 +95,7 @@ absl::Status LocalRegistry::Recover() {
 
 Listing LocalRegistry::Add(const Identity& identity,
                            absl::StatusOr<std::shared_ptr<LocalMemory>> local) {
+  if (local.ok()) (*local)->memory()->SetName(identity.name);
   const std::lock_guard lock(mutex_);
   if (!local.ok()) return listings_[identity.name] = {identity, local.status()};
   const LocalMemory& added = *(loaded_[identity.id] = *std::move(local));
@@ -152,7 +153,7 @@ absl::Status LocalRegistry::CheckCreate(absl::string_view name, size_t bytes) co
 }
 
 absl::StatusOr<Listing> LocalRegistry::Create(absl::string_view name, const RequestKey& key,
-                                              Builder build) {
+                                              IfTaken if_taken, Builder build) {
   const NameClaim claim(*this, name);
   SDM_RETURN_IF_ERROR(claim.status());
   SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
@@ -161,27 +162,79 @@ absl::StatusOr<Listing> LocalRegistry::Create(absl::string_view name, const Requ
     const Identity identity = Catalogue::ParseOutcome(*earlier);
     return Find(identity.name, identity.id).value_or(Listing{identity, NoSuchMemoryError(name)});
   }
-  SDM_RETURN_IF_ERROR(CheckRoomFor(name));
+  std::optional<Identity> replaced;
+  if (const auto holder = Find(name); holder.ok() && if_taken == IfTaken::kReplace) {
+    replaced = holder->identity;
+  } else {
+    SDM_RETURN_IF_ERROR(CheckRoomFor(name));
+  }
   SDM_RETURN_IF_ERROR(catalogue_->memory()->vitals().storage);
 
   SDM_ASSIGN_OR_RETURN(MemoryState state, build());
   const Identity identity{std::string(name), RandomId(), std::string(state.kind->name),
                           absl::FromUnixMicros(absl::ToUnixMicros(absl::Now()))};
   state.identity = identity;
-  const absl::Status marked = directory_.MarkUnsettled(identity.id);
-  absl::StatusOr<std::shared_ptr<LocalMemory>> local =
-      marked.ok() ? LocalMemory::Create(directory_.memories() / identity.id, std::move(state))
-                  : marked;
-  absl::Status status = local.status();
-  if (status.ok()) status = Commit(*catalogue_, key, Catalogue::Addition(identity)).status();
-  if (!status.ok()) {
-    // If the catalogue's log failed, it may hold the addition. The next start will know.
-    if (catalogue_->memory()->vitals().storage.ok()) directory_.RemoveMemory(identity.id);
-    return status;
+  absl::StatusOr<std::shared_ptr<LocalMemory>> local = Store(std::move(state), key, replaced);
+  if (!local.ok()) {
+    // If the catalogue's log failed, it may hold the change. The next start will know.
+    if (catalogue_->memory()->vitals().storage.ok()) {
+      directory_.RemoveMemory(identity.id);
+      if (replaced) directory_.MarkSettled(replaced->id);
+    }
+    return local.status();
   }
   directory_.MarkSettled(identity.id);
-  LogInfo(absl::StrCat("created ", identity.kind, " memory ", Quoted(name), ", id ", identity.id));
-  return Add(identity, std::move(local));
+  LogInfo(absl::StrCat("created ", identity.kind, " memory ", Quoted(name), ", id ", identity.id,
+                       replaced ? ", in place of id " + replaced->id : ""));
+  Listing listing = Add(identity, std::move(local));
+  if (replaced) Destroy(replaced->id);
+  return listing;
+}
+
+absl::StatusOr<std::shared_ptr<LocalMemory>> LocalRegistry::Store(
+    MemoryState state, const RequestKey& key, const std::optional<Identity>& replaced) {
+  const Identity identity = state.identity;
+  SDM_RETURN_IF_ERROR(directory_.MarkUnsettled(identity.id));
+  SDM_ASSIGN_OR_RETURN(std::shared_ptr<LocalMemory> local,
+                       LocalMemory::Create(directory_.memories() / identity.id, std::move(state)));
+  if (replaced) directory_.MarkUnsettled(replaced->id).IgnoreError();  // As for a delete.
+  const std::string change =
+      replaced ? Catalogue::Exchange(*replaced, identity) : Catalogue::Addition(identity);
+  SDM_RETURN_IF_ERROR(Commit(*catalogue_, key, change).status());
+  return local;
+}
+
+absl::Status LocalRegistry::Rename(absl::string_view name, absl::string_view id,
+                                   absl::string_view new_name, const RequestKey& key) {
+  // Claimed in order, so that two renames cannot wait for each other.
+  const NameClaim first(*this, std::min(name, new_name));
+  SDM_RETURN_IF_ERROR(first.status());
+  std::optional<NameClaim> second;
+  if (name != new_name) {
+    SDM_RETURN_IF_ERROR(second.emplace(*this, std::max(name, new_name)).status());
+  }
+  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
+                       catalogue_->memory()->FindOutcome(key));
+  if (earlier) return absl::OkStatus();
+  SDM_ASSIGN_OR_RETURN(const Listing old, Find(name, id));
+  SDM_RETURN_IF_ERROR(CheckName(new_name));
+  if (Find(new_name).ok()) return NameTakenError(new_name);
+
+  Listing renamed = old;
+  renamed.identity.name = std::string(new_name);
+  const std::string change = Catalogue::Exchange(old.identity, renamed.identity);
+  absl::Status status = directory_.NoteName(old.identity.id, new_name);
+  if (status.ok()) status = Commit(*catalogue_, key, change).status();
+  if (!status.ok()) {
+    directory_.NoteName(old.identity.id, name).IgnoreError();
+    return status;
+  }
+  LogInfo(absl::StrCat("renamed memory ", Quoted(name), " to ", Quoted(new_name)));
+  const std::lock_guard lock(mutex_);
+  if (renamed.memory.ok()) (*renamed.memory)->SetName(renamed.identity.name);
+  listings_.erase(old.identity.name);
+  listings_[renamed.identity.name] = renamed;
+  return absl::OkStatus();
 }
 
 // A delete is the way out of a full disk, so it must work on one.
@@ -204,30 +257,42 @@ absl::Status LocalRegistry::Delete(absl::string_view name, absl::string_view id,
   SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
                        catalogue_->memory()->FindOutcome(key));
   if (earlier) return absl::OkStatus();
-  {
+  Identity identity;
+  {  // The listing must not keep the memory in RAM.
     SDM_ASSIGN_OR_RETURN(const Listing listing, Find(name, id));
-    SDM_RETURN_IF_ERROR(LogRemoval(listing.identity, key));
-    std::unique_lock lock(mutex_);
-    listings_.erase(listing.identity.name);
-    const auto removed = loaded_.extract(listing.identity.id);
-    lock.unlock();
-    if (removed) removed.mapped()->Close();
-    directory_.RemoveMemory(listing.identity.id);
-    directory_.HoldSpareSpace();
-    LogInfo(absl::StrCat("deleted memory ", Quoted(name), ", id ", listing.identity.id));
+    identity = listing.identity;
+    SDM_RETURN_IF_ERROR(LogRemoval(identity, key));
+    const std::lock_guard lock(mutex_);
+    listings_.erase(identity.name);
   }
-  malloc_trim(0);
+  Destroy(identity.id);
+  directory_.HoldSpareSpace();
+  LogInfo(absl::StrCat("deleted memory ", Quoted(name), ", id ", identity.id));
   return absl::OkStatus();
+}
+
+void LocalRegistry::Destroy(const std::string& id) {
+  std::unique_lock lock(mutex_);
+  auto removed = loaded_.extract(id);
+  lock.unlock();
+  if (removed) removed.mapped()->Close();
+  removed = {};
+  directory_.RemoveMemory(id);
+  malloc_trim(0);
 }
 
 absl::StatusOr<std::string> LocalRegistry::Change(HostedMemory& memory, const RequestKey& key,
                                                   absl::string_view change) {
   std::unique_lock lock(mutex_);
-  const auto found = loaded_.find(memory.identity().id);
-  if (found == loaded_.end()) return NoSuchMemoryError(memory.identity().name);
-  const std::shared_ptr<LocalMemory> local = found->second;
+  const auto found = loaded_.find(memory.id());
+  const std::shared_ptr<LocalMemory> local = found == loaded_.end() ? nullptr : found->second;
   lock.unlock();
-  return Commit(*local, key, change);
+  if (local != nullptr) {
+    absl::StatusOr<std::string> outcome = Commit(*local, key, change);
+    if (!absl::IsNotFound(outcome.status()) || !memory.closed()) return outcome;
+  }
+  const std::string name = memory.identity().name;
+  return Find(name).ok() ? ReplacedError(name) : NoSuchMemoryError(name);
 }
 
 absl::StatusOr<std::string> LocalRegistry::Commit(LocalMemory& local, const RequestKey& key,

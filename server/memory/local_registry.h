@@ -35,8 +35,10 @@ class LocalRegistry final : public Registry {
   absl::StatusOr<Listing> Find(absl::string_view name, absl::string_view id = "") const override;
   std::vector<Listing> List(absl::string_view after_name, size_t count) const override;
   absl::Status CheckCreate(absl::string_view name, size_t bytes) const override;
-  absl::StatusOr<Listing> Create(absl::string_view name, const RequestKey& key,
+  absl::StatusOr<Listing> Create(absl::string_view name, const RequestKey& key, IfTaken if_taken,
                                  Builder build) override;
+  absl::Status Rename(absl::string_view name, absl::string_view id, absl::string_view new_name,
+                      const RequestKey& key) override;
   absl::Status Delete(absl::string_view name, absl::string_view id,
                       absl::string_view request_id) override;
   absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,
@@ -49,8 +51,13 @@ class LocalRegistry final : public Registry {
 
   absl::Status Recover();
   absl::Status CheckRoomFor(absl::string_view name) const;
+  // Makes a new memory's folder and has the catalogue list it, in place of `replaced` if any.
+  absl::StatusOr<std::shared_ptr<LocalMemory>> Store(MemoryState state, const RequestKey& key,
+                                                     const std::optional<Identity>& replaced);
   absl::Status LogRemoval(const Identity& identity, const RequestKey& key);
-  // Adds a memory that the catalogue lists, or the reason why it is set aside.
+  // Frees the RAM and the files of a memory that is no longer listed.
+  void Destroy(const std::string& id);
+  // Lists a memory that the catalogue does, or the reason why it is set aside, under its name.
   Listing Add(const Identity& identity, absl::StatusOr<std::shared_ptr<LocalMemory>> local);
   absl::StatusOr<std::string> Commit(LocalMemory& local, const RequestKey& key,
                                      absl::string_view change);
@@ -66,7 +73,7 @@ class LocalRegistry final : public Registry {
   mutable std::mutex mutex_;
   std::map<std::string, Listing> listings_;                     // By name. Guarded by mutex_.
   std::map<std::string, std::shared_ptr<LocalMemory>> loaded_;  // By id. Guarded by mutex_.
-  std::set<std::string> claimed_names_;  // Being created or deleted. Guarded by mutex_.
+  std::set<std::string> claimed_names_;                         // See NameClaim. Guarded by mutex_.
   std::condition_variable claim_released_;
 
   std::optional<Snapshotter> snapshotter_;

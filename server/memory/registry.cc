@@ -3,10 +3,16 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "server/process/logging.h"
 
 namespace sdm::server {
+namespace {
+
+constexpr char kReplacedPayload[] = "sdm.Replaced";
+
+}  // namespace
 
 absl::Status CheckName(absl::string_view name) {
   const auto allowed = [](char c) {
@@ -33,6 +39,17 @@ absl::Status CheckCount(size_t memories, size_t max_memories) {
   return absl::ResourceExhaustedError(
       absl::StrCat("the server has its limit of ", max_memories,
                    " memories; delete one or raise --max-memories"));
+}
+
+absl::Status ReplacedError(absl::string_view name) {
+  absl::Status status = absl::UnavailableError(
+      absl::StrCat("memory ", Quoted(name), " was replaced during the call; try again"));
+  status.SetPayload(kReplacedPayload, absl::Cord());
+  return status;
+}
+
+bool IsReplaced(const absl::Status& status) {
+  return status.GetPayload(kReplacedPayload).has_value();
 }
 
 }  // namespace sdm::server

@@ -14,6 +14,9 @@ struct Listing {
   absl::StatusOr<std::shared_ptr<HostedMemory>> memory;  // An error if it is set aside or gone.
 };
 
+// What a create does about a memory that has the name already.
+enum class IfTaken { kRefuse, kReplace };
+
 // The named memories of a server or a cluster. Thread-safe: creates, deletes and all else may race.
 class Registry {
  public:
@@ -33,9 +36,13 @@ class Registry {
 
   // Checks all that Create would, and changes nothing.
   virtual absl::Status CheckCreate(absl::string_view name, size_t bytes) const = 0;
-  // A repeat returns the first call's memory, without building.
+  // A repeat returns the first call's memory, without building. A memory that is replaced serves
+  // until the new one does, and stays as it is if the call fails.
   virtual absl::StatusOr<Listing> Create(absl::string_view name, const RequestKey& key,
-                                         Builder build) = 0;
+                                         IfTaken if_taken, Builder build) = 0;
+  // Calls that have found the memory already go on as if nothing had happened.
+  virtual absl::Status Rename(absl::string_view name, absl::string_view id,
+                              absl::string_view new_name, const RequestKey& key) = 0;
   virtual absl::Status Delete(absl::string_view name, absl::string_view id,
                               absl::string_view request_id) = 0;
 
@@ -53,5 +60,9 @@ inline RequestKey DeleteKey(absl::string_view name, absl::string_view id,
 absl::Status CheckName(absl::string_view name);
 absl::Status CheckId(const Identity& identity, absl::string_view id);
 absl::Status CheckCount(size_t memories, size_t max_memories);
+
+// UNAVAILABLE, for a call whose memory was replaced under it. The call can start again at once.
+absl::Status ReplacedError(absl::string_view name);
+bool IsReplaced(const absl::Status& status);
 
 }  // namespace sdm::server

@@ -6,7 +6,9 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "common/defaults.h"
 #include "common/status_macros.h"
@@ -14,54 +16,90 @@
 #include "server/memory/registry.h"
 #include "server/metrics/metrics_endpoint.h"
 #include "server/process/logging.h"
+#include "server/rpc/routes.h"
 
 namespace sdm::server {
 namespace {
 
-// Reads the memories at each scrape, so that a deleted one leaves no series behind.
-std::vector<prometheus::MetricFamily> CollectMemories(const Registry& registry) {
-  prometheus::Registry scrape;
-  const auto set = [&](const char* name, const char* help, const prometheus::Labels& labels,
-                       auto value) {
-    prometheus::BuildGauge().Name(name).Help(help).Register(scrape).Add(labels).Set(
-        static_cast<double>(value));
-  };
-  const Budget& budget = registry.host().budget;
-  set("sdm_budget_bytes", "The RAM that all memories may take.", {}, budget.limit());
-  set("sdm_reserved_bytes", "How much of the budget is taken.", {}, budget.reserved());
-
-  for (const Listing& listing : registry.List("", SIZE_MAX)) {
-    const prometheus::Labels labels = {{"memory", listing.identity.name},
-                                       {"kind", listing.identity.kind}};
-    const Vitals vitals = listing.memory.ok() ? (*listing.memory)->vitals()
-                                              : Vitals{.storage = listing.memory.status()};
-    set("sdm_memory_serving", "0 if the memory is read-only or set aside.", labels,
-        vitals.storage.ok());
-    if (!listing.memory.ok()) continue;
-    set("sdm_memory_ram_bytes", "The RAM reserved for the memory.", labels, vitals.ram_bytes);
-    set("sdm_memory_log_bytes", "The changes that a restart would replay.", labels,
-        vitals.log_bytes);
-    set("sdm_memory_snapshot_age_seconds", "The time since the memory's last snapshot.", labels,
-        absl::ToDoubleSeconds(absl::Now() - vitals.snapshot_time));
-    if (vitals.load) {
-      set("sdm_memory_load_ratio", "Writes over the estimated capacity.", labels, *vitals.load);
-    }
-    prometheus::BuildCounter()
-        .Name("sdm_memory_changes_total")
-        .Help("The changes that the memory has logged.")
-        .Register(scrape)
-        .Add(labels)
-        .Increment(static_cast<double>(vitals.position));
-  }
-  return scrape.Collect();
+// As `sdm list` spells it.
+std::string HealthWord(v1::Memory::Health health) {
+  const std::string name = absl::AsciiStrToLower(v1::Memory::Health_Name(health));
+  return absl::StrReplaceAll(name, {{"health_", ""}, {"_", "-"}});
 }
+
+// The figures of one scrape. They are read afresh, so a deleted memory leaves no series behind.
+class Scrape {
+ public:
+  explicit Scrape(const Registry& registry) {
+    const Budget& budget = registry.host().budget;
+    Gauge("sdm_budget_bytes", "The RAM that all memories may take.", {}, budget.limit());
+    Gauge("sdm_reserved_bytes", "How much of the budget is taken.", {}, budget.reserved());
+    for (const Listing& listing : registry.List("", SIZE_MAX)) AddMemory(listing);
+  }
+
+  std::vector<prometheus::MetricFamily> Collect() const { return figures_.Collect(); }
+
+ private:
+  using Labels = prometheus::Labels;
+
+  void Gauge(const char* name, const char* help, const Labels& labels, auto value) {
+    prometheus::BuildGauge().Name(name).Help(help).Register(figures_).Add(labels).Set(
+        static_cast<double>(value));
+  }
+
+  void Counter(const char* name, const char* help, const Labels& labels, uint64_t value) {
+    prometheus::BuildCounter().Name(name).Help(help).Register(figures_).Add(labels).Increment(
+        static_cast<double>(value));
+  }
+
+  void AddMemory(const Listing& listing) {
+    v1::Memory memory;
+    DescribeInList(listing, /*with_usage=*/false, memory);
+    const Labels labels = {{"memory", memory.name()}, {"kind", memory.kind()}};
+    Gauge("sdm_memory_serving", "0 if the memory is read-only or set aside.", labels,
+          memory.state() == v1::Memory::STATE_SERVING);
+    Labels with_health = labels;
+    with_health["health"] = HealthWord(memory.health());
+    Gauge("sdm_memory_health", "1, with the memory's health as a label.", with_health, 1);
+    if (!listing.memory.ok()) return;
+
+    const Vitals vitals = (*listing.memory)->vitals();
+    Gauge("sdm_memory_ram_bytes", "The RAM reserved for the memory.", labels, vitals.ram_bytes);
+    Gauge("sdm_memory_log_bytes", "The changes that a restart would replay.", labels,
+          vitals.log_bytes);
+    Gauge("sdm_memory_snapshot_age_seconds", "The time since the memory's last snapshot.", labels,
+          absl::ToDoubleSeconds(absl::Now() - vitals.snapshot_time));
+    if (vitals.load) {
+      Gauge("sdm_memory_load_ratio", "Writes over the estimated capacity.", labels, *vitals.load);
+    }
+    Counter("sdm_memory_changes_total", "The changes that the memory has logged.", labels,
+            vitals.position);
+
+    const UseCounts usage = (*listing.memory)->usage();
+    Counter("sdm_memory_reads_total", "The calls that read the memory.", labels, usage.reads);
+    Counter("sdm_memory_writes_total", "The calls that asked to change the memory.", labels,
+            usage.writes);
+    if (usage.last_use) {
+      Gauge("sdm_memory_last_use_timestamp_seconds", "When the last read or write began.", labels,
+            absl::ToDoubleSeconds(*usage.last_use - absl::UnixEpoch()));
+    }
+  }
+
+  prometheus::Registry figures_;
+};
 
 class ExposedMetrics final : public Metrics {
  public:
   absl::Status Listen(const std::string& address, const Tokens& tokens, const Registry& registry) {
+    prometheus::BuildGauge()
+        .Name("sdm_start_time_seconds")
+        .Help("When the server began to serve.")
+        .Register(process_)
+        .Add({})
+        .SetToCurrentTime();
     const auto render = [this, &registry] {
       const prometheus::TextSerializer text;
-      return text.Serialize(calls_.Collect()) + text.Serialize(CollectMemories(registry));
+      return text.Serialize(process_.Collect()) + text.Serialize(Scrape(registry).Collect());
     };
     SDM_ASSIGN_OR_RETURN(endpoint_, MetricsEndpoint::Start(address, tokens, render));
     LogInfo(absl::StrCat("metrics on port ", endpoint_->port()));
@@ -76,13 +114,13 @@ class ExposedMetrics final : public Metrics {
   }
 
  private:
-  prometheus::Registry calls_;
+  prometheus::Registry process_;
   prometheus::Family<prometheus::Counter>& counts_ =
-      prometheus::BuildCounter().Name("sdm_calls_total").Help("Finished calls.").Register(calls_);
+      prometheus::BuildCounter().Name("sdm_calls_total").Help("Finished calls.").Register(process_);
   prometheus::Family<prometheus::Histogram>& durations_ = prometheus::BuildHistogram()
                                                               .Name("sdm_call_duration_seconds")
                                                               .Help("Time in the server, per call.")
-                                                              .Register(calls_);
+                                                              .Register(process_);
   std::unique_ptr<MetricsEndpoint> endpoint_;  // Last, so that it stops first.
 };
 

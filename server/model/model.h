@@ -26,6 +26,9 @@ struct PreparedChange {
   std::function<absl::StatusOr<std::string>()> apply;
 };
 
+// What is amiss with a model's content, if anything. sdm.v1.Memory.Health has the meanings.
+enum class Condition { kSound, kOverloaded, kLosingWrites };
+
 // All that the registry, the log, snapshots and the admin calls know of a kind of memory.
 //
 // A model takes no locks. Its host runs `apply` alone, and runs Prepare and BeginSave beside
@@ -47,6 +50,8 @@ class Model {
 
   // How full it is, as a share of its capacity, for a kind that has one.
   virtual std::optional<double> Fullness() const { return std::nullopt; }
+  // It is asked after every change, so it must be cheap.
+  virtual Condition Diagnose() const { return Condition::kSound; }
 
   // Starts to write the present state to `out` and returns the rest of that work, which the host
   // runs once, while changes go on.

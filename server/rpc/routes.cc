@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/defaults.h"
 #include "common/method_path.h"
@@ -16,16 +17,33 @@ void SetTime(absl::Time time, google::protobuf::Timestamp& out) {
   out.set_nanos(static_cast<int32_t>(parts.tv_nsec));
 }
 
+// Describing a memory is no use of it, and nor is looking after it.
+Use UseBy(const google::protobuf::MethodDescriptor& method) {
+  if (absl::StartsWith(method.name(), "Get") || method.service()->name() == "MemoryService") {
+    return Use::kNone;
+  }
+  return method.input_type()->FindFieldByName("request_id") == nullptr ? Use::kRead : Use::kWrite;
+}
+
+v1::Memory::Health HealthOf(const Vitals& vitals) {
+  if (!vitals.storage.ok()) return v1::Memory::HEALTH_READ_ONLY;
+  if (vitals.snapshot_failed && vitals.log_bytes > 0) return v1::Memory::HEALTH_SNAPSHOTS_FAILING;
+  if (vitals.condition == Condition::kLosingWrites) return v1::Memory::HEALTH_LOSING_WRITES;
+  if (vitals.condition == Condition::kOverloaded) return v1::Memory::HEALTH_OVERLOADED;
+  return v1::Memory::HEALTH_OK;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<HostedMemory>> Call::Find(const Kind& kind, absl::string_view name,
-                                                         absl::string_view id) const {
+                                                         absl::string_view id) {
   SDM_ASSIGN_OR_RETURN(Listing listing, registry_.Find(name, id));
   SDM_RETURN_IF_ERROR(listing.memory.status());
-  if (const std::string& actual = (*listing.memory)->identity().kind; actual != kind.name) {
+  if (const std::string& actual = (*listing.memory)->kind(); actual != kind.name) {
     return absl::FailedPreconditionError(absl::StrCat(
         Quoted(name), " is a ", actual, " memory, and this call is for ", kind.name, " ones"));
   }
+  (*listing.memory)->NoteUse(std::exchange(use_, Use::kNone));
   return std::move(listing.memory);
 }
 
@@ -60,8 +78,8 @@ absl::Status Call::Create(const NewMemory& request,
     SDM_ASSIGN_OR_RETURN(state.model, build());
     return state;
   };
-  SDM_ASSIGN_OR_RETURN(const Listing listing,
-                       registry_.Create(request.name, request.Key(), build_state));
+  SDM_ASSIGN_OR_RETURN(const Listing listing, registry_.Create(request.name, request.Key(),
+                                                               IfTaken::kRefuse, build_state));
   Describe(listing, created);
   return absl::OkStatus();
 }
@@ -96,10 +114,34 @@ void Describe(const std::shared_ptr<HostedMemory>& memory, v1::Memory& out) {
   Describe({memory->identity(), memory}, out);
 }
 
+void DescribeInList(const Listing& listing, bool with_usage, v1::Memory& out) {
+  Describe(listing, out);
+  if (!listing.memory.ok()) return out.set_health(v1::Memory::HEALTH_SET_ASIDE);
+  const Vitals vitals = (*listing.memory)->vitals();
+  out.set_health(HealthOf(vitals));
+  if (vitals.load) out.set_load(*vitals.load);
+  if (!with_usage) return;
+  const UseCounts counts = (*listing.memory)->usage();
+  v1::Usage& usage = *out.mutable_usage();
+  usage.set_reads(counts.reads);
+  usage.set_writes(counts.writes);
+  if (counts.last_use) SetTime(*counts.last_use, *usage.mutable_last_use_time());
+}
+
 Route& Routes::Add(Role role, const Message& request, const Message& response,
                    decltype(Route::handle) handle) {
   const google::protobuf::MethodDescriptor* method = MethodFor(*request.GetDescriptor());
-  routes_.push_back({method, MethodPath(*method), role, &request, &response, std::move(handle)});
+  const int tries = method->client_streaming() || method->server_streaming() ? 1 : 3;
+  auto serve = [tries, use = UseBy(*method), handle = std::move(handle)](
+                   Call& call, const Message& asked, Message& answer) {
+    for (int tried = 1;; ++tried) {
+      call.use_ = use;
+      absl::Status status = handle(call, asked, answer);
+      if (tried == tries || !IsReplaced(status)) return status;
+      answer.Clear();
+    }
+  };
+  routes_.push_back({method, MethodPath(*method), role, &request, &response, std::move(serve)});
   return routes_.back();
 }
 

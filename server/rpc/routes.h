@@ -39,9 +39,10 @@ class Call {
   Registry& registry() const { return registry_; }
   ThreadPool& pool() const { return registry_.host().pool; }
 
-  // The serving memory of that name and kind. `id`, unless empty, must be its own.
+  // The serving memory of that name and kind. `id`, unless empty, must be its own. The first that a
+  // call finds is counted as used.
   absl::StatusOr<std::shared_ptr<HostedMemory>> Find(const Kind& kind, absl::string_view name,
-                                                     absl::string_view id = "") const;
+                                                     absl::string_view id = "");
 
   // Logs and applies `change`, which the memory's model will parse, and parses its outcome. If
   // there is a `refusal`, only a repeat gets past it.
@@ -63,7 +64,10 @@ class Call {
                       v1::Memory& created) const;
 
  private:
+  friend class Routes;
+
   Registry& registry_;
+  Use use_ = Use::kNone;  // Until it is counted.
 };
 
 // The message must have no map field, whose order is not fixed.
@@ -90,6 +94,8 @@ inline absl::Status ExportInterruptedError() {
 
 void Describe(const Listing& listing, v1::Memory& out);
 void Describe(const std::shared_ptr<HostedMemory>& memory, v1::Memory& out);
+// The same, with the fields that only ListMemories sets.
+void DescribeInList(const Listing& listing, bool with_usage, v1::Memory& out);
 
 struct Route {
   const google::protobuf::MethodDescriptor* method;
@@ -115,7 +121,8 @@ class Routes {
         });
   }
 
-  // The reference lasts until the next Add.
+  // A unary call starts again if its memory is replaced under it. The reference lasts until the
+  // next Add.
   Route& Add(Role role, const Message& request, const Message& response,
              decltype(Route::handle) handle);
 

@@ -12,6 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr char kUnsettledMark[] = "unsettled";
+constexpr char kNameFile[] = "name";
 constexpr char kSpareFile[] = "spare";
 constexpr size_t kSpareBytes = 64 << 10;
 
@@ -81,6 +82,15 @@ bool DataDirectory::IsLeftover(const std::string& id) const {
 void DataDirectory::RemoveMemory(const std::string& id) const {
   Discard(SnapshotIn(memories() / id));  // First, since the mark may go at any point after.
   Discard(memories() / id);
+}
+
+absl::Status DataDirectory::NoteName(const std::string& id, absl::string_view name) const {
+  return ReplaceFile(memories() / id / kNameFile,
+                     [&](ByteSink& file) { return file.Append(name); });
+}
+
+std::string DataDirectory::NotedName(const std::string& id) const {
+  return ReadTextFile(memories() / id / kNameFile).value_or("");
 }
 
 void DataDirectory::HoldSpareSpace() const {

@@ -26,12 +26,18 @@ class DataDirectory {
   // The ids of the memories that have a folder.
   absl::StatusOr<std::vector<std::string>> MemoryIds() const;
 
-  // A memory's folder is marked while a create or delete may leave it outside the catalogue. Only
-  // marked folders are ever cleared away, so a catalogue that is out of date costs no data.
+  // A memory's folder is marked while a create, replace or delete may leave it outside the
+  // catalogue. Only marked folders are ever cleared away, so a catalogue that is out of date costs
+  // no data.
   absl::Status MarkUnsettled(const std::string& id) const;
   void MarkSettled(const std::string& id) const;
   bool IsLeftover(const std::string& id) const;
   void RemoveMemory(const std::string& id) const;
+
+  // A renamed memory's folder notes its name, which its snapshot may not have yet. Only the
+  // rebuilding of a lost catalogue reads it. Empty if there is no note.
+  absl::Status NoteName(const std::string& id, absl::string_view name) const;
+  std::string NotedName(const std::string& id) const;
 
   // A little disk space, held back so that a delete can still be logged when the disk is full.
   void HoldSpareSpace() const;

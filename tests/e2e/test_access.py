@@ -22,6 +22,7 @@ RULES = {
     "BackupMemory": "admin",
     "RestoreMemory": "admin",
     "CloneMemory": "admin",
+    "RenameMemory": "admin",
     "CreateBinaryMemory": "read-write",
     "CreateSeededMemory": "read-write",
     "GetBinaryMemory": "read-only",

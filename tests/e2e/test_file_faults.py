@@ -29,10 +29,13 @@ STEPS = [
     ("clone", "a", "b"),
     ("write", "b", 4),
     ("delete", "a"),
+    ("rename", "b", "c"),
     ("create", "a"),
     ("write", "a", 5),
+    ("replace", "c"),
     ("stop",),
 ]
+EMPTY_BACKUP = bytearray()  # Filled by `states`.
 
 
 def rows_of(count):
@@ -45,16 +48,19 @@ def states(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("addresses")) as server:
         server.api.CreateBinaryMemory(name="m", config=CONFIG)
         locations, zeros = export(server.api, "m")
+        EMPTY_BACKUP[:] = b"".join(part.data for part in server.api.BackupMemory(name="m"))
     states = [{}]
     for verb, *arguments in STEPS:
         state = states[-1].copy()
-        if verb == "create":
+        if verb in ("create", "replace"):
             state[arguments[0]] = zeros
         elif verb == "write":
             added = expected_counters(locations, CONFIG["radius"], *rows_of(arguments[1]))
             state[arguments[0]] = state[arguments[0]] + added
         elif verb == "clone":
             state[arguments[1]] = state[arguments[0]]
+        elif verb == "rename":
+            state[arguments[1]] = state.pop(arguments[0])
         elif verb == "delete":
             del state[arguments[0]]
         states.append(state)
@@ -78,6 +84,11 @@ def call(api, index):
         api.CloneMemory(name=arguments[0], new_name=arguments[1], request_id=request_id)
     elif verb == "delete":
         api.DeleteMemory(name=arguments[0], request_id=request_id)
+    elif verb == "rename":
+        api.RenameMemory(name=arguments[0], new_name=arguments[1], request_id=request_id)
+    elif verb == "replace":
+        data = bytes(EMPTY_BACKUP)
+        api.RestoreMemory(name=arguments[0], data=data, replace=True, request_id=request_id)
     elif verb == "backup":
         api.BackupMemory(name=arguments[0])
 

@@ -35,7 +35,7 @@ def test_bash_completes_commands_flags_choices_and_names(prefix, server):
         command = ["bash", "-c", script, source, prefix / "bin" / program, *words]
         return sorted(run(*command, env=server.cli_environment()).split())
 
-    assert complete("sdm re") == ["read", "restore"]
+    assert complete("sdm re") == ["read", "rename", "restore"]
     assert complete("sdm table pr") == ["predict"]
     assert complete("sdm read f") == ["faces"]
     assert complete("sdm read faces cues.txt --it") == ["--iterate"]

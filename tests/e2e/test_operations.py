@@ -1,36 +1,19 @@
 """What an operator relies on: metrics and logs."""
 
-import base64
 import json
-import re
-import socket
 import subprocess
-import time
 import urllib.error
-import urllib.request
 from pathlib import Path
 
 import pytest
 
 from harness.api import refusal
+from harness.metrics import METRICS, fetch, metrics_address
 from harness.server import Server
 from harness.tools import need_program
 
 TOKEN = "a-token-for-the-tests"
-METRICS = ["--metrics-listen", "127.0.0.1:0"]
 TLS = ["--tls-cert", "cert.pem", "--tls-key", "key.pem"]
-
-
-def fetch(url, token=None):
-    basic = base64.b64encode(f"sdm:{token}".encode()).decode()
-    headers = {"Authorization": f"Basic {basic}"} if token else {}
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(urllib.request.Request(url, headers=headers), timeout=30) as reply:
-        return reply.read().decode()
-
-
-def metrics_address(server):
-    return "127.0.0.1:" + re.search(r"metrics on port (\d+)", server.log())[1]
 
 
 @pytest.fixture
@@ -61,39 +44,13 @@ def test_metrics_follow_calls_and_memories_and_need_the_token(used):
     assert labels not in fetch(url, TOKEN)
 
 
-def test_prometheus_accepts_and_scrapes_the_metrics(used):
+def test_prometheus_accepts_the_metrics(used):
     need_program("promtool")
     text = fetch(f"http://{metrics_address(used)}/metrics", TOKEN)
     check = subprocess.run(
         ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
     )
     assert (check.returncode, check.stderr) == (0, "")
-
-    job = {
-        "job_name": "sdm",
-        "scrape_interval": "200ms",
-        "basic_auth": {"username": "sdm", "password": TOKEN},
-        "static_configs": [{"targets": [metrics_address(used)]}],
-    }
-    (used.folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=tsdb", "--log.level=error"]
-    command = ["prometheus", *flags, f"--web.listen-address={address}"]
-    with subprocess.Popen(command, cwd=used.folder) as prometheus:
-        try:
-            series = []
-            for _ in range(300):
-                time.sleep(0.2)
-                try:
-                    reply = fetch(f"http://{address}/api/v1/query?query=sdm_memory_changes_total")
-                except OSError:
-                    continue
-                if series := json.loads(reply)["data"]["result"]:
-                    break
-        finally:
-            prometheus.kill()
-    assert [(one["metric"]["memory"], one["value"][1]) for one in series] == [("m", "1")]
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,13 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <filesystem>
 #include <iostream>
+#include <map>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "client/cli/command_line.h"
@@ -18,7 +21,14 @@
 namespace sdm::cli {
 namespace {
 
+namespace fs = std::filesystem;
 using client::Connection;
+
+absl::Status MakeFolder(const std::string& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  return absl::ErrnoToStatus(error.value(), "cannot create " + folder);
+}
 
 struct Health {
   void Declare(CLI::App& /*command*/) {}
@@ -53,6 +63,7 @@ struct List {
         memory.clear_id();
         memory.clear_problem();
         memory.clear_snapshot_time();
+        if (memory.has_load()) memory.set_load(std::round(100 * memory.load()) / 100);
       }
       rows.emplace_back(Report().AddFields(memory));
     }
@@ -95,9 +106,7 @@ struct Export {
       return absl::FailedPreconditionError(
           absl::StrCat("a ", memory.kind(), " memory has no export; `sdm backup` copies it"));
     }
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    if (error) return absl::ErrnoToStatus(error.value(), "cannot create " + folder);
+    SDM_RETURN_IF_ERROR(MakeFolder(folder));
     SDM_ASSIGN_OR_RETURN(const Report report, kind->second.export_files(connection, name, folder));
     return session.Show(report);
   }
@@ -131,40 +140,88 @@ struct Delete {
 struct Backup {
   std::string name;
   std::string path;
+  std::string folder;
 
   void Declare(CLI::App& command) {
     AddMemoryName(command, name);
-    command.add_option("FILE", path, "It appears only once it is whole")->required()->type_name("");
+    CLI::Option* one = command.get_option("NAME")->required(false);
+    command.add_option("FILE", path, "It appears only once it is whole")->type_name("");
+    command.add_option("--all", folder, "Save every memory, each as DIR/NAME.sdm")
+        ->type_name("DIR")
+        ->excludes(one);
   }
 
-  absl::Status Run(const Session& session) {
-    if (path == "-" && isatty(STDOUT_FILENO) != 0) {
-      return MisuseError("a backup is not text; name a file, or redirect standard output");
-    }
-    SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
+  static absl::StatusOr<Report> Save(const Connection& connection, const v1::Memory& memory,
+                                     const std::string& to) {
     // A backup is as private as the data directory.
-    SDM_ASSIGN_OR_RETURN(const auto file,
-                         OutputFile::Create(path, OutputFile::Readers::kOwnerOnly));
+    SDM_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(to, OutputFile::Readers::kOwnerOnly));
     uint64_t size = 0;
     ProgressLine progress("MB saved");
-    SDM_RETURN_IF_ERROR(client::BackupMemory(connection, name, [&](absl::string_view bytes) {
+    SDM_RETURN_IF_ERROR(client::BackupMemory(connection, memory, [&](absl::string_view bytes) {
       progress.Update((size += bytes.size()) / 1'000'000, 0);
       return file->Write(bytes);
     }));
     SDM_RETURN_IF_ERROR(file->Commit());
-    progress.Clear();
-    if (path == "-" || path == "/dev/stdout") return absl::OkStatus();
-    return session.Show(Report().Add("file", path).Add("size_bytes", size));
+    return Report().Add("name", memory.name()).Add("file", to).Add("size_bytes", size);
+  }
+
+  absl::Status SaveAll(const Session& session) const {
+    if (folder == "-") return MisuseError("--all writes a file for each memory; name a folder");
+    SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
+    SDM_RETURN_IF_ERROR(MakeFolder(folder));
+    const auto file_of = [&](const std::string& memory) {
+      return fs::path(folder) / (memory + ".sdm");
+    };
+    std::map<std::string, Report> saved;                // By name.
+    std::map<std::string, std::string> names_by_lower;  // Some file systems ignore case.
+    absl::Status status =
+        client::ForEachMemory(connection, [&](const v1::Memory& memory) -> absl::Status {
+          const fs::path file = file_of(memory.name());
+          if (absl::StrContains(memory.name(), '/'))
+            return absl::InternalError("it is no memory's name");
+          const std::string& twin =
+              names_by_lower.emplace(absl::AsciiStrToLower(memory.name()), memory.name())
+                  .first->second;
+          if (std::error_code error;
+              twin != memory.name() && fs::equivalent(file, file_of(twin), error)) {
+            return absl::AlreadyExistsError("this file system cannot tell its name from " + twin);
+          }
+          SDM_ASSIGN_OR_RETURN(Report report, Save(connection, memory, file));
+          saved[memory.name()] = std::move(report);
+          return absl::OkStatus();
+        });
+    if (!status.ok() && saved.empty()) return status;
+    Report::List rows;
+    for (const auto& [unused, report] : saved) rows.emplace_back(report);
+    if (rows.empty()) Note("there are no memories yet");
+    SDM_RETURN_IF_ERROR(
+        Print(session.json ? Report().Add("backups", rows).Json() : TableText(rows)));
+    return status;
+  }
+
+  absl::Status Run(const Session& session) {
+    if (!folder.empty()) return SaveAll(session);
+    if (path.empty()) return MisuseError("give a NAME and a FILE, or --all DIR");
+    if (path == "-" && isatty(STDOUT_FILENO) != 0) {
+      return MisuseError("a backup is not text; name a file, or redirect standard output");
+    }
+    SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
+    SDM_ASSIGN_OR_RETURN(const v1::Memory memory, client::GetMemory(connection, name));
+    SDM_ASSIGN_OR_RETURN(const Report report, Save(connection, memory, path));
+    return path == "-" || path == "/dev/stdout" ? absl::OkStatus() : session.Show(report);
   }
 };
 
 struct Restore {
   std::string name;
   std::string path;
+  bool replace = false;
 
   void Declare(CLI::App& command) {
     AddMemoryName(command, name);
     command.add_option("FILE", path, "A backup")->required()->type_name("");
+    command.add_flag("--replace", replace,
+                     "Take the place of any memory of that name, in one step");
   }
 
   absl::Status Run(const Session& session) {
@@ -184,7 +241,8 @@ struct Restore {
       progress.Update(offset / 1'000'000, 0);
       return file->Peek();
     };
-    SDM_ASSIGN_OR_RETURN(const v1::Memory memory, client::RestoreMemory(connection, name, read));
+    SDM_ASSIGN_OR_RETURN(const v1::Memory memory,
+                         client::RestoreMemory(connection, name, read, replace));
     progress.Clear();
     return session.Show(Report().AddFields(memory));
   }
@@ -196,7 +254,7 @@ struct Clone {
 
   void Declare(CLI::App& command) {
     AddMemoryName(command, name);
-    command.add_option("NEW_NAME", new_name, "The copy")->required()->type_name("");
+    AddMemoryName(command, new_name, "NEW_NAME", "The copy");
   }
 
   absl::Status Run(const Session& session) {
@@ -206,22 +264,42 @@ struct Clone {
   }
 };
 
+struct Rename {
+  std::string name;
+  std::string new_name;
+
+  void Declare(CLI::App& command) {
+    AddMemoryName(command, name);
+    AddMemoryName(command, new_name, "NEW_NAME", "A name that is free");
+  }
+
+  absl::Status Run(const Session& session) {
+    SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
+    SDM_ASSIGN_OR_RETURN(const v1::Memory memory, client::RenameMemory(connection, name, new_name));
+    return session.Show(Report().AddFields(memory));
+  }
+};
+
 }  // namespace
 
 void AddAdminCommands(CommandLine& commands) {
   commands.Add<Health>({"health", "Check that the server is serving", {"sdm health"}});
-  commands.Add<List>({"list", "List the memories", {"sdm list", "sdm list --json"}});
+  commands.Add<List>(
+      {"list", "List the memories and their health", {"sdm list", "sdm list --json"}});
+  AddTopCommand(commands);
   commands.Add<Stats>({"stats", "Show a memory's settings and health", {"sdm stats faces"}});
   commands.Add<Export>(
       {"export", "Save a memory's locations as NumPy arrays", {"sdm export faces faces-arrays/"}});
-  commands.Add<Backup>(
-      {"backup",
-       "Save a copy of a memory while it serves",
-       {"sdm backup faces faces.sdm", "sdm backup faces - | zstd > faces.sdm.zst"}});
+  commands.Add<Backup>({"backup",
+                        "Save a copy of a memory, or of all, while they serve",
+                        {"sdm backup faces faces.sdm", "sdm backup faces - | zstd > faces.sdm.zst",
+                         "sdm backup --all backups/"}});
   commands.Add<Restore>({"restore",
-                         "Create a memory from a backup, under a name that is free",
-                         {"sdm restore faces faces.sdm"}});
+                         "Create a memory from a backup, or replace one",
+                         {"sdm restore faces faces.sdm", "sdm restore faces faces.sdm --replace"}});
   commands.Add<Clone>({"clone", "Copy a memory on the server", {"sdm clone faces faces-trial"}});
+  commands.Add<Rename>(
+      {"rename", "Give a memory another name", {"sdm rename faces-trial faces-2"}});
   commands.Add<Delete>({"delete", "Delete a memory for good", {"sdm delete faces-trial --yes"}});
 }
 

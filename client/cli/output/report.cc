@@ -30,14 +30,6 @@ struct Overloaded : Cases... {
 template <typename... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
-// READ_RULE_LOG_ODDS is "log-odds". The zero value's name shows the prefix.
-Value EnumWord(const google::protobuf::EnumValueDescriptor& value) {
-  if (value.number() == 0) return {};
-  const absl::string_view prefix = absl::StripSuffix(value.type()->value(0)->name(), "UNSPECIFIED");
-  return absl::StrReplaceAll(absl::AsciiStrToLower(absl::StripPrefix(value.name(), prefix)),
-                             {{"_", "-"}});
-}
-
 Value MessageValue(const Message& message) {
   if (message.GetDescriptor() != Timestamp::descriptor()) return Report().AddFields(message);
   const absl::Time time = absl::FromUnixSeconds(static_cast<const Timestamp&>(message).seconds());
@@ -141,6 +133,14 @@ std::string Aligned(const std::vector<std::vector<std::string>>& lines) {
 }
 
 }  // namespace
+
+// The zero value's name shows the prefix.
+Value EnumWord(const google::protobuf::EnumValueDescriptor& value) {
+  if (value.number() == 0) return {};
+  const absl::string_view prefix = absl::StripSuffix(value.type()->value(0)->name(), "UNSPECIFIED");
+  return absl::StrReplaceAll(absl::AsciiStrToLower(absl::StripPrefix(value.name(), prefix)),
+                             {{"_", "-"}});
+}
 
 Report& Report::Add(const std::string& name, Value value) {
   const auto known = std::ranges::find(fields_, name, &Value::Fields::value_type::first);

@@ -12,8 +12,9 @@
 #include "client/cli/files/printable.h"
 
 namespace google::protobuf {
+class EnumValueDescriptor;
 class Message;
-}
+}  // namespace google::protobuf
 
 namespace sdm::cli {
 
@@ -56,6 +57,9 @@ class Report {
  private:
   Value::Fields fields_;
 };
+
+// READ_RULE_LOG_ODDS is "log-odds", and UNSPECIFIED is null.
+Report::Value EnumWord(const google::protobuf::EnumValueDescriptor& value);
 
 // Reports with the same names, as a table under a header.
 std::string TableText(const Report::List& rows);

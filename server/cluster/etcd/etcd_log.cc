@@ -17,16 +17,42 @@ constexpr int kBatchesPerRead = 16;
 Transaction& EtcdLog::GetTail(Transaction& transaction, uint64_t position, int limit) const {
   // etcd walks all the keys of a range, whatever the limit.
   const uint64_t last = position + static_cast<uint64_t>(limit) * kMaxBatchRecords;
-  return transaction.Get({layout_.Head(name_)})
+  return transaction.Get({layout_.Head(name())})
       .Get(layout_.Batches(id_, position + 1, last), limit);
 }
 
-absl::StatusOr<wire::Head> EtcdLog::HeadIn(const Result& result) const {
+std::string EtcdLog::name() const {
+  const std::lock_guard lock(name_mutex_);
+  return name_;
+}
+
+absl::StatusOr<std::optional<wire::Head>> EtcdLog::HeadIn(const Result& result) const {
   if (!result.found(0).empty()) {
     SDM_ASSIGN_OR_RETURN(wire::Head head, Parse<wire::Head>(result.found(0)[0]));
     if (head.id() == id_) return head;
   }
+  const std::string prefix = layout_.Head("");
+  SDM_ASSIGN_OR_RETURN(const Result all, etcd_.Run(Transaction().Get(Keys::Under(prefix))));
+  const std::lock_guard lock(name_mutex_);
+  for (const etcdserverpb::KeyValue& stored : all.found(0)) {
+    SDM_ASSIGN_OR_RETURN(const wire::Head head, Parse<wire::Head>(stored));
+    if (head.id() != id_) continue;
+    name_ = stored.key().substr(prefix.size());
+    return std::nullopt;
+  }
+  if (!result.found(0).empty()) return ReplacedError(name_);
   return absl::NotFoundError(absl::StrCat("memory ", Quoted(name_), " was deleted"));
+}
+
+absl::StatusOr<EtcdLog::Tail> EtcdLog::ReadTail(uint64_t position, int limit) const {
+  while (true) {
+    Transaction read;
+    SDM_ASSIGN_OR_RETURN(const Result result, etcd_.Run(GetTail(read, position, limit)));
+    SDM_ASSIGN_OR_RETURN(const std::optional<wire::Head> head, HeadIn(result));
+    if (!head) continue;
+    SDM_ASSIGN_OR_RETURN(std::vector<wire::Batch> batches, BatchesIn(result));
+    return Tail{*head, std::move(batches)};
+  }
 }
 
 absl::StatusOr<std::vector<wire::Batch>> EtcdLog::BatchesIn(const Result& result) const {
@@ -59,10 +85,11 @@ absl::Status EtcdLog::Append(wire::Batch& batch) {
     head.set_position(LastOf(batch));
     head.set_offset(head_.offset() + value.size() + kBatchOverheadBytes);
 
+    const std::string head_key = layout_.Head(name());
     Transaction append;
-    append.If(layout_.Head(name_), head_revision_)
+    append.If(head_key, head_revision_)
         .Put(key, std::move(value))
-        .Put(layout_.Head(name_), head.SerializeAsString());
+        .Put(head_key, head.SerializeAsString());
     SDM_ASSIGN_OR_RETURN(const Result result,
                          etcd_.Run(GetTail(append.Else(), head_.position(), 1)));
     if (result.succeeded()) {
@@ -71,8 +98,9 @@ absl::Status EtcdLog::Append(wire::Batch& batch) {
       return absl::OkStatus();
     }
     const bool may_be_in = result.repeated && !head_.id().empty();
-    SDM_ASSIGN_OR_RETURN(head_, HeadIn(result));
-    head_revision_ = result.found(0)[0].mod_revision();
+    SDM_ASSIGN_OR_RETURN(const std::optional<wire::Head> found, HeadIn(result));
+    if (found) head_ = *found;
+    head_revision_ = found ? result.found(0)[0].mod_revision() : 1;
     if (!may_be_in) continue;
 
     SDM_ASSIGN_OR_RETURN(const std::vector<wire::Batch> there, BatchesIn(result));
@@ -85,26 +113,23 @@ absl::Status EtcdLog::Append(wire::Batch& batch) {
 }
 
 absl::StatusOr<std::vector<wire::Batch>> EtcdLog::ReadAfter(uint64_t position) const {
-  Transaction read;
-  SDM_ASSIGN_OR_RETURN(const Result result, etcd_.Run(GetTail(read, position, kBatchesPerRead)));
-  SDM_RETURN_IF_ERROR(HeadIn(result).status());
-  SDM_ASSIGN_OR_RETURN(std::vector<wire::Batch> batches, BatchesIn(result));
-  if (!batches.empty() && batches[0].first() <= position + 1) return batches;
+  SDM_ASSIGN_OR_RETURN(Tail tail, ReadTail(position, kBatchesPerRead));
+  if (!tail.batches.empty() && tail.batches[0].first() <= position + 1) {
+    return std::move(tail.batches);
+  }
   return absl::OutOfRangeError(absl::StrCat("the log no longer has record ", position + 1));
 }
 
 absl::Status EtcdLog::Trim(const wire::Listed& listed, uint64_t position) const {
-  Transaction read;
-  SDM_ASSIGN_OR_RETURN(const Result tail, etcd_.Run(GetTail(read, position, 1)));
-  SDM_ASSIGN_OR_RETURN(const wire::Head head, HeadIn(tail));
-  SDM_ASSIGN_OR_RETURN(const std::vector<wire::Batch> kept, BatchesIn(tail));
+  SDM_ASSIGN_OR_RETURN(const Tail kept, ReadTail(position, 1));
   wire::Entry entry = listed.entry();
   entry.set_floor(position);
-  entry.set_floor_offset(kept.empty() ? head.offset() : kept[0].offset());
+  entry.set_floor_offset(kept.batches.empty() ? kept.head.offset() : kept.batches[0].offset());
+  const std::string key = layout_.Entry(entry.name());
   SDM_ASSIGN_OR_RETURN(const Result result,
                        etcd_.Run(Transaction()
-                                     .If(layout_.Entry(name_), listed.entry_revision())
-                                     .Put(layout_.Entry(name_), entry.SerializeAsString())
+                                     .If(key, listed.entry_revision())
+                                     .Put(key, entry.SerializeAsString())
                                      .Delete(layout_.Batches(id_, 0, position))));
   if (result.succeeded() || result.repeated) etcd_.Compact(result.revision());
   return absl::OkStatus();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "server/cluster/etcd/store.h"
@@ -10,8 +11,9 @@ inline uint64_t LastOf(const wire::Batch& batch) {
   return batch.first() + batch.records_size() - 1;
 }
 
-// One memory's log in etcd, which any number of servers may append to. Every call is NOT_FOUND once
-// the memory is deleted. Append needs one caller at a time; the others are thread-safe.
+// One memory's log in etcd, which any number of servers may append to. It follows a rename. Every
+// call is NOT_FOUND once the memory is deleted, and UNAVAILABLE if another has its name. Append
+// needs one caller at a time; the others are thread-safe.
 class EtcdLog {
  public:
   static constexpr int kMaxBatchRecords = 64;
@@ -33,14 +35,23 @@ class EtcdLog {
   absl::Status Trim(const wire::Listed& listed, uint64_t position) const;
 
  private:
+  struct Tail {
+    wire::Head head;
+    std::vector<wire::Batch> batches;
+  };
+
   // Adds a read of the head and of up to `limit` batches after `position`, as operations 0 and 1.
   Transaction& GetTail(Transaction& transaction, uint64_t position, int limit) const;
-  absl::StatusOr<wire::Head> HeadIn(const Result& result) const;
+  // Nothing if the head was not under the name that was tried. The next try then has the new name.
+  absl::StatusOr<std::optional<wire::Head>> HeadIn(const Result& result) const;
+  absl::StatusOr<Tail> ReadTail(uint64_t position, int limit) const;
+  std::string name() const;
   absl::StatusOr<std::vector<wire::Batch>> BatchesIn(const Result& result) const;
 
   Etcd& etcd_;
   const Layout& layout_;
-  const std::string name_;
+  mutable std::mutex name_mutex_;
+  mutable std::string name_;  // Where the head was last found. Guarded by name_mutex_.
   const std::string id_;
   wire::Head head_;            // As Append last saw it.
   int64_t head_revision_ = 1;  // No key has revision 1, so the first try learns the head.

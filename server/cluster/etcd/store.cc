@@ -6,7 +6,7 @@
 #include "common/random_id.h"
 #include "common/status_macros.h"
 #include "server/memory/catalogue.h"
-#include "server/memory/registry.h"
+#include "server/process/logging.h"
 
 namespace sdm::server::cluster {
 namespace {
@@ -15,6 +15,11 @@ using etcdserverpb::KeyValue;
 
 constexpr uint32_t kLayoutVersion = 1;
 constexpr absl::Duration kReceiptLife = absl::Hours(1);
+constexpr int kMaxRaces = 100;
+
+absl::Status KeptChangingError(absl::string_view name) {
+  return absl::UnavailableError(absl::StrCat("other calls kept changing ", Quoted(name), " first"));
+}
 
 absl::StatusOr<wire::Listed> ParseListed(const KeyValue& entry, const KeyValue& head) {
   wire::Listed listed;
@@ -125,7 +130,7 @@ absl::Status Store::AddReceipt(const RequestKey& key, const wire::Entry& entry,
 }
 
 absl::StatusOr<std::optional<wire::Entry>> Store::CheckNew(absl::string_view name,
-                                                           const RequestKey& key,
+                                                           const RequestKey& key, IfTaken if_taken,
                                                            size_t max_memories) {
   SDM_RETURN_IF_ERROR(CheckName(name));
   SDM_ASSIGN_OR_RETURN(const Result result, etcd_.Run(Transaction()
@@ -135,8 +140,11 @@ absl::StatusOr<std::optional<wire::Entry>> Store::CheckNew(absl::string_view nam
   // Second, so that a concurrent repeat that has taken the name is known by its receipt.
   SDM_ASSIGN_OR_RETURN(std::optional<wire::Entry> earlier, FindReceipt(key));
   if (earlier) return earlier;
-  if (result.count(0) > 0) return NameTakenError(name);
-  SDM_RETURN_IF_ERROR(CheckCount(result.count(1) + result.count(2), max_memories));
+  if (result.count(0) == 0) {
+    SDM_RETURN_IF_ERROR(CheckCount(result.count(1) + result.count(2), max_memories));
+  } else if (if_taken == IfTaken::kRefuse) {
+    return NameTakenError(name);
+  }
   return std::nullopt;
 }
 
@@ -152,28 +160,91 @@ void Store::Unstage(const std::string& id) {
 }
 
 absl::StatusOr<wire::Entry> Store::Add(const wire::Entry& entry, int64_t staged_at,
-                                       const RequestKey& key) {
+                                       const RequestKey& key, IfTaken if_taken) {
   wire::Head head;
   head.set_id(entry.id());
   head.set_position(entry.floor());
   Transaction add;
   add.If(layout_.Staged(entry.id()), staged_at)
-      .If(layout_.Entry(entry.name()), 0)
       .Delete({layout_.Staged(entry.id())})
       .Put(layout_.Entry(entry.name()), entry.SerializeAsString())
       .Put(layout_.Head(entry.name()), head.SerializeAsString());
   SDM_RETURN_IF_ERROR(AddReceipt(key, entry, add));
-  SDM_ASSIGN_OR_RETURN(const Result result,
-                       etcd_.Run(add.Else().Get({layout_.Entry(entry.name())})));
-  if (result.succeeded()) return entry;
+  // The first try takes the name to be free, and learns of any holder.
+  wire::Entry holder;
+  int64_t holder_revision = 0;
+  for (int race = 0; race < kMaxRaces; ++race) {
+    Transaction attempt = add;
+    attempt.If(layout_.Entry(entry.name()), holder_revision);
+    if (holder_revision != 0) attempt.Delete(layout_.Batches(holder.id(), 0));
+    attempt.Else().Get({layout_.Entry(entry.name())}).Count({layout_.Staged(entry.id())});
+    SDM_ASSIGN_OR_RETURN(const Result result, etcd_.Run(attempt));
+    if (result.succeeded()) {
+      if (holder_revision != 0) etcd_.Compact(result.revision());
+      return entry;
+    }
+    SDM_ASSIGN_OR_RETURN(std::optional<wire::Entry> earlier, FindReceipt(key));
+    if (earlier) return *std::move(earlier);
+    holder_revision = result.found(0).empty() ? 0 : result.found(0)[0].mod_revision();
+    if (holder_revision != 0) {
+      SDM_ASSIGN_OR_RETURN(holder, Parse<wire::Entry>(result.found(0)[0]));
+      if (holder.id() == entry.id()) return entry;
+      if (if_taken == IfTaken::kRefuse) return NameTakenError(entry.name());
+    }
+    if (result.count(1) == 0) {
+      return absl::UnavailableError("its lease in etcd ran out during the create");
+    }
+  }
+  return KeptChangingError(entry.name());
+}
 
+absl::Status Store::Rename(absl::string_view name, absl::string_view id, absl::string_view new_name,
+                           const RequestKey& key) {
+  const absl::StatusOr<wire::Listed> found = Find(name);
   SDM_ASSIGN_OR_RETURN(std::optional<wire::Entry> earlier, FindReceipt(key));
-  if (earlier) return *std::move(earlier);
-  if (result.found(0).empty())
-    return absl::UnavailableError("its lease in etcd ran out during the create");
-  SDM_ASSIGN_OR_RETURN(const wire::Entry holder, Parse<wire::Entry>(result.found(0)[0]));
-  if (holder.id() == entry.id()) return entry;
-  return NameTakenError(entry.name());
+  if (earlier) return absl::OkStatus();
+  SDM_RETURN_IF_ERROR(found.status());
+  SDM_RETURN_IF_ERROR(CheckId(IdentityOf(found->entry()), id));
+  SDM_RETURN_IF_ERROR(CheckName(new_name));
+  if (name == new_name) return NameTakenError(new_name);
+  Transaction rename;
+  rename.If(layout_.Entry(new_name), 0).Delete({layout_.Entry(name)}).Delete({layout_.Head(name)});
+  SDM_RETURN_IF_ERROR(AddReceipt(key, found->entry(), rename));
+
+  // Each append moves the head, so the tries follow each other with no other call in between. No
+  // key has revision 1, so the first only learns the head.
+  wire::Listed listed = *found;
+  int64_t head_revision = 1;
+  bool unanswered = false;
+  for (int race = 0; race < kMaxRaces; ++race) {
+    listed.mutable_entry()->set_name(std::string(new_name));
+    Transaction attempt = rename;
+    attempt.If(layout_.Entry(name), listed.entry_revision())
+        .If(layout_.Head(name), head_revision)
+        .Put(layout_.Entry(new_name), listed.entry().SerializeAsString())
+        .Put(layout_.Head(new_name), listed.head().SerializeAsString());
+    attempt.Else()
+        .Get({layout_.Entry(name)})
+        .Get({layout_.Head(name)})
+        .Get({layout_.Entry(new_name)});
+    SDM_ASSIGN_OR_RETURN(const Result result, etcd_.Run(attempt));
+    if (result.succeeded()) return absl::OkStatus();
+    unanswered |= result.repeated;
+    const bool taken = !result.found(2).empty();
+    bool gone = result.found(0).empty() || result.found(1).empty();
+    if (!gone) {
+      SDM_ASSIGN_OR_RETURN(listed, ParseListed(result.found(0)[0], result.found(1)[0]));
+      head_revision = result.found(1)[0].mod_revision();
+      gone = listed.entry().id() != found->entry().id();
+    }
+    if (!gone && !taken) continue;
+    SDM_ASSIGN_OR_RETURN(earlier, FindReceipt(key));
+    if (earlier) return absl::OkStatus();
+    if (!gone) return NameTakenError(new_name);
+    if (unanswered && key.id.empty()) return absl::UnavailableError("etcd's answer was lost");
+    return NoSuchMemoryError(name);
+  }
+  return KeptChangingError(name);
 }
 
 absl::Status Store::Remove(absl::string_view name, absl::string_view id, const RequestKey& key) {

@@ -6,8 +6,7 @@
 
 #include "internal/cluster.pb.h"
 #include "server/cluster/etcd/layout.h"
-#include "server/memory/identity.h"
-#include "server/memory/request_window.h"
+#include "server/memory/registry.h"
 
 namespace sdm::server::cluster {
 
@@ -57,13 +56,16 @@ class Store {
 
   // Gives the memory of an earlier call with this key, or checks that there is room for `name`.
   absl::StatusOr<std::optional<wire::Entry>> CheckNew(absl::string_view name, const RequestKey& key,
-                                                      size_t max_memories);
+                                                      IfTaken if_taken, size_t max_memories);
   // Servers keep the files of a staged memory, though it is not listed yet. Returns the revision.
   absl::StatusOr<int64_t> Stage(const std::string& id, int64_t lease);
   void Unstage(const std::string& id);
   // Lists a staged memory. Returns it, or the one that a concurrent repeat listed first.
   absl::StatusOr<wire::Entry> Add(const wire::Entry& entry, int64_t staged_at,
-                                  const RequestKey& key);
+                                  const RequestKey& key, IfTaken if_taken);
+  // Moves the entry and the head of its log. The records are kept by id, and stay where they are.
+  absl::Status Rename(absl::string_view name, absl::string_view id, absl::string_view new_name,
+                      const RequestKey& key);
   absl::Status Remove(absl::string_view name, absl::string_view id, const RequestKey& key);
   // ABORTED unless the entry is still that of `listed`.
   absl::Status Replace(const wire::Listed& listed, const wire::Entry& entry);

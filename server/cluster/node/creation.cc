@@ -107,9 +107,10 @@ absl::Status Copy(const Node& node, Call& call, const wire::CopyRequest& request
 
 absl::StatusOr<wire::Entry> CreateEntry(const Node& node, absl::string_view name,
                                         const RequestKey& key,
-                                        absl::FunctionRef<absl::Status(wire::Entry&)> install) {
+                                        absl::FunctionRef<absl::Status(wire::Entry&)> install,
+                                        IfTaken if_taken) {
   SDM_ASSIGN_OR_RETURN(std::optional<wire::Entry> earlier,
-                       node.store.CheckNew(name, key, node.max_memories));
+                       node.store.CheckNew(name, key, if_taken, node.max_memories));
   if (earlier) return *std::move(earlier);
   node.replicas.SweepNow();
 
@@ -121,11 +122,12 @@ absl::StatusOr<wire::Entry> CreateEntry(const Node& node, absl::string_view name
     SDM_ASSIGN_OR_RETURN(const int64_t staged_at,
                          node.store.Stage(entry.id(), node.members.lease()));
     SDM_RETURN_IF_ERROR(install(entry));
-    return node.store.Add(entry, staged_at, key);
+    return node.store.Add(entry, staged_at, key, if_taken);
   }();
   if (added.ok() && added->id() == entry.id()) {
     LogInfo(absl::StrCat("created ", entry.kind(), " memory ", Quoted(name), ", id ", entry.id(),
                          entry.split() ? ", split over the shards" : ", whole on this shard"));
+    if (if_taken == IfTaken::kReplace) node.replicas.SweepNow();
   } else {
     node.store.Unstage(entry.id());  // Each server then sweeps its share away.
   }

@@ -11,7 +11,8 @@ using SnapshotWriter = absl::FunctionRef<absl::Status(ByteSink&)>;
 // entry, without installing.
 absl::StatusOr<wire::Entry> CreateEntry(const Node& node, absl::string_view name,
                                         const RequestKey& key,
-                                        absl::FunctionRef<absl::Status(wire::Entry&)> install);
+                                        absl::FunctionRef<absl::Status(wire::Entry&)> install,
+                                        IfTaken if_taken = IfTaken::kRefuse);
 
 // Sets what a new entry says of the memory's content. A whole memory lives on this server's shard.
 void Place(const Node& node, absl::string_view kind, uint64_t position, bool split,

@@ -49,7 +49,7 @@ void AddCreationRoutes(NodeRoutes& routes);
 // UNAVAILABLE if the replica has been dropped since the call found its memory.
 inline absl::StatusOr<std::shared_ptr<Replica>> ReplicaOf(const Node& node,
                                                           const HostedMemory& memory) {
-  std::shared_ptr<Replica> replica = node.replicas.Find(memory.identity().id);
+  std::shared_ptr<Replica> replica = node.replicas.Find(memory.id());
   if (replica != nullptr) return replica;
   return absl::UnavailableError("the replica was dropped during the call");
 }

@@ -31,6 +31,13 @@ Replica::Replica(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory,
       applied_(memory_->vitals().position),
       begun_(applied_) {}
 
+void Replica::FollowName(const wire::Listed& listed) {
+  const std::lock_guard lock(mutex_);
+  if (listed.entry_revision() <= named_at_) return;
+  named_at_ = listed.entry_revision();
+  memory_->SetName(listed.entry().name());
+}
+
 absl::Status Replica::problem() const {
   const std::lock_guard lock(mutex_);
   return problem_;
@@ -98,7 +105,7 @@ size_t Replica::Append(std::span<Proposal* const> waiting) {
 absl::Status Replica::WaitForRoom() {
   const absl::Time give_up = absl::Now() + absl::Seconds(5);
   for (std::shared_ptr<const View> view = members_.view();;) {
-    const auto found = view->memories.find(entry_.name());
+    const auto found = view->memories.find(memory_->identity().name);
     const wire::Listed& listed =
         found != view->memories.end() && found->second.entry().id() == entry_.id()
             ? found->second
@@ -110,7 +117,7 @@ absl::Status Replica::WaitForRoom() {
     }
     if (absl::Now() > give_up) {
       return absl::UnavailableError(
-          absl::StrCat("the log of ", Quoted(entry_.name()),
+          absl::StrCat("the log of ", Quoted(memory_->identity().name),
                        " in etcd is full until its replicas have taken or copied a snapshot"));
     }
     absl::SleepFor(absl::Milliseconds(20));
@@ -140,8 +147,8 @@ absl::Status Replica::CatchUp(uint64_t position, bool wait) {
     changed_.notify_all();
     if (absl::IsUnavailable(status) || absl::IsNotFound(status)) return status;
 
-    const std::string message =
-        absl::StrCat("this replica of ", Quoted(entry_.name()), " has stopped: ", status.message());
+    const std::string message = absl::StrCat("this replica of ", Quoted(memory_->identity().name),
+                                             " has stopped: ", status.message());
     if (!status.ok() && problem_.ok()) LogError(message);
     problem_ = status;
     if (!status.ok()) return absl::UnavailableError(message);

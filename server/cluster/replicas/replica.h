@@ -25,10 +25,12 @@ class Replica {
   Replica(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory, uint32_t kind_version,
           Store& store, Membership& members, uint64_t log_budget);
 
-  // Its floor is out of date.
+  // Its floor and its name may be out of date.
   const wire::Entry& entry() const { return entry_; }
   const std::shared_ptr<HostedMemory>& memory() const { return memory_; }
   const EtcdLog& log() const { return log_; }
+  // Takes the name in `listed`, unless it has seen a later entry.
+  void FollowName(const wire::Listed& listed);
   // Why it cannot apply the next record, if it cannot. OUT_OF_RANGE if the log has moved on.
   absl::Status problem() const;
 
@@ -70,6 +72,7 @@ class Replica {
 
   mutable std::mutex mutex_;  // Guards all that follows.
   std::condition_variable changed_;
+  int64_t named_at_ = 0;  // The revision of the entry that gave the memory its name.
   bool advancing_ = false;
   uint64_t applied_;
   uint64_t begun_;  // `applied_`, or one more while a record is being applied.

@@ -59,6 +59,7 @@ void Upkeep::Follow() {
   for (const auto& [name, listed] : view->memories) {
     const std::shared_ptr<Replica> replica = replicas_.Find(listed.entry().id());
     if (replica == nullptr || replica->entry().lineage() != listed.entry().lineage()) continue;
+    replica->FollowName(listed);
     replica->CatchUp(listed.head().position(), /*wait=*/false).IgnoreError();  // It logs why.
     snapshotter_.Notice(*replica->memory());
   }

@@ -21,6 +21,7 @@ absl::StatusOr<Listing> ClusterRegistry::Find(absl::string_view name, absl::stri
   SDM_RETURN_IF_ERROR(CheckId(identity, id));
   SDM_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> replica,
                        node_.replicas.Serving(listed.entry()));
+  replica->FollowName(listed);
   SDM_RETURN_IF_ERROR(replica->CatchUp(listed.head().position()));
   return Listing{identity, replica->memory()};
 }
@@ -40,13 +41,14 @@ std::vector<Listing> ClusterRegistry::List(absl::string_view after_name, size_t 
 }
 
 absl::Status ClusterRegistry::CheckCreate(absl::string_view name, size_t bytes) const {
-  SDM_RETURN_IF_ERROR(node_.store.CheckNew(name, {}, node_.max_memories).status());
+  SDM_RETURN_IF_ERROR(
+      node_.store.CheckNew(name, {}, IfTaken::kRefuse, node_.max_memories).status());
   node_.replicas.SweepNow();
   return Reservation(node_.host.budget).Grow(bytes);
 }
 
 absl::StatusOr<Listing> ClusterRegistry::Create(absl::string_view name, const RequestKey& key,
-                                                Builder build) {
+                                                IfTaken if_taken, Builder build) {
   const auto install = [&](wire::Entry& entry) -> absl::Status {
     SDM_ASSIGN_OR_RETURN(MemoryState state, build());
     Place(node_, state.kind->name, state.position, /*split=*/false, entry);
@@ -60,11 +62,18 @@ absl::StatusOr<Listing> ClusterRegistry::Create(absl::string_view name, const Re
       });
     });
   };
-  SDM_ASSIGN_OR_RETURN(const wire::Entry entry, CreateEntry(node_, name, key, install));
+  SDM_ASSIGN_OR_RETURN(const wire::Entry entry, CreateEntry(node_, name, key, install, if_taken));
   absl::StatusOr<Listing> listing = ClusterRegistry(node_).Find(name, entry.id());
   if (absl::IsNotFound(listing.status()))
     return Listing{IdentityOf(entry), NoSuchMemoryError(name)};
   return listing;
+}
+
+absl::Status ClusterRegistry::Rename(absl::string_view name, absl::string_view id,
+                                     absl::string_view new_name, const RequestKey& key) {
+  SDM_RETURN_IF_ERROR(node_.store.Rename(name, id, new_name, key));
+  LogInfo(absl::StrCat("renamed memory ", Quoted(name), " to ", Quoted(new_name)));
+  return absl::OkStatus();
 }
 
 absl::Status ClusterRegistry::Delete(absl::string_view name, absl::string_view id,

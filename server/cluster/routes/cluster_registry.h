@@ -17,8 +17,10 @@ class ClusterRegistry final : public Registry {
   absl::StatusOr<Listing> Find(absl::string_view name, absl::string_view id = "") const override;
   std::vector<Listing> List(absl::string_view after_name, size_t count) const override;
   absl::Status CheckCreate(absl::string_view name, size_t bytes) const override;
-  absl::StatusOr<Listing> Create(absl::string_view name, const RequestKey& key,
+  absl::StatusOr<Listing> Create(absl::string_view name, const RequestKey& key, IfTaken if_taken,
                                  Builder build) override;
+  absl::Status Rename(absl::string_view name, absl::string_view id, absl::string_view new_name,
+                      const RequestKey& key) override;
   absl::Status Delete(absl::string_view name, absl::string_view id,
                       absl::string_view request_id) override;
   absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "sdm/v1/memory_service.pb.h"
 #include "server/cluster/routes/cluster_registry.h"
 #include "server/cluster/split/split_routes.h"
 
@@ -124,7 +125,9 @@ absl::Status Router::Dispatch(const Route& route, Call& call, const Message& req
   if (!CheckName(name).ok()) return ServeHere(route, nullptr, call, request, response);
   const absl::StatusOr<wire::Listed> found = node_.store.Find(name);
   if (!found.ok() && !absl::IsNotFound(found.status())) return found.status();
-  const wire::Listed* listed = found.ok() ? &*found : nullptr;
+  // A restore needs no replica of the memory that it replaces, which may have none left.
+  const bool restores = request.GetDescriptor() == v1::RestoreMemoryRequest::descriptor();
+  const wire::Listed* listed = found.ok() && !restores ? &*found : nullptr;
   if (listed == nullptr && route.role == Role::kReadOnly) return found.status();
 
   wire::ForwardRequest first;

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13sdm/v1/memory.proto\x12\x06sdm.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xde\x02\n\x06Memory\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12#\n\x05state\x18\x04 \x01(\x0e\x32\x14.sdm.v1.Memory.State\x12\x0f\n\x07problem\x18\x05 \x01(\t\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tram_bytes\x18\x07 \x01(\x04\x12\x0f\n\x07\x63hanges\x18\x08 \x01(\x04\x12\x11\n\tlog_bytes\x18\t \x01(\x04\x12\x31\n\rsnapshot_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"[\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n\rSTATE_SERVING\x10\x01\x12\x13\n\x0fSTATE_READ_ONLY\x10\x02\x12\x13\n\x0fSTATE_SET_ASIDE\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13sdm/v1/memory.proto\x12\x06sdm.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xec\x04\n\x06Memory\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12#\n\x05state\x18\x04 \x01(\x0e\x32\x14.sdm.v1.Memory.State\x12\x0f\n\x07problem\x18\x05 \x01(\t\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tram_bytes\x18\x07 \x01(\x04\x12\x0f\n\x07\x63hanges\x18\x08 \x01(\x04\x12\x11\n\tlog_bytes\x18\t \x01(\x04\x12\x31\n\rsnapshot_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12%\n\x06health\x18\x0b \x01(\x0e\x32\x15.sdm.v1.Memory.Health\x12\x11\n\x04load\x18\x0c \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x05usage\x18\r \x01(\x0b\x32\r.sdm.v1.Usage\"[\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n\rSTATE_SERVING\x10\x01\x12\x13\n\x0fSTATE_READ_ONLY\x10\x02\x12\x13\n\x0fSTATE_SET_ASIDE\x10\x03\"\xaa\x01\n\x06Health\x12\x16\n\x12HEALTH_UNSPECIFIED\x10\x00\x12\r\n\tHEALTH_OK\x10\x01\x12\x15\n\x11HEALTH_OVERLOADED\x10\x02\x12\x18\n\x14HEALTH_LOSING_WRITES\x10\x03\x12\x1c\n\x18HEALTH_SNAPSHOTS_FAILING\x10\x04\x12\x14\n\x10HEALTH_READ_ONLY\x10\x05\x12\x14\n\x10HEALTH_SET_ASIDE\x10\x06\x42\x07\n\x05_load\"Y\n\x05Usage\x12\r\n\x05reads\x18\x01 \x01(\x04\x12\x0e\n\x06writes\x18\x02 \x01(\x04\x12\x31\n\rlast_use_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestampb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sdm.v1.memory_pb2', globals())
@@ -23,7 +23,11 @@ if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
   _MEMORY._serialized_start=65
-  _MEMORY._serialized_end=415
-  _MEMORY_STATE._serialized_start=324
-  _MEMORY_STATE._serialized_end=415
+  _MEMORY._serialized_end=685
+  _MEMORY_STATE._serialized_start=412
+  _MEMORY_STATE._serialized_end=503
+  _MEMORY_HEALTH._serialized_start=506
+  _MEMORY_HEALTH._serialized_end=676
+  _USAGE._serialized_start=687
+  _USAGE._serialized_end=776
 # @@protoc_insertion_point(module_scope)

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from sdm.v1 import memory_pb2 as sdm_dot_v1_dot_memory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsdm/v1/memory_service.proto\x12\x06sdm.v1\x1a\x13sdm/v1/memory.proto\"\x12\n\x10GetServerRequest\"|\n\x11GetServerResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x17\n\x0finstruction_set\x18\x02 \x01(\t\x12\x0f\n\x07threads\x18\x03 \x01(\r\x12\x14\n\x0c\x62udget_bytes\x18\x04 \x01(\x04\x12\x16\n\x0ereserved_bytes\x18\x05 \x01(\x04\"3\n\x10GetMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"3\n\x11GetMemoryResponse\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\"<\n\x13ListMemoriesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x14ListMemoriesResponse\x12 \n\x08memories\x18\x01 \x03(\x0b\x32\x0e.sdm.v1.Memory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x13\x44\x65leteMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x16\n\x14\x44\x65leteMemoryResponse\"6\n\x13\x42\x61\x63kupMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"$\n\x14\x42\x61\x63kupMemoryResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"F\n\x14RestoreMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"7\n\x15RestoreMemoryResponse\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\"[\n\x12\x43loneMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x10\n\x08new_name\x18\x04 \x01(\t\"5\n\x13\x43loneMemoryResponse\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory2\x8e\x04\n\rMemoryService\x12@\n\tGetServer\x12\x18.sdm.v1.GetServerRequest\x1a\x19.sdm.v1.GetServerResponse\x12@\n\tGetMemory\x12\x18.sdm.v1.GetMemoryRequest\x1a\x19.sdm.v1.GetMemoryResponse\x12I\n\x0cListMemories\x12\x1b.sdm.v1.ListMemoriesRequest\x1a\x1c.sdm.v1.ListMemoriesResponse\x12I\n\x0c\x44\x65leteMemory\x12\x1b.sdm.v1.DeleteMemoryRequest\x1a\x1c.sdm.v1.DeleteMemoryResponse\x12K\n\x0c\x42\x61\x63kupMemory\x12\x1b.sdm.v1.BackupMemoryRequest\x1a\x1c.sdm.v1.BackupMemoryResponse0\x01\x12N\n\rRestoreMemory\x12\x1c.sdm.v1.RestoreMemoryRequest\x1a\x1d.sdm.v1.RestoreMemoryResponse(\x01\x12\x46\n\x0b\x43loneMemory\x12\x1a.sdm.v1.CloneMemoryRequest\x1a\x1b.sdm.v1.CloneMemoryResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsdm/v1/memory_service.proto\x12\x06sdm.v1\x1a\x13sdm/v1/memory.proto\"\x12\n\x10GetServerRequest\"|\n\x11GetServerResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x17\n\x0finstruction_set\x18\x02 \x01(\t\x12\x0f\n\x07threads\x18\x03 \x01(\r\x12\x14\n\x0c\x62udget_bytes\x18\x04 \x01(\x04\x12\x16\n\x0ereserved_bytes\x18\x05 \x01(\x04\"3\n\x10GetMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"3\n\x11GetMemoryResponse\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\"P\n\x13ListMemoriesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x12\n\nwith_usage\x18\x03 \x01(\x08\"Q\n\x14ListMemoriesResponse\x12 \n\x08memories\x18\x01 \x03(\x0b\x32\x0e.sdm.v1.Memory\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x13\x44\x65leteMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x16\n\x14\x44\x65leteMemoryResponse\"6\n\x13\x42\x61\x63kupMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"$\n\x14\x42\x61\x63kupMemoryResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"W\n\x14RestoreMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0f\n\x07replace\x18\x04 \x01(\x08\"7\n\x15RestoreMemoryResponse\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\"[\n\x12\x43loneMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x10\n\x08new_name\x18\x04 \x01(\t\"5\n\x13\x43loneMemoryResponse\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\"\\\n\x13RenameMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x10\n\x08new_name\x18\x04 \x01(\t\"\x16\n\x14RenameMemoryResponse2\xd9\x04\n\rMemoryService\x12@\n\tGetServer\x12\x18.sdm.v1.GetServerRequest\x1a\x19.sdm.v1.GetServerResponse\x12@\n\tGetMemory\x12\x18.sdm.v1.GetMemoryRequest\x1a\x19.sdm.v1.GetMemoryResponse\x12I\n\x0cListMemories\x12\x1b.sdm.v1.ListMemoriesRequest\x1a\x1c.sdm.v1.ListMemoriesResponse\x12I\n\x0c\x44\x65leteMemory\x12\x1b.sdm.v1.DeleteMemoryRequest\x1a\x1c.sdm.v1.DeleteMemoryResponse\x12K\n\x0c\x42\x61\x63kupMemory\x12\x1b.sdm.v1.BackupMemoryRequest\x1a\x1c.sdm.v1.BackupMemoryResponse0\x01\x12N\n\rRestoreMemory\x12\x1c.sdm.v1.RestoreMemoryRequest\x1a\x1d.sdm.v1.RestoreMemoryResponse(\x01\x12\x46\n\x0b\x43loneMemory\x12\x1a.sdm.v1.CloneMemoryRequest\x1a\x1b.sdm.v1.CloneMemoryResponse\x12I\n\x0cRenameMemory\x12\x1b.sdm.v1.RenameMemoryRequest\x1a\x1c.sdm.v1.RenameMemoryResponseb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sdm.v1.memory_service_pb2', globals())
@@ -31,25 +31,29 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _GETMEMORYRESPONSE._serialized_start=259
   _GETMEMORYRESPONSE._serialized_end=310
   _LISTMEMORIESREQUEST._serialized_start=312
-  _LISTMEMORIESREQUEST._serialized_end=372
-  _LISTMEMORIESRESPONSE._serialized_start=374
-  _LISTMEMORIESRESPONSE._serialized_end=455
-  _DELETEMEMORYREQUEST._serialized_start=457
-  _DELETEMEMORYREQUEST._serialized_end=531
-  _DELETEMEMORYRESPONSE._serialized_start=533
-  _DELETEMEMORYRESPONSE._serialized_end=555
-  _BACKUPMEMORYREQUEST._serialized_start=557
-  _BACKUPMEMORYREQUEST._serialized_end=611
-  _BACKUPMEMORYRESPONSE._serialized_start=613
-  _BACKUPMEMORYRESPONSE._serialized_end=649
-  _RESTOREMEMORYREQUEST._serialized_start=651
-  _RESTOREMEMORYREQUEST._serialized_end=721
-  _RESTOREMEMORYRESPONSE._serialized_start=723
-  _RESTOREMEMORYRESPONSE._serialized_end=778
-  _CLONEMEMORYREQUEST._serialized_start=780
-  _CLONEMEMORYREQUEST._serialized_end=871
-  _CLONEMEMORYRESPONSE._serialized_start=873
-  _CLONEMEMORYRESPONSE._serialized_end=926
-  _MEMORYSERVICE._serialized_start=929
-  _MEMORYSERVICE._serialized_end=1455
+  _LISTMEMORIESREQUEST._serialized_end=392
+  _LISTMEMORIESRESPONSE._serialized_start=394
+  _LISTMEMORIESRESPONSE._serialized_end=475
+  _DELETEMEMORYREQUEST._serialized_start=477
+  _DELETEMEMORYREQUEST._serialized_end=551
+  _DELETEMEMORYRESPONSE._serialized_start=553
+  _DELETEMEMORYRESPONSE._serialized_end=575
+  _BACKUPMEMORYREQUEST._serialized_start=577
+  _BACKUPMEMORYREQUEST._serialized_end=631
+  _BACKUPMEMORYRESPONSE._serialized_start=633
+  _BACKUPMEMORYRESPONSE._serialized_end=669
+  _RESTOREMEMORYREQUEST._serialized_start=671
+  _RESTOREMEMORYREQUEST._serialized_end=758
+  _RESTOREMEMORYRESPONSE._serialized_start=760
+  _RESTOREMEMORYRESPONSE._serialized_end=815
+  _CLONEMEMORYREQUEST._serialized_start=817
+  _CLONEMEMORYREQUEST._serialized_end=908
+  _CLONEMEMORYRESPONSE._serialized_start=910
+  _CLONEMEMORYRESPONSE._serialized_end=963
+  _RENAMEMEMORYREQUEST._serialized_start=965
+  _RENAMEMEMORYREQUEST._serialized_end=1057
+  _RENAMEMEMORYRESPONSE._serialized_start=1059
+  _RENAMEMEMORYRESPONSE._serialized_end=1081
+  _MEMORYSERVICE._serialized_start=1084
+  _MEMORYSERVICE._serialized_end=1685
 # @@protoc_insertion_point(module_scope)

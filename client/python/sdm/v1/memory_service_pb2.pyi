@@ -86,12 +86,14 @@ class GetServerResponse(_message.Message):
     def __init__(self, version: _Optional[str] = ..., instruction_set: _Optional[str] = ..., threads: _Optional[int] = ..., budget_bytes: _Optional[int] = ..., reserved_bytes: _Optional[int] = ...) -> None: ...
 
 class ListMemoriesRequest(_message.Message):
-    __slots__ = ["page_size", "page_token"]
+    __slots__ = ["page_size", "page_token", "with_usage"]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    WITH_USAGE_FIELD_NUMBER: _ClassVar[int]
     page_size: int
     page_token: str
-    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    with_usage: bool
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., with_usage: bool = ...) -> None: ...
 
 class ListMemoriesResponse(_message.Message):
     __slots__ = ["memories", "next_page_token"]
@@ -101,15 +103,33 @@ class ListMemoriesResponse(_message.Message):
     next_page_token: str
     def __init__(self, memories: _Optional[_Iterable[_Union[_memory_pb2.Memory, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
+class RenameMemoryRequest(_message.Message):
+    __slots__ = ["memory_id", "name", "new_name", "request_id"]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    NEW_NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    memory_id: str
+    name: str
+    new_name: str
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., new_name: _Optional[str] = ...) -> None: ...
+
+class RenameMemoryResponse(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
 class RestoreMemoryRequest(_message.Message):
-    __slots__ = ["data", "name", "request_id"]
+    __slots__ = ["data", "name", "replace", "request_id"]
     DATA_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     data: bytes
     name: str
+    replace: bool
     request_id: str
-    def __init__(self, name: _Optional[str] = ..., request_id: _Optional[str] = ..., data: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., request_id: _Optional[str] = ..., data: _Optional[bytes] = ..., replace: bool = ...) -> None: ...
 
 class RestoreMemoryResponse(_message.Message):
     __slots__ = ["memory"]
