@@ -14,6 +14,7 @@
 #include "absl/strings/strip.h"
 #include "client/cli/files/input_file.h"
 #include "common/defaults.h"
+#include "common/load_id.h"
 
 namespace sdm::cli {
 namespace {
@@ -111,7 +112,7 @@ void ExplainInterruption(const std::string& load_id) {
   message = absl::StrCat(
       "\nsdm: interrupted, and some rows may have gone in. None will count twice if you repeat the "
       "command with\n  --request-id ",
-      Printable(load_id), "\n");
+      Printable(AsRepeat(load_id)), "\n");
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     const auto before = std::signal(signal, [](int caught) {
       [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());

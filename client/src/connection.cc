@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/defaults.h"
+#include "common/load_id.h"
 #include "common/method_path.h"
 #include "common/status_macros.h"
 #include "google/protobuf/wrappers.pb.h"
@@ -63,6 +64,22 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
 bool IsSafeToRepeat(const Message& request) {
   const auto* id = request.GetDescriptor()->FindFieldByName("request_id");
   return id == nullptr || request.GetReflection()->HasField(request, id);
+}
+
+// We never cancel a call that has no local error, so CANCELLED comes from the server.
+bool IsAway(const grpc::Status& status) {
+  return status.error_code() == grpc::UNAVAILABLE || status.error_code() == grpc::CANCELLED;
+}
+
+// Null for a request that is sent again as it is.
+std::unique_ptr<Message> RepeatOf(const Message& request) {
+  const auto* id = request.GetDescriptor()->FindFieldByName("request_id");
+  if (id == nullptr) return nullptr;
+  std::unique_ptr<Message> repeat(request.New());
+  repeat->CopyFrom(request);
+  const std::string first_id = request.GetReflection()->GetString(request, id);
+  repeat->GetReflection()->SetString(repeat.get(), id, std::string(AsRepeat(first_id)));
+  return repeat;
 }
 
 // One try at a call. The generic stub is asynchronous, so each step is followed by Wait.
@@ -150,8 +167,7 @@ class Connection::Channel {
       SDM_RETURN_IF_ERROR(attempt.local_error);
 
       const grpc::StatusCode code = attempt.status.error_code();
-      // We never cancel a call that has no local error, so CANCELLED is a server that is stopping.
-      const bool away = code == grpc::UNAVAILABLE || code == grpc::CANCELLED;
+      const bool away = IsAway(attempt.status);
       const bool busy = code == grpc::RESOURCE_EXHAUSTED &&
                         attempt.context.GetServerTrailingMetadata().count(kRetryPushbackKey) > 0;
       if (!away || absl::StartsWith(attempt.context.peer(), "ip")) has_answered_ = true;
@@ -246,9 +262,11 @@ absl::Status Connection::CheckHealth() const {
 }
 
 absl::Status Connection::Call(const Message& request, Message& response) const {
+  std::unique_ptr<Message> repeat;
   return channel_->Retry(request, channel_->options().timeout,
                          [&](Attempt& attempt, const std::string& path) {
-                           channel_->Unary(attempt, path, request, response);
+                           channel_->Unary(attempt, path, repeat ? *repeat : request, response);
+                           if (!repeat && IsAway(attempt.status)) repeat = RepeatOf(request);
                          });
 }
 

@@ -1,11 +1,12 @@
 #include "sdm/load.h"
 
 #include "absl/strings/str_cat.h"
-#include "common/random_id.h"
+#include "common/load_id.h"
 
 namespace sdm::client {
 
-Load::Load(std::string id) : id_(id.empty() ? RandomId() : std::move(id)) {}
+Load::Load(std::string id)
+    : sent_id_(id.empty() ? NewLoadId() : std::move(id)), id_(AsRepeat(sent_id_)) {}
 
 Load Load::Live() {
   Load load;
@@ -13,7 +14,7 @@ Load Load::Live() {
   return load;
 }
 
-std::string Load::NextRequestId() { return absl::StrCat(id_, "/", changes_++); }
+std::string Load::NextRequestId() { return absl::StrCat(sent_id_, "/", changes_++); }
 
 absl::Status Load::Record(const absl::Status& outcome, uint64_t rows) {
   if (outcome.ok()) {

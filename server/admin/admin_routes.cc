@@ -102,7 +102,7 @@ absl::Status BackupMemory(Call& call, const v1::BackupMemoryRequest& request,
                           v1::BackupMemoryResponse& part) {
   SDM_ASSIGN_OR_RETURN(std::shared_ptr<HostedMemory> memory,
                        FindServing(call, request.name(), request.memory_id()));
-  absl::StatusOr<std::unique_ptr<File>> file = memory->OpenFreshSnapshot();
+  absl::StatusOr<std::unique_ptr<File>> file = memory->OpenFreshSnapshot(call.cancelled());
   if (!file.ok()) {
     if (memory->closed()) return absl::NotFoundError("the memory was deleted");
     ImpatientSink sink(call, *memory);
@@ -140,7 +140,7 @@ absl::Status CloneMemory(Call& call, const v1::CloneMemoryRequest& request,
     SDM_ASSIGN_OR_RETURN(const auto memory, FindServing(call, request.name(), request.memory_id()));
     SDM_RETURN_IF_ERROR(
         call.registry().CheckCreate(request.new_name(), memory->vitals().ram_bytes));
-    SDM_ASSIGN_OR_RETURN(const auto file, memory->OpenFreshSnapshot());
+    SDM_ASSIGN_OR_RETURN(const auto file, memory->OpenFreshSnapshot(call.cancelled()));
     SnapshotReader reader(*file);
     SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
     return reader.ReadState(header, call.registry().host());

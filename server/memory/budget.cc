@@ -22,6 +22,12 @@ absl::Status Reservation::Grow(size_t bytes) {
   return absl::OkStatus();
 }
 
+absl::Status Reservation::Resize(size_t bytes) {
+  if (bytes > bytes_) return Grow(bytes - bytes_);
+  Settle(bytes);
+  return absl::OkStatus();
+}
+
 void Reservation::Settle(size_t bytes) {
   budget_.reserved_ += bytes - bytes_;  // Wraps to a subtraction.
   bytes_ = bytes;

@@ -35,6 +35,8 @@ class Reservation {
 
   // RESOURCE_EXHAUSTED, with the figures, if the budget has less left.
   absl::Status Grow(size_t bytes);
+  // As Grow, or gives back the excess.
+  absl::Status Resize(size_t bytes);
   // Sets the size to what is really in use, whatever the limit.
   void Settle(size_t bytes);
 

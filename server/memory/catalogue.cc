@@ -139,10 +139,9 @@ absl::StatusOr<std::string> Catalogue::Apply(const stored::Identity* remove,
 size_t Catalogue::Bytes() const { return by_name_.size() * kEntryBytes; }
 
 std::function<void()> Catalogue::BeginSave(StateWriter& out) {
-  return SaveThroughCopy(out, [this](StateWriter& copy) {
-    copy.Put<uint64_t>(by_name_.size());
-    for (const auto& [name, identity] : by_name_) PutMessage(identity.ToMessage(), copy);
-  });
+  out.Put<uint64_t>(by_name_.size());
+  for (const auto& [name, identity] : by_name_) PutMessage(identity.ToMessage(), out);
+  return [] {};
 }
 
 absl::StatusOr<std::unique_ptr<Model>> Catalogue::Load(StateReader& in, uint32_t version,

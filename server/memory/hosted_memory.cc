@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/byte_size.h"
 #include "common/status_macros.h"
 #include "server/storage/data_directory.h"
 
@@ -21,18 +24,19 @@ size_t GrowthBytes(const PreparedChange& prepared) {
   return prepared.erases ? 0 : prepared.growth_bytes + RequestWindow::kEntryBytes;
 }
 
-// Ends a snapshot early once its memory is closed.
-class InterruptibleSink final : public ByteSink {
+absl::Status CheckWanted(bool closed, const IsCancelled& cancelled) {
+  if (closed) return absl::NotFoundError("the memory was deleted");
+  return cancelled() ? absl::CancelledError("the snapshot was cancelled") : absl::OkStatus();
+}
+
+class FunctionSink final : public ByteSink {
  public:
-  InterruptibleSink(ByteSink& sink, const std::atomic<bool>& closed)
-      : sink_(sink), closed_(closed) {}
-  absl::Status Append(absl::string_view bytes) override {
-    return closed_ ? absl::NotFoundError("the memory was deleted") : sink_.Append(bytes);
-  }
+  explicit FunctionSink(std::function<absl::Status(absl::string_view)> append)
+      : append_(std::move(append)) {}
+  absl::Status Append(absl::string_view bytes) override { return append_(bytes); }
 
  private:
-  ByteSink& sink_;
-  const std::atomic<bool>& closed_;
+  const std::function<absl::Status(absl::string_view)> append_;
 };
 
 }  // namespace
@@ -66,7 +70,7 @@ std::vector<absl::StatusOr<std::string>> HostedMemory::Writer::Apply(
     std::span<const LogRecord> records, std::span<const PreparedChange> prepared) {
   MemoryState& state = memory_.state_;
   std::vector<absl::StatusOr<std::string>> outcomes;
-  const std::lock_guard exclusive(memory_.model_mutex_);
+  const std::unique_lock exclusive = memory_.ExcludeReaders();
   const absl::Time start = absl::Now();
   for (size_t i = 0; i < records.size(); ++i) {
     const absl::StatusOr<std::string>& outcome = outcomes.emplace_back(prepared[i].apply());
@@ -80,7 +84,7 @@ std::vector<absl::StatusOr<std::string>> HostedMemory::Writer::Apply(
 }
 
 void HostedMemory::Writer::Skip(const LogRecord& record) {
-  const std::lock_guard exclusive(memory_.model_mutex_);
+  const std::unique_lock exclusive = memory_.ExcludeReaders();
   memory_.state_.position = record.position;
   log_bytes_ += StoredBytes(record);
 }
@@ -167,7 +171,20 @@ Vitals HostedMemory::vitals() const {
 
 absl::StatusOr<std::optional<std::string>> HostedMemory::FindOutcome(const RequestKey& key) const {
   const std::shared_lock lock(model_mutex_);
-  return state_.requests.Find(key);
+  SDM_ASSIGN_OR_RETURN(std::optional<std::string> outcome, state_.requests.Find(key));
+  if (!outcome) SDM_RETURN_IF_ERROR(state_.requests.CheckIsNew(key.id));
+  return outcome;
+}
+
+std::unique_lock<FairSharedMutex> HostedMemory::ExcludeReaders() {
+  change_waits_since_ = absl::GetCurrentTimeNanos();
+  std::unique_lock exclusive(model_mutex_);
+  change_waits_since_ = INT64_MAX;
+  return exclusive;
+}
+
+absl::Duration HostedMemory::ChangeDelay() const {
+  return absl::Nanoseconds(std::max<int64_t>(absl::GetCurrentTimeNanos() - change_waits_since_, 0));
 }
 
 void HostedMemory::Publish(size_t log_bytes, absl::Duration replay_time) {
@@ -181,17 +198,23 @@ void HostedMemory::Publish(size_t log_bytes, absl::Duration replay_time) {
   vitals_.condition = state_.model->Diagnose();
   vitals_.log_bytes += log_bytes;
   vitals_.replay_time += replay_time;
+  if (log_bytes > 0) vitals_.change_time = absl::Now();
 }
 
-absl::StatusOr<Vitals> HostedMemory::SaveTo(ByteSink& sink) {
-  InterruptibleSink interruptible(sink, closed_);
-  FrameWriter frames(interruptible);
+absl::StatusOr<Vitals> HostedMemory::SaveTo(Write write, const IsCancelled& cancelled) {
+  bool changes_wait = true;
+  FunctionSink sink([&](absl::string_view bytes) {
+    SDM_RETURN_IF_ERROR(CheckWanted(closed_, cancelled));
+    return write(bytes, changes_wait);
+  });
+  FrameWriter frames(sink);
   StateWriter out(frames);
   std::unique_lock lock(change_mutex_);
   state_.identity.name = identity().name;
   Vitals saved = vitals();
   saved.snapshot_time = absl::Now();
   const std::function<void()> finish = BeginSnapshot(state_, saved.snapshot_time, out);
+  changes_wait = false;
   lock.unlock();
   finish();
   SDM_RETURN_IF_ERROR(out.status());
@@ -199,14 +222,39 @@ absl::StatusOr<Vitals> HostedMemory::SaveTo(ByteSink& sink) {
   return saved;
 }
 
-absl::Status HostedMemory::ReplaceSnapshot() {
-  if (closed_) return absl::NotFoundError("the memory was deleted");
+// A snapshot stops short of the end of the disk, which every memory's log needs. After that it does
+// not begin again until it can get further.
+absl::Status HostedMemory::CheckRoom(size_t written, size_t more) {
+  constexpr size_t kSmallBytes = 256 << 10;
+  const size_t least =
+      std::max(written + more, std::min(least_snapshot_bytes_, vitals().ram_bytes));
+  if (least < kSmallBytes) return absl::OkStatus();
+  std::error_code unknown;  // The sizes are then the largest.
+  const fs::space_info disk = fs::space(folder_, unknown);
+  const size_t margin = std::min<size_t>(disk.capacity / 16, 64 << 20);
+  if (disk.available >= margin + least - written) return absl::OkStatus();
+  least_snapshot_bytes_ = least;
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the disk has no room for a snapshot of at least ", ByteSize(least),
+                   " beside the ", ByteSize(margin), " that are kept free for logs"));
+}
+
+absl::Status HostedMemory::ReplaceSnapshot(const IsCancelled& cancelled) {
+  SDM_RETURN_IF_ERROR(CheckWanted(closed_, cancelled));
   Vitals saved;
   absl::Status replaced =
-      ReplaceFile(DataDirectory::SnapshotIn(folder_), [&](ByteSink& file) -> absl::Status {
-        SDM_ASSIGN_OR_RETURN(saved, SaveTo(file));
+      ReplaceFile(DataDirectory::SnapshotIn(folder_), [&](File& file) -> absl::Status {
+        size_t written = 0;
+        const auto write = [&](absl::string_view bytes, bool changes_wait) -> absl::Status {
+          SDM_RETURN_IF_ERROR(CheckRoom(written, bytes.size()));
+          written += bytes.size();
+          return changes_wait ? file.AppendWithoutWaiting(bytes) : file.Append(bytes);
+        };
+        SDM_ASSIGN_OR_RETURN(saved, SaveTo(write, cancelled));
+        least_snapshot_bytes_ = 0;
         return absl::OkStatus();
       });
+  if (absl::IsCancelled(replaced)) return replaced;
   {
     const std::lock_guard lock(vitals_mutex_);
     vitals_.snapshot_failed = !replaced.ok();
@@ -222,20 +270,22 @@ absl::Status HostedMemory::ReplaceSnapshot() {
   return absl::OkStatus();
 }
 
-absl::Status HostedMemory::Snapshot() {
+absl::Status HostedMemory::Snapshot(const IsCancelled& cancelled) {
   const std::unique_lock lock(snapshot_mutex_, std::try_to_lock);
-  return lock ? ReplaceSnapshot() : absl::AbortedError("another snapshot is running");
+  return lock ? ReplaceSnapshot(cancelled) : absl::AbortedError("another snapshot is running");
 }
 
-absl::StatusOr<std::unique_ptr<File>> HostedMemory::OpenFreshSnapshot() {
+absl::StatusOr<std::unique_ptr<File>> HostedMemory::OpenFreshSnapshot(
+    const IsCancelled& cancelled) {
   const std::lock_guard lock(snapshot_mutex_);
-  SDM_RETURN_IF_ERROR(ReplaceSnapshot());
+  SDM_RETURN_IF_ERROR(ReplaceSnapshot(cancelled));
   return File::Open(DataDirectory::SnapshotIn(folder_), O_RDONLY);
 }
 
 absl::Status HostedMemory::WriteSnapshot(ByteSink& sink) {
   const std::lock_guard lock(snapshot_mutex_);
-  return SaveTo(sink).status();
+  return SaveTo([&](absl::string_view bytes, bool) { return sink.Append(bytes); }, NeverCancelled)
+      .status();
 }
 
 void HostedMemory::AwaitSnapshot(absl::FunctionRef<void()> before_waiting) {

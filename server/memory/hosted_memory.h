@@ -7,6 +7,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "core/base/cancellation.h"
 #include "core/base/fair_shared_mutex.h"
 #include "server/memory/snapshot.h"
 #include "server/storage/file.h"
@@ -24,11 +25,16 @@ struct Vitals {
   bool snapshot_failed = false;  // The last that was tried.
   size_t log_bytes = 0;          // Since the last snapshot.
   absl::Duration replay_time;
+  absl::Time change_time;  // When the last change was applied or replayed.
   absl::Time snapshot_time;
   uint64_t snapshot_position = 0;
   uint64_t erase_position = 0;    // Of the last change that erased something.
   uint64_t trimmed_position = 0;  // This server's disk has no record or snapshot from before it.
 };
+
+inline absl::Status CallerLeftError() {
+  return absl::CancelledError("the call ended before its change was logged, and changed nothing");
+}
 
 enum class Use { kNone, kRead, kWrite };
 
@@ -87,7 +93,10 @@ class HostedMemory {
     return Reader<ConcreteModel>(*this);
   }
 
-  // The first outcome of a repeat, and nothing for a new change.
+  // How long a change has been waiting for readers to leave.
+  absl::Duration ChangeDelay() const;
+
+  // The first outcome of a repeat, and nothing for a new change. Refuses one that may be either.
   absl::StatusOr<std::optional<std::string>> FindOutcome(const RequestKey& key) const;
 
   // Checks a change that is to be logged elsewhere, and reserves the most that it can add.
@@ -97,9 +106,10 @@ class HostedMemory {
   absl::Status Follow(const LogRecord& record, absl::StatusOr<std::string>& outcome);
 
   // Reads and changes go on meanwhile. ABORTED, at once, if another snapshot is running.
-  absl::Status Snapshot();
+  absl::Status Snapshot(const IsCancelled& cancelled = NeverCancelled);
   // Takes a snapshot and opens it.
-  absl::StatusOr<std::unique_ptr<File>> OpenFreshSnapshot();
+  absl::StatusOr<std::unique_ptr<File>> OpenFreshSnapshot(
+      const IsCancelled& cancelled = NeverCancelled);
   // Writes a snapshot straight to `sink`. Changes may have to wait for the sink.
   absl::Status WriteSnapshot(ByteSink& sink);
   // If a snapshot is running, calls `before_waiting` and waits for its end.
@@ -111,20 +121,29 @@ class HostedMemory {
 
  private:
   void Publish(size_t log_bytes, absl::Duration replay_time);
-  // Both need snapshot_mutex_. The first returns the vitals as of the state that it saved.
-  absl::StatusOr<Vitals> SaveTo(ByteSink& sink);
-  absl::Status ReplaceSnapshot();
+  // For a Writer.
+  std::unique_lock<FairSharedMutex> ExcludeReaders();
+
+  // These need snapshot_mutex_. `write` is also told whether changes are waiting for it. SaveTo
+  // returns the vitals as of the state that it saved.
+  using Write = absl::FunctionRef<absl::Status(absl::string_view, bool)>;
+  absl::StatusOr<Vitals> SaveTo(Write write, const IsCancelled& cancelled);
+  absl::Status ReplaceSnapshot(const IsCancelled& cancelled);
+  absl::Status CheckRoom(size_t written, size_t more);
 
   const std::filesystem::path folder_;
   const AfterSnapshot after_snapshot_;
   std::atomic<bool> closed_ = false;
 
-  std::mutex snapshot_mutex_;     // Held through a whole snapshot.
+  std::mutex snapshot_mutex_;  // Held through a whole snapshot.
+  // What a snapshot that ran out of room had reached. Guarded by snapshot_mutex_.
+  size_t least_snapshot_bytes_ = 0;
   FairSharedMutex change_mutex_;  // Held by a Writer. Fair, so snapshots get a turn.
 
   // Changing state_ takes change_mutex_ and model_mutex_. Reading it takes either.
   mutable FairSharedMutex model_mutex_;
   MemoryState state_;
+  std::atomic<int64_t> change_waits_since_ = INT64_MAX;  // In nanoseconds since 1970.
 
   mutable std::mutex vitals_mutex_;
   Vitals vitals_;    // Guarded by vitals_mutex_.

@@ -22,6 +22,7 @@ constexpr uint64_t kMaxGroupRows = 64;
 struct LocalMemory::Proposal {
   RequestKey key;
   absl::string_view change;
+  const IsCancelled& cancelled;
   absl::StatusOr<std::string> outcome;
 };
 
@@ -37,14 +38,14 @@ struct LocalMemory::Group {
 LocalMemory::LocalMemory(const fs::path& folder, MemoryState state, absl::Time saved_at)
     : memory_(std::make_shared<HostedMemory>(folder, std::move(state), saved_at,
                                              [this](uint64_t position) { return Trim(position); })),
-      log_(std::make_unique<SqliteLog>(folder)) {}
+      log_(folder) {}
 
 absl::StatusOr<std::shared_ptr<LocalMemory>> LocalMemory::Create(const fs::path& folder,
                                                                  MemoryState state) {
   const uint64_t position = state.position;
   std::shared_ptr<LocalMemory> local(new LocalMemory(folder, std::move(state), absl::UnixEpoch()));
   SDM_RETURN_IF_ERROR(CreateFolder(folder));
-  SDM_RETURN_IF_ERROR(local->log_->Create(position));
+  SDM_RETURN_IF_ERROR(local->log_.Create(position));
   SDM_RETURN_IF_ERROR(local->memory_->Snapshot());  // Syncs the folder too.
   return local;
 }
@@ -56,12 +57,9 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> LocalMemory::Open(const fs::path& f
   SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
   SDM_ASSIGN_OR_RETURN(MemoryState state, reader.ReadState(header, host));
   std::shared_ptr<LocalMemory> local(new LocalMemory(folder, std::move(state), header.time));
-  SDM_RETURN_IF_ERROR(local->log_->Open());
-  SDM_RETURN_IF_ERROR(local->log_->Replay(
+  SDM_RETURN_IF_ERROR(local->log_.Replay(
       header.position, [&](const LogRecord& record) { return local->Replay(record); }));
   Discard(TemporaryPath(DataDirectory::SnapshotIn(folder)));
-  // SQLite may just have created its WAL, and it ignores a failure of this sync.
-  SDM_RETURN_IF_ERROR(SyncFolder(folder));
   return local;
 }
 
@@ -75,8 +73,12 @@ absl::Status LocalMemory::Replay(const LogRecord& record) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> LocalMemory::Change(const RequestKey& key, absl::string_view change) {
-  Proposal proposal{.key = key, .change = change, .outcome = absl::InternalError("unanswered")};
+absl::StatusOr<std::string> LocalMemory::Change(const RequestKey& key, absl::string_view change,
+                                                const IsCancelled& cancelled) {
+  Proposal proposal{.key = key,
+                    .change = change,
+                    .cancelled = cancelled,
+                    .outcome = absl::InternalError("unanswered")};
   commits_.Submit(proposal, [this](std::span<Proposal* const> waiting) { return Commit(waiting); });
   return std::move(proposal.outcome);
 }
@@ -91,7 +93,7 @@ size_t LocalMemory::Commit(std::span<Proposal* const> waiting) {
   }
   if (group.records.empty()) return answered;
 
-  const absl::Status logged = log_->Append(group.records);
+  const absl::Status logged = log_.Append(group.records);
   NoteResult(writer, logged);
   std::vector<absl::StatusOr<std::string>> outcomes;
   if (logged.ok()) outcomes = writer.Apply(group.records, group.prepared);
@@ -102,6 +104,10 @@ size_t LocalMemory::Commit(std::span<Proposal* const> waiting) {
 }
 
 bool LocalMemory::Admit(Writer& writer, Proposal& proposal, Group& group) {
+  if (proposal.cancelled()) {
+    proposal.outcome = CallerLeftError();
+    return true;
+  }
   const absl::string_view id = proposal.key.id;
   if (!id.empty() && std::ranges::count(group.records, id, &LogRecord::request_id) > 0)
     return false;
@@ -113,7 +119,7 @@ bool LocalMemory::Admit(Writer& writer, Proposal& proposal, Group& group) {
 
   absl::StatusOr<PreparedChange> prepared = [&]() -> absl::StatusOr<PreparedChange> {
     SDM_RETURN_IF_ERROR(earlier.status());
-    if (log_ == nullptr) {
+    if (memory_->closed()) {
       return absl::NotFoundError(
           absl::StrCat("memory ", Quoted(memory_->identity().name), " was deleted"));
     }
@@ -136,7 +142,7 @@ bool LocalMemory::Admit(Writer& writer, Proposal& proposal, Group& group) {
 absl::Status LocalMemory::Trim(uint64_t position) {
   Writer writer(*memory_);
   if (!memory_->vitals().storage.ok()) return absl::OkStatus();
-  absl::Status trimmed = log_->Trim(position);
+  absl::Status trimmed = log_.Trim(position);
   NoteResult(writer, trimmed);
   return trimmed;
 }
@@ -154,7 +160,7 @@ void LocalMemory::NoteResult(Writer& writer, const absl::Status& logged) {
 void LocalMemory::Close() {
   memory_->Close();
   const Writer no_commit(*memory_);
-  log_ = nullptr;
+  log_.Disconnect();
 }
 
 }  // namespace sdm::server

@@ -24,8 +24,12 @@ class LocalMemory {
   const std::shared_ptr<HostedMemory>& memory() const { return memory_; }
 
   // Makes `change` durable, applies it and returns its outcome; or, for a repeat, returns the first
-  // outcome. Concurrent callers share a commit.
-  absl::StatusOr<std::string> Change(const RequestKey& key, absl::string_view change);
+  // outcome. Concurrent callers share a commit. It is dropped if `cancelled` before it is logged.
+  absl::StatusOr<std::string> Change(const RequestKey& key, absl::string_view change,
+                                     const IsCancelled& cancelled);
+
+  // Closes the files if no change has come since the last such call.
+  void CloseFilesIfIdle() { log_.DisconnectIfIdle(); }
 
   // Stops any snapshot, refuses all later changes, and closes the files. Reads still work.
   void Close();
@@ -48,7 +52,7 @@ class LocalMemory {
 
   const std::shared_ptr<HostedMemory> memory_;
   Combiner<Proposal> commits_;
-  std::unique_ptr<SqliteLog> log_;  // Null once closed. Guarded by holding a Writer.
+  SqliteLog log_;  // Written only under a Writer, and not once the memory is closed.
 };
 
 }  // namespace sdm::server

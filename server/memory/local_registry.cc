@@ -11,6 +11,7 @@
 #include "common/status_macros.h"
 #include "server/memory/catalogue.h"
 #include "server/process/logging.h"
+#include "server/process/repeater.h"
 
 namespace sdm::server {
 
@@ -55,6 +56,8 @@ absl::StatusOr<std::unique_ptr<LocalRegistry>> LocalRegistry::Open(DataDirectory
   SDM_RETURN_IF_ERROR(registry->Recover());
   registry->snapshotter_.emplace([self = registry.get()] { return self->Hosted(); },
                                  Snapshotter::Limits{.log_bytes = limits.snapshot_log_bytes});
+  registry->file_closer_ =
+      Repeat(absl::Seconds(2), [self = registry.get()] { self->CloseIdleFiles(); });
   return registry;
 }
 
@@ -63,18 +66,20 @@ absl::Status LocalRegistry::Recover() {
                        Catalogue::Open(directory_, {{}, host_.pool, catalogue_budget_}));
   const auto catalogue = catalogue_->memory()->Read<Catalogue>();
   std::set<std::string> listed_ids;
-  for (const auto& [name, identity] : catalogue->by_name()) {
+  std::vector<Identity> listed;
+  for (const auto& [name, identity] : catalogue->by_name()) listed.push_back(identity);
+  std::vector<absl::StatusOr<std::shared_ptr<LocalMemory>>> memories(listed.size());
+  host_.pool.ParallelFor(listed.size(), [&](size_t i) { memories[i] = Load(listed[i]); });
+  for (size_t i = 0; i < listed.size(); ++i) {
+    const Identity& identity = listed[i];
     listed_ids.insert(identity.id);
-    directory_.MarkSettled(identity.id);
-    auto memory = LocalMemory::Open(directory_.memories() / identity.id, host_);
-    if (memory.ok() && (*memory)->memory()->id() != identity.id) {
-      memory = absl::DataLossError("its folder holds another memory's snapshot");
-    }
+    // What it lacked may have been held by another that did not fit either.
+    auto memory = absl::IsResourceExhausted(memories[i].status()) ? Load(identity) : memories[i];
     if (!memory.ok()) {
       memory =
           absl::Status(absl::IsDataLoss(memory.status()) ? absl::StatusCode::kDataLoss
                                                          : absl::StatusCode::kFailedPrecondition,
-                       absl::StrCat("memory ", Quoted(name),
+                       absl::StrCat("memory ", Quoted(identity.name),
                                     " is set aside, with its files untouched in memories/",
                                     identity.id, ": ", memory.status().message()));
       LogError(memory.status().message());
@@ -93,6 +98,13 @@ absl::Status LocalRegistry::Recover() {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::shared_ptr<LocalMemory>> LocalRegistry::Load(const Identity& identity) const {
+  directory_.MarkSettled(identity.id);
+  SDM_ASSIGN_OR_RETURN(auto local, LocalMemory::Open(directory_.memories() / identity.id, host_));
+  if (local->memory()->id() == identity.id) return local;
+  return absl::DataLossError("its folder holds another memory's snapshot");
+}
+
 Listing LocalRegistry::Add(const Identity& identity,
                            absl::StatusOr<std::shared_ptr<LocalMemory>> local) {
   if (local.ok()) (*local)->memory()->SetName(identity.name);
@@ -103,12 +115,7 @@ Listing LocalRegistry::Add(const Identity& identity,
 }
 
 LocalRegistry::~LocalRegistry() {
-  if (!snapshotter_) return;
-  snapshotter_.reset();
-  for (const std::weak_ptr<HostedMemory>& hosted : Hosted()) {
-    const std::shared_ptr<HostedMemory> memory = hosted.lock();
-    if (memory->vitals().log_bytes > 0) SnapshotAndLog(*memory).IgnoreError();
-  }
+  if (snapshotter_) snapshotter_->Finish();
 }
 
 Snapshotter::Memories LocalRegistry::Hosted() const {
@@ -116,6 +123,17 @@ Snapshotter::Memories LocalRegistry::Hosted() const {
   const std::lock_guard lock(mutex_);
   for (const auto& [id, local] : loaded_) memories.emplace_back(local->memory());
   return memories;
+}
+
+void LocalRegistry::CloseIdleFiles() {
+  catalogue_->CloseFilesIfIdle();
+  std::unique_lock lock(mutex_);
+  std::vector<std::weak_ptr<LocalMemory>> all;
+  for (const auto& [id, local] : loaded_) all.emplace_back(local);
+  lock.unlock();
+  for (const std::weak_ptr<LocalMemory>& listed : all) {
+    if (const auto local = listed.lock()) local->CloseFilesIfIdle();
+  }
 }
 
 absl::StatusOr<Listing> LocalRegistry::Find(absl::string_view name, absl::string_view id) const {
@@ -282,13 +300,14 @@ void LocalRegistry::Destroy(const std::string& id) {
 }
 
 absl::StatusOr<std::string> LocalRegistry::Change(HostedMemory& memory, const RequestKey& key,
-                                                  absl::string_view change) {
+                                                  absl::string_view change,
+                                                  const IsCancelled& cancelled) {
   std::unique_lock lock(mutex_);
   const auto found = loaded_.find(memory.id());
   const std::shared_ptr<LocalMemory> local = found == loaded_.end() ? nullptr : found->second;
   lock.unlock();
   if (local != nullptr) {
-    absl::StatusOr<std::string> outcome = Commit(*local, key, change);
+    absl::StatusOr<std::string> outcome = Commit(*local, key, change, cancelled);
     if (!absl::IsNotFound(outcome.status()) || !memory.closed()) return outcome;
   }
   const std::string name = memory.identity().name;
@@ -296,8 +315,9 @@ absl::StatusOr<std::string> LocalRegistry::Change(HostedMemory& memory, const Re
 }
 
 absl::StatusOr<std::string> LocalRegistry::Commit(LocalMemory& local, const RequestKey& key,
-                                                  absl::string_view change) {
-  absl::StatusOr<std::string> outcome = local.Change(key, change);
+                                                  absl::string_view change,
+                                                  const IsCancelled& cancelled) {
+  absl::StatusOr<std::string> outcome = local.Change(key, change, cancelled);
   snapshotter_->Notice(*local.memory());
   return outcome;
 }

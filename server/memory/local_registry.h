@@ -28,7 +28,7 @@ class LocalRegistry final : public Registry {
   static absl::StatusOr<std::unique_ptr<LocalRegistry>> Open(DataDirectory directory,
                                                              const Host& host,
                                                              const Limits& limits);
-  // Takes a last snapshot of whatever has changed. No call may be in flight.
+  // Takes last snapshots, for a few seconds. No call may be in flight.
   ~LocalRegistry() override;
 
   const Host& host() const override { return host_; }
@@ -42,7 +42,8 @@ class LocalRegistry final : public Registry {
   absl::Status Delete(absl::string_view name, absl::string_view id,
                       absl::string_view request_id) override;
   absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,
-                                     absl::string_view change) override;
+                                     absl::string_view change,
+                                     const IsCancelled& cancelled) override;
 
  private:
   class NameClaim;
@@ -50,6 +51,7 @@ class LocalRegistry final : public Registry {
   LocalRegistry(DataDirectory directory, const Host& host, const Limits& limits);
 
   absl::Status Recover();
+  absl::StatusOr<std::shared_ptr<LocalMemory>> Load(const Identity& identity) const;
   absl::Status CheckRoomFor(absl::string_view name) const;
   // Makes a new memory's folder and has the catalogue list it, in place of `replaced` if any.
   absl::StatusOr<std::shared_ptr<LocalMemory>> Store(MemoryState state, const RequestKey& key,
@@ -60,7 +62,9 @@ class LocalRegistry final : public Registry {
   // Lists a memory that the catalogue does, or the reason why it is set aside, under its name.
   Listing Add(const Identity& identity, absl::StatusOr<std::shared_ptr<LocalMemory>> local);
   absl::StatusOr<std::string> Commit(LocalMemory& local, const RequestKey& key,
-                                     absl::string_view change);
+                                     absl::string_view change,
+                                     const IsCancelled& cancelled = NeverCancelled);
+  void CloseIdleFiles();
   Snapshotter::Memories Hosted() const;
 
   const DataDirectory directory_;
@@ -77,6 +81,7 @@ class LocalRegistry final : public Registry {
   std::condition_variable claim_released_;
 
   std::optional<Snapshotter> snapshotter_;
+  std::jthread file_closer_;
 };
 
 }  // namespace sdm::server

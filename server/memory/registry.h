@@ -47,8 +47,10 @@ class Registry {
                               absl::string_view request_id) = 0;
 
   // Makes `change` durable, applies it and returns its outcome; or, for a repeat, the first one.
+  // It is dropped if `cancelled` before it is logged.
   virtual absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,
-                                             absl::string_view change) = 0;
+                                             absl::string_view change,
+                                             const IsCancelled& cancelled) = 0;
 };
 
 inline RequestKey DeleteKey(absl::string_view name, absl::string_view id,

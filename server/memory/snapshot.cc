@@ -75,7 +75,7 @@ absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& head
   SDM_ASSIGN_OR_RETURN(state.model, load(*state.kind, in));
   SDM_RETURN_IF_ERROR(in.status());
   SDM_RETURN_IF_ERROR(frames_.Finish());
-  state.reservation.Settle(state.Bytes());
+  SDM_RETURN_IF_ERROR(state.reservation.Resize(state.Bytes()));
   return state;
 }
 

@@ -23,7 +23,7 @@ struct MemoryState {
   std::unique_ptr<Model> model;
   Reservation reservation;
 
-  static constexpr size_t kOverheadBytes = 256 << 10;  // What the log's connection keeps.
+  static constexpr size_t kOverheadBytes = 16 << 10;  // Its locks, paths and listings.
   size_t Bytes() const { return model->Bytes() + requests.Bytes() + kOverheadBytes; }
 };
 

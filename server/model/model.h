@@ -54,18 +54,10 @@ class Model {
   virtual Condition Diagnose() const { return Condition::kSound; }
 
   // Starts to write the present state to `out` and returns the rest of that work, which the host
-  // runs once, while changes go on.
+  // runs once, while changes go on. Changes wait for what is written here, but `out` does not wait
+  // for the disk meanwhile, so there is no need to copy the state first.
   virtual std::function<void()> BeginSave(StateWriter& out) = 0;
 };
-
-// BeginSave for a model that is small enough to be copied while changes wait.
-inline std::function<void()> SaveThroughCopy(StateWriter& out,
-                                             absl::FunctionRef<void(StateWriter&)> save) {
-  StringSink copy;
-  StateWriter copy_writer(copy);
-  save(copy_writer);
-  return [&out, bytes = std::move(copy.bytes())] { out.PutBytes(bytes); };
-}
 
 // One kind of memory. Each is a constant that lives as long as the program.
 struct Kind {

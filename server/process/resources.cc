@@ -81,6 +81,8 @@ void RaiseOpenFileLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+size_t OpenFileLimit() { return sysconf(_SC_OPEN_MAX); }
+
 void LimitHeapArenas(size_t arenas) { mallopt(M_ARENA_MAX, static_cast<int>(arenas)); }
 
 }  // namespace sdm::server

@@ -10,8 +10,9 @@ namespace sdm::server {
 size_t UsableCpus(const std::filesystem::path& root = "/");
 size_t UsableRamBytes(const std::filesystem::path& root = "/");
 
-// Each memory keeps three files open, which soon exceeds the usual soft limit.
+// Connections and busy memories soon exceed the usual soft limit.
 void RaiseOpenFileLimit();
+size_t OpenFileLimit();
 
 // Each call has a thread, and glibc would spread those over eight heaps for each of the machine's
 // cores, none of which reuses what another has freed. Call before any thread starts.

@@ -27,11 +27,6 @@ void Admission::Leave(const std::string& memory_name) {
   if (--calls_by_memory_[memory_name] == 0) calls_by_memory_.erase(memory_name);
 }
 
-bool Admission::draining() const {
-  const std::lock_guard lock(mutex_);
-  return draining_;
-}
-
 void Admission::Drain(std::chrono::seconds patience) {
   std::unique_lock lock(mutex_);
   draining_ = true;

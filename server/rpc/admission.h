@@ -22,11 +22,10 @@ class Admission {
 
   // Makes Enter answer UNAVAILABLE, and waits up to `patience` for the calls in flight to leave.
   void Drain(std::chrono::seconds patience);
-  bool draining() const;
 
  private:
   const size_t max_calls_;
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::condition_variable idle_;
   bool draining_ = false;                                     // Guarded by mutex_.
   size_t calls_ = 0;                                          // Guarded by mutex_.

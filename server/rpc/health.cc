@@ -4,16 +4,6 @@
 #include "server/process/logging.h"
 
 namespace sdm::server {
-namespace {
-
-absl::StatusOr<std::string> ReceiveServiceName(Call& call) {
-  grpc::health::v1::HealthCheckRequest request;
-  SDM_ASSIGN_OR_RETURN(const bool arrived, call.Receive(request));
-  if (!arrived) return absl::InvalidArgumentError("the stream held no request");
-  return std::move(*request.mutable_service());
-}
-
-}  // namespace
 
 Health::Health(const Routes& routes, const Registry& registry) : registry_(registry) {
   for (const Route& route : routes.all()) services_.insert(route.method->service()->full_name());
@@ -25,12 +15,11 @@ Health::Response::ServingStatus Health::StatusOf(const std::string& service) con
   return registry_.IsReady() && !stopping_ ? Response::SERVING : Response::NOT_SERVING;
 }
 
-absl::Status Health::Check(Call& call) {
-  SDM_ASSIGN_OR_RETURN(const std::string service, ReceiveServiceName(call));
+absl::StatusOr<Health::Response> Health::Check(const Request& request) const {
   Response response;
-  response.set_status(StatusOf(service));
-  if (response.status() != Response::SERVICE_UNKNOWN) return call.Send(response);
-  return absl::NotFoundError(absl::StrCat("there is no service named ", Quoted(service)));
+  response.set_status(StatusOf(request.service()));
+  if (response.status() != Response::SERVICE_UNKNOWN) return response;
+  return absl::NotFoundError(absl::StrCat("there is no service named ", Quoted(request.service())));
 }
 
 absl::Status Health::Watch(Call& call) {
@@ -48,10 +37,12 @@ absl::Status Health::Watch(Call& call) {
 }
 
 absl::Status Health::Follow(Call& call) {
-  SDM_ASSIGN_OR_RETURN(const std::string service, ReceiveServiceName(call));
+  Request request;
+  SDM_ASSIGN_OR_RETURN(const bool arrived, call.Receive(request));
+  if (!arrived) return absl::InvalidArgumentError("the stream held no request");
   Response sent;
   for (bool stopping = false; !call.Cancelled();) {
-    if (const auto status = StatusOf(service); status != sent.status()) {
+    if (const auto status = StatusOf(request.service()); status != sent.status()) {
       sent.set_status(status);
       SDM_RETURN_IF_ERROR(call.Send(sent));
     }

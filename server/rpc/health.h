@@ -15,13 +15,16 @@ namespace sdm::server {
 // server's, and each call that they pick up then waits for a second thread to wake. Thread-safe.
 class Health {
  public:
+  using Request = grpc::health::v1::HealthCheckRequest;
+  using Response = grpc::health::v1::HealthCheckResponse;
+
   // Each watcher holds a thread.
   static constexpr int kMaxWatchers = 64;
 
   // Knows the whole server, whose name is empty, and each service of `routes`.
   Health(const Routes& routes, const Registry& registry);
 
-  absl::Status Check(Call& call);
+  absl::StatusOr<Response> Check(const Request& request) const;
   // Sends the status and each change of it, until the client leaves or the server stops.
   absl::Status Watch(Call& call);
 
@@ -29,8 +32,6 @@ class Health {
   void Stop();
 
  private:
-  using Response = grpc::health::v1::HealthCheckResponse;
-
   absl::Status Follow(Call& call);
   Response::ServingStatus StatusOf(const std::string& service) const;
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <memory>
 
-#include "absl/time/clock.h"
 #include "server/rpc/routes.h"
 
 // Reads that may last, written so that they hold up no change and keep no deleted memory.
@@ -25,9 +24,8 @@ absl::Status ReadInTurns(
   do {
     const size_t count = std::min(turn, rows - first);
     std::atomic<bool> gave_way = false;
-    const absl::Time start = absl::Now();
     const absl::Status status = read(*memory.Read<ConcreteModel>(), first, count, [&] {
-      if (count > 1 && absl::Now() - start > kLongestWait) gave_way = true;
+      if (count > 1 && memory.ChangeDelay() > kLongestWait) gave_way = true;
       return gave_way || call.Cancelled();
     });
     if (status.ok()) {

@@ -48,7 +48,7 @@ absl::StatusOr<std::shared_ptr<HostedMemory>> Call::Find(const Kind& kind, absl:
 }
 
 absl::Status Call::Change(HostedMemory& memory, const RequestKey& key, const Message& change,
-                          Message& outcome, const absl::Status& refusal) const {
+                          Message& outcome, const absl::Status& refusal) {
   const std::string bytes = change.SerializeAsString();
   constexpr size_t kFramingBytes = 64;
   if (bytes.size() > kMaxChangeBytes + kFramingBytes) {
@@ -57,7 +57,7 @@ absl::Status Call::Change(HostedMemory& memory, const RequestKey& key, const Mes
                                                    "; send it as several"));
   }
   if (!refusal.ok() && !memory.FindOutcome(key).value_or(std::nullopt)) return refusal;
-  SDM_ASSIGN_OR_RETURN(const std::string saved, registry_.Change(memory, key, bytes));
+  SDM_ASSIGN_OR_RETURN(const std::string saved, registry_.Change(memory, key, bytes, cancelled()));
   if (!outcome.ParseFromString(saved)) return absl::DataLossError("a saved outcome is damaged");
   return absl::OkStatus();
 }

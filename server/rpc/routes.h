@@ -28,6 +28,10 @@ class Call {
   virtual absl::StatusOr<bool> Receive(Message& request) = 0;
   // The next response of a server stream. May block for as long as the client does not read.
   virtual absl::Status Send(const Message& response) = 0;
+  // Counts `bytes` of scratch space or of a reply, beyond three times the parsed request. Call it
+  // before they are allocated and before any change, and return its error: the call then waits for
+  // the RAM, holding no lock, and its route starts again.
+  virtual absl::Status Reserve(size_t /*bytes*/) { return absl::OkStatus(); }
   // Thread-safe.
   virtual bool Cancelled() = 0;
   // Ends the call, and any Send that is blocked. Thread-safe.
@@ -47,7 +51,7 @@ class Call {
   // Logs and applies `change`, which the memory's model will parse, and parses its outcome. If
   // there is a `refusal`, only a repeat gets past it.
   absl::Status Change(HostedMemory& memory, const RequestKey& key, const Message& change,
-                      Message& outcome, const absl::Status& refusal = absl::OkStatus()) const;
+                      Message& outcome, const absl::Status& refusal = absl::OkStatus());
 
   struct NewMemory {
     const Kind& kind;

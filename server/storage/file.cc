@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -19,8 +20,8 @@ namespace sdm::server {
 namespace fs = std::filesystem;
 
 absl::Status FileError(absl::string_view action, const fs::path& path, int error) {
-  const absl::StatusCode code = error == ENOSPC || error == EDQUOT
-                                    ? absl::StatusCode::kResourceExhausted
+  const bool ran_out = error == ENOSPC || error == EDQUOT || error == EMFILE || error == ENFILE;
+  const absl::StatusCode code = ran_out           ? absl::StatusCode::kResourceExhausted
                                 : error == ENOENT ? absl::StatusCode::kDataLoss
                                                   : absl::StatusCode::kInternal;
   return {code, absl::StrCat("cannot ", action, " ", path.string(), ": ",
@@ -46,17 +47,26 @@ absl::Status File::WriteAt(uint64_t offset, absl::string_view bytes) {
   return absl::OkStatus();
 }
 
-absl::Status File::Append(absl::string_view bytes) {
+absl::Status File::AppendWithoutWaiting(absl::string_view bytes) {
   SDM_RETURN_IF_ERROR(WriteAt(appended_, bytes));
   appended_ += bytes.size();
-  // Keeps the disk busy and its queue short: the logs' syncs wait behind whatever is in it.
+  return absl::OkStatus();
+}
+
+absl::Status File::Append(absl::string_view bytes) {
   constexpr uint64_t kWriteBackBytes = 2 << 20;
-  if (appended_ - written_back_ < kWriteBackBytes) return absl::OkStatus();
-  written_back_ = appended_;
-  const int result =
-      sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
-  // An error that this wait has seen is not reported again by the final sync.
-  return result == 0 || errno == ENOSYS ? absl::OkStatus() : FileError("write", path_, errno);
+  SDM_RETURN_IF_ERROR(AppendWithoutWaiting(bytes));
+  while (appended_ - written_back_ >= kWriteBackBytes) {
+    // Waits for the last step, and starts the next.
+    const uint64_t from = written_back_ - std::min(written_back_, kWriteBackBytes);
+    written_back_ += kWriteBackBytes;
+    const int result = sync_file_range(descriptor_, static_cast<off_t>(from),
+                                       static_cast<off_t>(written_back_ - from),
+                                       SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+    // An error that this wait has seen is not reported again by the final sync.
+    if (result != 0 && errno != ENOSYS) return FileError("write", path_, errno);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status File::Overwrite(absl::string_view bytes) { return WriteAt(0, bytes); }
@@ -107,7 +117,7 @@ absl::Status RenameDurably(const fs::path& from, const fs::path& to) {
 
 fs::path TemporaryPath(const fs::path& path) { return fs::path(path) += ".tmp"; }
 
-absl::Status ReplaceFile(const fs::path& path, absl::FunctionRef<absl::Status(ByteSink&)> write) {
+absl::Status ReplaceFile(const fs::path& path, absl::FunctionRef<absl::Status(File&)> write) {
   const fs::path temporary = TemporaryPath(path);
   SDM_ASSIGN_OR_RETURN(const auto file, File::Open(temporary, O_WRONLY | O_CREAT | O_TRUNC));
   const absl::Cleanup discard = [&] { Discard(temporary); };

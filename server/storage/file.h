@@ -10,8 +10,9 @@
 
 namespace sdm::server {
 
-// An open file, read or written from its start. A full disk is RESOURCE_EXHAUSTED, a file that is
-// missing or too short is DATA_LOSS, and any other failure is INTERNAL. Not thread-safe.
+// An open file, read or written from its start. A lack of space or of descriptors is
+// RESOURCE_EXHAUSTED, a file that is missing or too short is DATA_LOSS, and any other failure is
+// INTERNAL. Not thread-safe.
 class File final : public ByteSink, public ByteSource {
  public:
   // `flags` are those of open(2). A new file is private to its owner.
@@ -19,7 +20,10 @@ class File final : public ByteSink, public ByteSource {
   File(const File&) = delete;
   ~File() override;
 
+  // Goes at the disk's pace, which keeps its queue short: the logs' syncs wait behind that.
   absl::Status Append(absl::string_view bytes) override;
+  // Goes at the pace of the page cache, and leaves the waiting to the next Append.
+  absl::Status AppendWithoutWaiting(absl::string_view bytes);
   absl::Status Read(std::span<char> out) override;
   // Replaces the file's first bytes.
   absl::Status Overwrite(absl::string_view bytes);
@@ -50,7 +54,7 @@ absl::Status RenameDurably(const std::filesystem::path& from, const std::filesys
 
 // After a crash at any moment, `path` holds either its old content or all that `write` gave it.
 absl::Status ReplaceFile(const std::filesystem::path& path,
-                         absl::FunctionRef<absl::Status(ByteSink&)> write);
+                         absl::FunctionRef<absl::Status(File&)> write);
 
 // Where ReplaceFile writes first, and may leave a file in a crash.
 std::filesystem::path TemporaryPath(const std::filesystem::path& path);

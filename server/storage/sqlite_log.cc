@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <condition_variable>
 
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
+#include "server/process/resources.h"
 #include "server/storage/checksum.h"
 #include "server/storage/file.h"
 #include "server/storage/frames.h"
@@ -52,7 +54,64 @@ bool WriteHitQuota(sqlite3* database) {
       });
 }
 
+// Counts the logs that hold descriptors, three each. Together they take less than the quarter that
+// connections leave free. Thread-safe.
+class Places {
+ public:
+  static Places& Get() {
+    static Places places;
+    return places;
+  }
+
+  void Take() {
+    std::unique_lock lock(mutex_);
+    freed_.wait(lock, [this] { return taken_ < count_; });
+    ++taken_;
+  }
+
+  void Free() {
+    const std::lock_guard lock(mutex_);
+    --taken_;
+    freed_.notify_one();
+  }
+
+  // Logs that are not in use keep half at most, so that a wait is always for one that is.
+  bool AreScarce() {
+    const std::lock_guard lock(mutex_);
+    return taken_ > count_ / 2;
+  }
+
+ private:
+  const size_t count_ = std::clamp<size_t>(OpenFileLimit() / 16, 2, 256);
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  size_t taken_ = 0;  // Guarded by mutex_.
+};
+
 }  // namespace
+
+// Holds the log's mutex and a place. At its end the files stay open if more use is expected.
+class SqliteLog::Use {
+ public:
+  Use(SqliteLog& log, bool expect_more)
+      : lock_(log.mutex_), log_(log), keep_open_(expect_more || log.has_place_) {
+    if (!std::exchange(log_.has_place_, true)) Places::Get().Take();
+    log_.used_ = true;
+  }
+
+  ~Use() {
+    if (!keep_open_ || log_.database_ == nullptr || Places::Get().AreScarce()) {
+      log_.CloseFiles();
+    } else {
+      sqlite3_db_release_memory(log_.database_.get());
+    }
+  }
+
+ private:
+  const std::lock_guard<std::mutex> lock_;
+  SqliteLog& log_;
+  const bool keep_open_;
+};
 
 SqliteLog::SqliteLog(const fs::path& folder)
     : path_(folder / "log.db"),
@@ -61,6 +120,8 @@ SqliteLog::SqliteLog(const fs::path& folder)
       insert_(nullptr, sqlite3_finalize) {}
 
 absl::Status SqliteLog::Create(uint64_t position) {
+  const Use use(*this, /*expect_more=*/true);
+  settled_ = true;
   SDM_ASSIGN_OR_RETURN(mark_, File::Open(mark_path_, O_RDWR | O_CREAT | O_EXCL));
   SDM_RETURN_IF_ERROR(Acknowledge(position));
   SDM_RETURN_IF_ERROR(mark_->Sync());
@@ -88,14 +149,9 @@ absl::Status SqliteLog::CheckFiles() {
   return size == 0 ? Damaged("it is empty") : absl::OkStatus();
 }
 
-absl::Status SqliteLog::Open() {
-  SDM_RETURN_IF_ERROR(CheckFiles());  // First: closing a descriptor drops SQLite's locks.
-  SDM_RETURN_IF_ERROR(Connect(0));
-  SDM_ASSIGN_OR_RETURN(const Statement version, FirstRow("PRAGMA user_version"));
-  return CheckVersion(path_.string(), sqlite3_column_int64(version.get(), 0), kLogVersion);
-}
-
 absl::Status SqliteLog::Append(std::span<const LogRecord> records) {
+  const Use use(*this, /*expect_more=*/true);
+  SDM_RETURN_IF_ERROR(Reconnect());
   SDM_RETURN_IF_ERROR(RollBackUnless(Commit(records)));
   // The records are in, so even a full disk is no clean refusal now.
   const absl::Status marked = Acknowledge(records.back().position);
@@ -104,6 +160,14 @@ absl::Status SqliteLog::Append(std::span<const LogRecord> records) {
 
 absl::Status SqliteLog::Replay(uint64_t position,
                                absl::FunctionRef<absl::Status(const LogRecord&)> visit) {
+  const Use use(*this, /*expect_more=*/false);
+  SDM_RETURN_IF_ERROR(CheckFiles());  // First: closing a descriptor drops SQLite's locks.
+  SDM_RETURN_IF_ERROR(Connect(0));
+  SDM_ASSIGN_OR_RETURN(const Statement version, FirstRow("PRAGMA user_version"));
+  SDM_RETURN_IF_ERROR(
+      CheckVersion(path_.string(), sqlite3_column_int64(version.get(), 0), kLogVersion));
+  sqlite3_reset(version.get());
+
   const uint64_t saved = position;
   SDM_ASSIGN_OR_RETURN(
       const Statement select,
@@ -130,10 +194,14 @@ absl::Status SqliteLog::Replay(uint64_t position,
     return Damaged(
         absl::StrCat("it ends at record ", position, ", but ", acknowledged_, " was acknowledged"));
   }
-  SDM_RETURN_IF_ERROR(Settle(position));
-  // A crash between a snapshot and its trim leaves records, which may hold erased data.
+  // A crash between a snapshot and the end of its trim leaves records, which may hold erased data.
   SDM_ASSIGN_OR_RETURN(const bool untrimmed, HasRecordsUpTo(saved));
-  const absl::Status trimmed = untrimmed ? Trim(saved) : absl::OkStatus();
+  // Otherwise all that was replayed is durable, and the syncs can wait for the next change.
+  if (untrimmed || position > acknowledged_ || (position == saved && WalBytes() > 0)) {
+    SDM_RETURN_IF_ERROR(Settle());
+  }
+  if (position > acknowledged_) SDM_RETURN_IF_ERROR(Acknowledge(position));
+  const absl::Status trimmed = untrimmed ? DropUpTo(saved) : absl::OkStatus();
   return absl::IsResourceExhausted(trimmed) ? absl::OkStatus() : trimmed;
 }
 
@@ -144,14 +212,55 @@ absl::StatusOr<bool> SqliteLog::HasRecordsUpTo(uint64_t position) {
   return sqlite3_column_int(found.get(), 0) != 0;
 }
 
+absl::Status SqliteLog::Trim(uint64_t position) {
+  const Use use(*this, /*expect_more=*/false);
+  SDM_RETURN_IF_ERROR(Reconnect());
+  return DropUpTo(position);
+}
+
 // The few records that stay move to fresh pages. DELETE would leave pieces of the others between
 // them, and those may be data that has been erased.
-absl::Status SqliteLog::Trim(uint64_t position) {
+absl::Status SqliteLog::DropUpTo(uint64_t position) {
   return RollBackUnless(
       Execute(absl::StrCat("BEGIN; CREATE TABLE kept", kColumns,
                            "INSERT INTO kept SELECT * FROM log WHERE position > ", position,
                            "; DROP TABLE log; ALTER TABLE kept RENAME TO log; COMMIT; PRAGMA "
                            "wal_checkpoint(TRUNCATE)")));
+}
+
+void SqliteLog::DisconnectIfIdle() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock && !std::exchange(used_, false)) CloseFiles();
+}
+
+void SqliteLog::Disconnect() {
+  const std::lock_guard lock(mutex_);
+  CloseFiles();
+}
+
+void SqliteLog::CloseFiles() {
+  insert_ = nullptr;
+  database_ = nullptr;
+  mark_ = nullptr;
+  if (std::exchange(has_place_, false)) Places::Get().Free();
+}
+
+absl::Status SqliteLog::Reconnect() {
+  if (database_ != nullptr) return absl::OkStatus();
+  // A new connection reads the whole WAL, and never starts it over by itself.
+  constexpr uint64_t kLongWalBytes = 256 << 10;
+  absl::Status status = [&]() -> absl::Status {
+    SDM_ASSIGN_OR_RETURN(mark_, File::Open(mark_path_, O_RDWR));
+    SDM_RETURN_IF_ERROR(Connect(0));
+    return settled_ && WalBytes() < kLongWalBytes ? absl::OkStatus() : Settle();
+  }();
+  if (!status.ok()) database_ = nullptr;
+  return status;
+}
+
+uint64_t SqliteLog::WalBytes() const {
+  std::error_code unknown;  // The size is then the largest.
+  return fs::file_size(fs::path(path_) += "-wal", unknown);
 }
 
 absl::Status SqliteLog::Connect(int flags) {
@@ -191,12 +300,15 @@ absl::Status SqliteLog::Commit(std::span<const LogRecord> records) {
 // After a crash or a failed sync, the end of the WAL may be in the page cache alone, and after
 // the latter no sync will write it. But a retry of what was replayed is acknowledged, and new
 // commits build on it. A checkpoint writes it anew. A full disk must not prevent reads, though.
-absl::Status SqliteLog::Settle(uint64_t position) {
+absl::Status SqliteLog::Settle() {
   const absl::Status copied = Execute("PRAGMA wal_checkpoint(TRUNCATE)");
   if (!absl::IsResourceExhausted(copied)) SDM_RETURN_IF_ERROR(copied);
   SDM_ASSIGN_OR_RETURN(const auto wal, File::Open(fs::path(path_) += "-wal", O_RDONLY));
   SDM_RETURN_IF_ERROR(wal->Sync());
-  return position > acknowledged_ ? Acknowledge(position) : absl::OkStatus();
+  // SQLite may just have created the WAL, and it ignores a failure of this sync.
+  SDM_RETURN_IF_ERROR(SyncFolder(path_.parent_path()));
+  settled_ = true;
+  return absl::OkStatus();
 }
 
 // Not synced: after a power loss an older mark is still a true one.
@@ -236,6 +348,8 @@ absl::Status SqliteLog::Check(int result) const {
       return absl::OkStatus();
     case SQLITE_FULL:
       return FileError("write", path_, ENOSPC);
+    case SQLITE_CANTOPEN:
+      return FileError("open", path_, sqlite3_system_errno(database_.get()));
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
     case SQLITE_ERROR:  // Our SQL is fixed, so the schema must have changed.

@@ -3,8 +3,22 @@
 import re
 
 from harness.api import refusal
+from harness.disk import Disk
 from harness.limits import Prepared, create_table, table_rows
-from harness.server import wait_for
+from harness.server import Server, wait_for
+
+
+def test_changes_whose_callers_have_left_are_not_logged(tmp_path):
+    """Each is too large to share a commit, and a commit takes 100 ms."""
+    with Server(tmp_path, env=Disk(tmp_path / "data").environment(sync_ms=100)) as server:
+        config = {"address_bits": 64, "locations": 100, "radius": 25}
+        server.api.CreateBinaryMemory(name="m", config=config)
+        stub, request = server.api.stub("Write")
+        write = request(name="m", addresses=bytes(8 * 100))
+        calls = [stub.future(write, timeout=0.4) for _ in range(24)]
+        answered = sum(call.exception() is None for call in calls)
+        server.api.Write(name="m", addresses=bytes(8))
+        assert answered + 1 <= server.api.GetMemory(name="m").memory.changes <= answered + 3 < 20
 
 
 def test_the_limit_on_a_learn_follows_its_cost(server):

@@ -2,7 +2,9 @@
 
 import random
 import shutil
+import sqlite3
 import struct
+from contextlib import closing
 
 import pytest
 
@@ -102,12 +104,14 @@ def test_a_damaged_database_is_never_served(tmp_path, crashed, long):
 
 
 def test_a_record_has_its_own_checksum(tmp_path, crashed):
-    with crashed.server(tmp_path) as server:  # A start moves the WAL into the database.
-        server.kill()
-        database = server.data / "memories" / crashed.id / "log.db"
-        content = database.read_bytes()
-        database.write_bytes(flipped(content, content.index(crashed.rows[3][:16])))
-        assert "record 4 is missing or altered" in server.start().log()
+    server = crashed.server(tmp_path)
+    database = server.data / "memories" / crashed.id / "log.db"
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    content = database.read_bytes()
+    database.write_bytes(flipped(content, content.index(crashed.rows[3][:16])))
+    with server:
+        assert "record 4 is missing or altered" in server.log()
 
 
 @pytest.mark.parametrize("file", FILES)

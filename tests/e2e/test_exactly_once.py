@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from harness.api import pack, refusal
-from harness.binary import expected_counters, export, random_rows
+from harness.binary import as_text, expected_counters, export, random_rows
 from harness.server import Server
 
 CONFIG = {"address_bits": 64, "locations": 500, "radius": 25}
@@ -149,3 +149,19 @@ def test_everything_may_race_on_one_name(tmp_path):
         assert {memory.id for memory in server.api.ListMemories().memories} == left
         for memory_id in left:
             assert_written(server.api, acknowledged.count(memory_id))
+
+
+def test_a_load_resumes_after_more_changes_than_the_window_holds(server, long):
+    if not long:
+        pytest.skip("takes a minute")
+    create(server.api)
+    load = ["write", "m", "-", "--request-id", "nightly"]
+    server.cli(*load, stdin=as_text(ROWS))
+    stub, request = server.api.stub("Write")
+    for first in range(0, 250_100, 100):
+        others = [request(name="m", addresses=bytes(8), request_id=f"other {first + index}")
+                  for index in range(100)]
+        for call in [stub.future(other) for other in others]:
+            call.result()
+    server.restart(crash=True).cli(*load, stdin=as_text(ROWS))
+    assert server.api.GetBinaryStats(name="m").writes == len(ROWS) + 250_100

@@ -220,7 +220,9 @@ def test_a_failure_of_any_operation_loses_nothing(tmp_path, states, long, error)
 def test_a_full_quota_is_a_full_disk(tmp_path, states):
     with Run(tmp_path) as run:
         assert run.step() and run.step()
-        before_the_write = len(run.disk.operations())
+        before = len(run.disk.operations())
+        assert run.step()
+        before_the_write = [name for name, *_ in run.disk.operations()].index("write", before)
     with Run(tmp_path / "run", fail_at=before_the_write + 1, errno=errno.EDQUOT) as run:
         assert not run.go_on() and run.error == "RESOURCE_EXHAUSTED"
         assert observe(run.server) == states[run.done]

@@ -2,9 +2,6 @@
 
 import os
 import stat
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import grpc
 import numpy as np
@@ -12,8 +9,8 @@ import pytest
 
 from harness.api import Slot, pack, refusal
 from harness.binary import expected_counters, export, random_rows
+from harness.limits import small_disk
 from harness.server import Server, wait_for
-from harness.tools import without_sanitizers
 
 SMALL = {"address_bits": 256, "locations": 1000, "radius": 111}
 # A location takes 4 kB, and 8 kB more once its counters are widened. A write selects 500.
@@ -138,16 +135,6 @@ def test_overload_is_refused_and_one_memory_cannot_take_all_the_room(tmp_path):
         api.GetMemory(name="busy")
 
 
-@without_sanitizers
-def test_requests_that_swell_are_parsed_a_few_at_a_time(server):
-    """Each takes about 40 MB once it is parsed."""
-    columns = server.api.stub("PredictTable")[1](columns=[{}]).SerializeToString() * 500_000
-    predict = server.api.channel.unary_unary("/sdm.v1.TableService/PredictTable")
-    with ThreadPoolExecutor(24) as pool:
-        assert all("INVALID" in why for why in pool.map(refusal, [predict] * 24, [columns] * 24))
-    assert server.process_status("VmHWM") < 400_000
-
-
 def stalled_backup_from_ram(server):
     """A folder in the way of the snapshot's file stands for a failing disk."""
     config = WIDE | {"locations": 12_000, "nearest": 11_000}
@@ -199,21 +186,9 @@ def test_a_huge_read_starves_no_other_memory_and_stops_when_cancelled(server):
 
 
 def test_a_full_disk_keeps_reads_backups_and_deletes(tmp_path):
-    """On a real file system of 3 MB, which only the server's own mount namespace has."""
     server = Server(tmp_path)
-    server.data.mkdir()
-    mount = 'mount -t tmpfs -o size=3m none "$0" && exec "$@"'
-    in_namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, server.data]
-    if subprocess.run([*in_namespace, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this system allows no user namespaces")
-    with subprocess.Popen(
-        [*in_namespace, "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-    ) as keeper:
-        keeper.stdin.write(b"\n")
-        keeper.stdout.readline()
-        server.launcher = ["nsenter", "-t", str(keeper.pid), "-U", "-m", "--preserve-credentials"]
-        with server:
-            fill_and_recover(server, Path(f"/proc/{keeper.pid}/root{server.data}/filler"))
+    with small_disk(server, "3m") as data, server:
+        fill_and_recover(server, data / "filler")
 
 
 def fill(filler):

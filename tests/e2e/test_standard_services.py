@@ -23,7 +23,7 @@ def test_health_knows_each_service_by_name(server):
     for service in ["", "sdm.v1.BinaryService", "sdm.v1.MemoryService", "sdm.v1.TableService"]:
         assert check(about(service)) == SERVING
     assert refusal(check, about("sdm.v1.Other")).startswith("NOT_FOUND")
-    assert "too long" in refusal(check, about("") * 1000)
+    assert "this server allows" in refusal(check, about("") * 1000)
 
 
 def test_a_watcher_hears_of_a_stop(server):

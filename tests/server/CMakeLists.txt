@@ -1,1 +1,1 @@
-sdm_add_test(server_test SOURCES server_test.cc LIBRARIES sdm_server)
+sdm_add_test(server_test SOURCES call_ram_test.cc server_test.cc LIBRARIES sdm_server)

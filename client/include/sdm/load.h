@@ -17,7 +17,10 @@ class Load {
   // Of rows that are cut into changes as they happen to arrive, so that it cannot be resumed.
   static Load Live();
 
+  // The id that resumes it.
   const std::string& id() const { return id_; }
+  // The id for another Load that does this one's job. If the id is new, this tells the server so.
+  const std::string& sent_id() const { return sent_id_; }
   uint64_t rows_done() const { return rows_done_; }
 
   std::string NextRequestId();
@@ -27,6 +30,7 @@ class Load {
   absl::Status Record(const absl::Status& outcome, uint64_t rows);
 
  private:
+  std::string sent_id_;
   std::string id_;
   bool resumable_ = true;
   uint64_t changes_ = 0;

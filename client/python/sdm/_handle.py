@@ -1,5 +1,6 @@
 """What the classes for each kind of memory share."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
@@ -103,7 +104,8 @@ class Load:
     def __init__(
         self, connection: Connection, request_id: str | None, rows: int, progress: Progress | None
     ) -> None:
-        self.id = request_id or random_id()
+        self.id = request_id or f"load-{int(time.time()):08x}-{random_id()}"
+        self._mark = "" if request_id else "+"  # It tells the server that this is no repeat.
         self._connection = connection
         self._progress = progress
         self._rows = rows
@@ -112,7 +114,8 @@ class Load:
         self._changes = 0
 
     def send(self, request: Message, rows: int, reply: type[M]) -> M:
-        request.MergeFrom(build(type(request), request_id=f"{self.id}/{self._changes}"))
+        request_id = f"{self._mark}{self.id}/{self._changes}"
+        request.MergeFrom(build(type(request), request_id=request_id))
         self._rows_in_flight = rows
         outcome = self._connection.call(request, reply)
         self._rows_in_flight = 0

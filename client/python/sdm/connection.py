@@ -163,6 +163,8 @@ class Connection:
             # The jitter keeps clients from coming back all at once, even if seeded alike.
             wake = time.monotonic() + pause * random.SystemRandom().uniform(0.5, 1)
             if away:
+                if getattr(request, "request_id", "").startswith("+load-"):  # It may have arrived.
+                    request.request_id = request.request_id[1:]
                 # Unless some call is waiting, gRPC 1.51 attends to a reconnect only every 5 s.
                 self._check_health(wake - time.monotonic(), wait=True)
             time.sleep(max(0, wake - time.monotonic()))

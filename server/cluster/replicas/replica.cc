@@ -43,7 +43,8 @@ absl::Status Replica::problem() const {
   return problem_;
 }
 
-absl::StatusOr<std::string> Replica::Change(const RequestKey& key, absl::string_view change) {
+absl::StatusOr<std::string> Replica::Change(const RequestKey& key, absl::string_view change,
+                                            const IsCancelled& cancelled) {
   SDM_ASSIGN_OR_RETURN(std::optional<std::string> earlier, memory_->FindOutcome(key));
   if (earlier) return *std::move(earlier);
   const absl::StatusOr<Reservation> growth = memory_->Check(change);  // Held until it is applied.
@@ -53,6 +54,7 @@ absl::StatusOr<std::string> Replica::Change(const RequestKey& key, absl::string_
     if (earlier) return *std::move(earlier);
     return growth.status();
   }
+  if (cancelled()) return CallerLeftError();  // The check waits for the changes ahead.
 
   Proposal proposal{.ticket = RandomId(), .key = key, .change = change};
   std::unique_lock lock(mutex_);

@@ -39,7 +39,8 @@ class Replica {
   absl::Status CatchUp(uint64_t position, bool wait = true);
 
   // As LocalMemory::Change.
-  absl::StatusOr<std::string> Change(const RequestKey& key, absl::string_view change);
+  absl::StatusOr<std::string> Change(const RequestKey& key, absl::string_view change,
+                                     const IsCancelled& cancelled);
 
   // Takes a snapshot, unless one is running or has just failed. A replica that cannot save holds no
   // log back.

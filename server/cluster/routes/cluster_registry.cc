@@ -85,11 +85,12 @@ absl::Status ClusterRegistry::Delete(absl::string_view name, absl::string_view i
 }
 
 absl::StatusOr<std::string> ClusterRegistry::Change(HostedMemory& memory, const RequestKey& key,
-                                                    absl::string_view change) {
+                                                    absl::string_view change,
+                                                    const IsCancelled& cancelled) {
   SDM_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> replica, ReplicaOf(node_, memory));
-  if (!replica->entry().split()) return replica->Change(key, change);
+  if (!replica->entry().split()) return replica->Change(key, change, cancelled);
   SDM_ASSIGN_OR_RETURN(const std::string for_parts, ChangeForParts(node_, *replica, change));
-  return replica->Change(key, for_parts);
+  return replica->Change(key, for_parts, cancelled);
 }
 
 }  // namespace sdm::server::cluster

@@ -24,7 +24,8 @@ class ClusterRegistry final : public Registry {
   absl::Status Delete(absl::string_view name, absl::string_view id,
                       absl::string_view request_id) override;
   absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,
-                                     absl::string_view change) override;
+                                     absl::string_view change,
+                                     const IsCancelled& cancelled) override;
 
  private:
   const Node& node_;

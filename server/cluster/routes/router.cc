@@ -21,6 +21,7 @@ class CallWith final : public Call {
 
   absl::StatusOr<bool> Receive(Message& request) override { return call_.Receive(request); }
   absl::Status Send(const Message& response) override { return call_.Send(response); }
+  absl::Status Reserve(size_t bytes) override { return call_.Reserve(bytes); }
   bool Cancelled() override { return call_.Cancelled(); }
   void Cancel() override { call_.Cancel(); }
 

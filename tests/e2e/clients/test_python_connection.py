@@ -1,5 +1,6 @@
 """The Python client's retries, deadlines, tokens and TLS."""
 
+import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -41,6 +42,7 @@ def test_a_load_that_times_out_is_resumed_without_counting_twice(server, client)
     def stall(*_):
         client.timeout = 0.1
         server.process.send_signal(signal.SIGSTOP)
+        os.waitpid(server.process.pid, os.WUNTRACED)
 
     memory = create(client)
     try:
