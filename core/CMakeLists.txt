@@ -3,7 +3,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 
 add_library(sdm_core STATIC)
 target_link_libraries(sdm_core
-  PUBLIC sdm_common absl::fixed_array absl::flat_hash_map absl::function_ref absl::time Threads::Threads
+  PUBLIC sdm_common absl::btree absl::fixed_array absl::flat_hash_map absl::flat_hash_set absl::hash absl::function_ref absl::time Threads::Threads
   PRIVATE hwy::hwy)
 # Headers alone, so that a user of the installed library does not need Eigen.
 target_include_directories(sdm_core SYSTEM PRIVATE

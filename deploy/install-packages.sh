@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages of each named group that are missing: build, test, ci, node.
+# Installs the Debian packages of each named group that are missing: build, example, test, ci, node.
 set -euo pipefail
 
 packages=()
@@ -10,6 +10,9 @@ for group in "$@"; do
         libeigen3-dev libgrpc++-dev libhwy-dev libmicrohttpd-dev libprotobuf-dev libspdlog-dev
         libsqlite3-dev libssl-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev prometheus-cpp-dev
         zlib1g-dev dpkg-dev file)
+      ;;
+    example)
+      packages+=(dataset-fashion-mnist python3-numpy)
       ;;
     test)
       packages+=(git libbenchmark-dev libgmock-dev libgtest-dev openssl python3-grpcio
@@ -24,7 +27,7 @@ for group in "$@"; do
       packages+=(nodejs npm)
       ;;
     *)
-      echo "usage: $0 [build] [test] [ci] [node]" >&2
+      echo "usage: $0 [build] [example] [test] [ci] [node]" >&2
       exit 2
       ;;
   esac

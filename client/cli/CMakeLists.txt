@@ -9,6 +9,7 @@ add_executable(sdm
   commands/admin_commands.cc
   commands/bench_command.cc
   commands/binary_commands.cc
+  commands/binary_export.cc
   commands/binary_read_command.cc
   commands/sequence_commands.cc
   commands/table_commands.cc

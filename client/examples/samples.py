@@ -41,9 +41,13 @@ def face(wide: bool, big_eyes: bool, smile: bool) -> Bits:
 
 
 def faces(random: Random) -> Files:
-    """Four pictures, and the same with a tenth of their pixels flipped."""
+    """Four pictures, their names, and the same with a tenth of their pixels flipped."""
     rows = [face(wide, wide == smile, smile) for wide in (True, False) for smile in (True, False)]
-    return {"faces.npy": as_npy(rows), "damaged.npy": as_npy(damaged(random, rows, 0.1))}
+    return {
+        "faces.npy": as_npy(rows),
+        "names.txt": b"wide smile\nwide frown\nnarrow smile\nnarrow frown\n",
+        "damaged.npy": as_npy(damaged(random, rows, 0.1)),
+    }
 
 
 def words(random: Random) -> Files:

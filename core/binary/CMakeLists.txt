@@ -4,14 +4,23 @@ target_sources(sdm_core PRIVATE
   addresses/selector.cc
   addresses/stored_addresses.cc
   binary_memory.cc
-  counters/counter_saver.cc
+  counters/background.cc
   counters/counter_store.cc
+  counters/location_saver.cc
   counters/votes.cc
   evolution.cc
   gene_pool.cc
+  growing/blend.cc
+  growing/content.cc
+  growing/growing_memory.cc
+  growing/grown_locations.cc
+  growing/neighbours.cc
   inspection.cc
+  kernels/batch_scan.cc
   kernels/counter_kernels.cc
   kernels/hadamard_scan.cc
+  kernels/hit.cc
+  kernels/row_kernels.cc
   kernels/sliced_scan.cc
   kernels/vote_kernels.cc
   merit.cc
@@ -19,4 +28,5 @@ target_sources(sdm_core PRIVATE
   recall.cc
   types/binomial.cc
   types/config.cc
-  types/packed_rows.cc)
+  types/packed_rows.cc
+  types/write_batch.cc)

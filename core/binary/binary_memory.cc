@@ -8,7 +8,7 @@
 #include "core/binary/addresses/generated_addresses.h"
 #include "core/binary/addresses/seeding.h"
 #include "core/binary/addresses/stored_addresses.h"
-#include "core/binary/counters/counter_saver.h"
+#include "core/binary/counters/location_saver.h"
 #include "core/binary/counters/votes.h"
 #include "core/binary/evolution.h"
 
@@ -63,6 +63,7 @@ absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Allocate(const Binar
   auto memory = absl::WrapUnique(new BinaryMemory(config, range, pool));
   const BinaryConfig held = config.Narrowed(range);
   SDM_ASSIGN_OR_RETURN(memory->counters_, CounterStore::Allocate(held, range.first));
+  memory->sample_.emplace(config, range, *memory->counters_);
   if (config.addresses == AddressKind::kGenerated) {
     memory->addresses_ = std::make_unique<GeneratedAddresses>(held, range.first);
   } else {
@@ -79,6 +80,8 @@ absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Allocate(const Binar
 absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Create(const BinaryConfig& config,
                                                                    ThreadPool& pool,
                                                                    PackedRows patterns) {
+  if (config.grows())
+    return absl::InvalidArgumentError("these are the settings of a GrowingMemory");
   const bool seeded = config.addresses == AddressKind::kSeeded;
   if (seeded == patterns.empty() || (seeded && patterns.width() != config.address_bits)) {
     return absl::InvalidArgumentError(
@@ -89,68 +92,99 @@ absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Create(const BinaryC
   return memory;
 }
 
+absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::BeginImport(const BinaryConfig& config,
+                                                                        WriteTotals totals,
+                                                                        ThreadPool& pool) {
+  if (totals.ones.size() != config.data_bits || totals.rows > kMaxWrites ||
+      std::ranges::max(totals.ones) > totals.rows) {
+    return absl::InvalidArgumentError(
+        "the totals need a count of ones for each data bit, and none may exceed their writes");
+  }
+  SDM_ASSIGN_OR_RETURN(auto memory, Allocate(config, config.AllLocations(), pool));
+  memory->totals_ = std::move(totals);
+  return memory;
+}
+
+absl::Status BinaryMemory::Import(uint32_t location, const ImportedLocation& imported) {
+  SDM_RETURN_IF_ERROR(imported.Check(location));
+  if (!imported.key.empty()) return NeedsGrowingMemoryError("a key");
+  if (imported.writes > 0 && totals_.rows == 0) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("location %d has writes, but the totals have none", location));
+  }
+  if (config_.HasUniformAddresses()) {
+    std::vector<uint8_t> own(imported.address.size());
+    addresses_->GetAddress(location, own);
+    if (!std::ranges::equal(own, imported.address)) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "the address of location %d is not the one that the seed gives; to import addresses of "
+          "your own, set addresses to ADDRESS_KIND_SEEDED in the settings",
+          location));
+    }
+  } else {
+    stored_addresses_->SetAddress(location, imported.address);
+  }
+  if (imported.writes > 0) counters_->Set(location, imported.writes, imported.counters);
+  return absl::OkStatus();
+}
+
 absl::Status BinaryMemory::Write(PackedRows addresses, PackedRows data) {
-  SDM_ASSIGN_OR_RETURN(const WritePlan plan, PlanWrite(addresses, data, 0));
+  SDM_ASSIGN_OR_RETURN(const WritePlan plan, PlanWrite({addresses, data}, 0));
   Apply(plan);
   return absl::OkStatus();
 }
 
-absl::StatusOr<WritePlan> BinaryMemory::PlanWrite(PackedRows addresses, PackedRows data,
-                                                  uint64_t rows_ahead) {
-  if (addresses.empty() || addresses.size() > max_write_rows_) {
+absl::StatusOr<WritePlan> BinaryMemory::PlanWrite(const WriteBatch& batch, uint64_t writes_ahead) {
+  if (!batch.keys.empty()) return NeedsGrowingMemoryError("a key");
+  WritePlan plan{.batch = batch};
+  SDM_ASSIGN_OR_RETURN(plan.writes,
+                       batch.Check(config_, max_write_rows_, totals_.rows + writes_ahead));
+  if (plan.writes > batch.size() && (config_.evolve || config_.writes == WriteMode::kCorrect)) {
     return absl::InvalidArgumentError(
-        absl::StrFormat("addresses has %d rows; a write to this memory takes from 1 to %d",
-                        addresses.size(), max_write_rows_));
-  }
-  if (addresses.size() != data.size()) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("addresses has %d rows but data has %d", addresses.size(), data.size()));
-  }
-  if (addresses.width() != config_.address_bits || data.width() != config_.data_bits) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "the rows have %d address bits and %d data bits, but the memory has %d and %d",
-        addresses.width(), data.width(), config_.address_bits, config_.data_bits));
+        "weights have no meaning where each write depends on the last, as evolving and correcting "
+        "ones do; write the rows again instead");
   }
   const ThreadPool::Busy busy(pool_);
-  WritePlan plan{.addresses = addresses, .data = data};
   if (!config_.evolve) {
-    std::vector<Cue> cues(addresses.size());
-    for (size_t row = 0; row < cues.size(); ++row) cues[row].bits = addresses[row];
+    std::vector<Cue> cues(batch.size());
+    for (size_t row = 0; row < cues.size(); ++row) cues[row].bits = batch.addresses[row];
     plan.selections = selector_->Select(cues);
     for (const Selection& selection : plan.selections) PreserveForSave(selection);
     plan.preserved_for = saver_;
   }
-  plan.growth_bytes = GrowthBound(plan, rows_ahead);
+  plan.growth_bytes = GrowthBound(plan, writes_ahead);
   return plan;
 }
 
-size_t BinaryMemory::GrowthBound(const WritePlan& plan, uint64_t rows_ahead) const {
-  if (!counters_->MayWiden(rows_ahead + plan.data.size())) return 0;
+size_t BinaryMemory::GrowthBound(const WritePlan& plan, uint64_t writes_ahead) const {
+  if (!counters_->MayWiden(writes_ahead + plan.writes)) return 0;
   std::atomic<size_t> bytes = 0;
   if (config_.evolve) {
     for (uint32_t location = 0; location < config_.locations; ++location) {
-      bytes += counters_->GrowthBound(location, rows_ahead + plan.data.size());
+      bytes += counters_->GrowthBound(location, writes_ahead + plan.writes);
     }
     return bytes;
   }
   if (plan.selections.size() == 1) {
     for (const uint32_t location : plan.selections[0]) {
-      bytes += counters_->GrowthBound(location, rows_ahead + 1);
+      bytes += counters_->GrowthBound(location, writes_ahead + plan.writes);
     }
     return bytes;
   }
   ForEachShard(pool_, *counters_, plan, [&](uint64_t first, uint64_t last) {
-    static_assert(kMaxBatchRows <= UINT16_MAX);
-    std::vector<uint16_t> hits(last - first);
+    // They stop at the most that they hold, which calls for the widest counters anyway.
+    std::vector<uint32_t> hits(last - first);
     Selection touched;
-    for (const Selection& selection : plan.selections) {
-      for (const uint32_t location : Within(selection, first, last)) {
-        if (hits[location - first]++ == 0) touched.push_back(location);
+    for (size_t row = 0; row < plan.selections.size(); ++row) {
+      for (const uint32_t location : Within(plan.selections[row], first, last)) {
+        uint32_t& hit = hits[location - first];
+        if (hit == 0) touched.push_back(location);
+        hit += std::min(plan.batch.weight(row), UINT32_MAX - hit);
       }
     }
     size_t shard_bytes = 0;
     for (const uint32_t location : touched) {
-      const uint64_t more_writes = rows_ahead + hits[location - first];
+      const uint64_t more_writes = writes_ahead + hits[location - first];
       if (counters_->MayWiden(more_writes)) {
         shard_bytes += counters_->GrowthBound(location, more_writes);
       }
@@ -167,29 +201,41 @@ void BinaryMemory::PreserveForSave(std::span<const uint32_t> locations) {
 void BinaryMemory::Apply(const WritePlan& plan) {
   if (config_.evolve) return AddRowsAndEvolve(plan);
   const uint64_t unstored_before = totals_.unstored_rows;
-  for (size_t row = 0; row < plan.data.size(); ++row) {
+  for (size_t row = 0; row < plan.batch.size(); ++row) {
     // A save may have begun since the plan was made.
     if (plan.preserved_for != saver_) PreserveForSave(plan.selections[row]);
-    Count(plan.data[row], plan.selections[row]);
+    Count(plan.batch.data[row], plan.batch.weight(row), plan.selections[row]);
   }
   if (plan.unstored_rows) totals_.unstored_rows = unstored_before + *plan.unstored_rows;
-  config_.writes == WriteMode::kAdd ? AddRows(plan) : CorrectRows(plan);
+  ChangeCounters(plan.selections,
+                 [&] { config_.writes == WriteMode::kAdd ? AddRows(plan) : CorrectRows(plan); });
 }
 
-void BinaryMemory::Count(PackedRow data, const Selection& selection) {
-  ++totals_.rows;
+void BinaryMemory::Count(PackedRow data, uint32_t weight, const Selection& selection) {
+  totals_.rows += weight;
   totals_.unstored_rows += selection.empty() ? 1 : 0;
-  totals_.selections += selection.size();
+  totals_.selections += selection.size() * weight;
   for (size_t bit = 0; bit < config_.data_bits; ++bit) {
-    totals_.ones[bit] += static_cast<uint64_t>(GetBit(data, bit));
+    totals_.ones[bit] += static_cast<uint64_t>(GetBit(data, bit)) * weight;
   }
+}
+
+void BinaryMemory::ChangeCounters(std::span<const Selection> selections,
+                                  absl::FunctionRef<void()> change) {
+  std::vector<uint32_t> sampled;
+  for (const Selection& selection : selections) sample_->AppendSampled(selection, sampled);
+  std::ranges::sort(sampled);
+  sampled.erase(std::unique(sampled.begin(), sampled.end()), sampled.end());
+  sample_->Leave(sampled);
+  change();
+  sample_->Enter(sampled);
 }
 
 void BinaryMemory::AddRows(const WritePlan& plan) {
   std::vector<Increment> increments;
-  increments.reserve(plan.data.size());
-  for (size_t row = 0; row < plan.data.size(); ++row) {
-    increments.emplace_back(plan.data[row], config_.data_bits);
+  increments.reserve(plan.batch.size());
+  for (size_t row = 0; row < plan.batch.size(); ++row) {
+    increments.emplace_back(plan.batch.data[row], config_.data_bits, plan.batch.weight(row));
   }
   ForEachShard(pool_, *counters_, plan, [&](uint64_t first, uint64_t last) {
     for (size_t row = 0; row < increments.size(); ++row) {
@@ -199,11 +245,11 @@ void BinaryMemory::AddRows(const WritePlan& plan) {
 }
 
 void BinaryMemory::CorrectRows(const WritePlan& plan) {
-  for (size_t row = 0; row < plan.data.size(); ++row) {
+  for (size_t row = 0; row < plan.batch.size(); ++row) {
     const Selection& selection = plan.selections[row];
     const std::vector<double> sums =
-        Electorate(*counters_, selection).Sums(ReadRule::kSum, totals_, pool_);
-    Increment increment(plan.data[row], config_.data_bits);
+        Electorate(*counters_, selection).Sums({ReadRule::kSum}, totals_, pool_);
+    Increment increment(plan.batch.data[row], config_.data_bits);
     for (size_t bit = 0; bit < sums.size(); ++bit) {
       const bool is_safe = increment.steps[bit] * sums[bit] > static_cast<double>(selection.size());
       if (is_safe) increment.steps[bit] = 0;
@@ -213,15 +259,18 @@ void BinaryMemory::CorrectRows(const WritePlan& plan) {
 }
 
 void BinaryMemory::AddRowsAndEvolve(const WritePlan& plan) {
-  for (size_t row = 0; row < plan.data.size(); ++row) {
-    const Selection selection = selector_->Select(Cue{.bits = plan.addresses[row]});
+  for (size_t row = 0; row < plan.batch.size(); ++row) {
+    const Selection selection = selector_->Select(Cue{.bits = plan.batch.addresses[row]});
     PreserveForSave(selection);
-    Count(plan.data[row], selection);
-    counters_->Add(selection, Increment(plan.data[row], config_.data_bits));
+    Count(plan.batch.data[row], 1, selection);
+    ChangeCounters({&selection, 1}, [&] {
+      counters_->Add(selection, Increment(plan.batch.data[row], config_.data_bits));
+    });
     for (const Evolution::Offspring& child : evolution_->AfterWrite(
-             {plan.addresses[row], plan.data[row], selection}, *counters_, totals_)) {
-      PreserveForSave({&child.location, 1});
-      counters_->Clear(child.location);
+             {plan.batch.addresses[row], plan.batch.data[row], selection}, *counters_, totals_)) {
+      const Selection victim = {child.location};
+      PreserveForSave(victim);
+      ChangeCounters({&victim, 1}, [&] { counters_->Clear(child.location); });
       stored_addresses_->SetAddress(child.location, child.address);
     }
   }
@@ -233,9 +282,12 @@ std::function<void()> BinaryMemory::BeginSave(StateWriter& out) {
     stored_addresses_->Save(out);
     evolution_->Save(out);
   }
-  saver_ = std::make_shared<CounterSaver>(*counters_, out);
+  saver_ = std::make_shared<LocationSaver>(
+      counters_->locations(), counters_->row_length(),
+      std::bind_front(&CounterStore::SaveLocation, counters_.get()), out);
   return [this, &out, saver = saver_] {
     saver->Finish();
+    CounterStore::SaveEnd(out);
     // Fixed patterns can wait until now. Uniform addresses follow from the seed.
     if (config_.addresses == AddressKind::kSeeded && !config_.evolve) stored_addresses_->Save(out);
   };
@@ -262,6 +314,7 @@ absl::StatusOr<std::unique_ptr<BinaryMemory>> BinaryMemory::Load(StateReader& in
     PassOverAddresses(in, config.address_bits, saved.end() - range.end());
   }
   SDM_RETURN_IF_ERROR(in.status());
+  memory->sample_->EnterAll();
   return memory;
 }
 

@@ -9,32 +9,33 @@
 #include "core/base/state_io.h"
 #include "core/base/thread_pool.h"
 #include "core/binary/addresses/selector.h"
+#include "core/binary/counters/background.h"
 #include "core/binary/counters/counter_store.h"
 #include "core/binary/counters/write_totals.h"
 #include "core/binary/types/config.h"
-#include "core/binary/types/packed_rows.h"
+#include "core/binary/types/write_batch.h"
 
 namespace sdm {
 
-class CounterSaver;
 class Evolution;
+class LocationSaver;
 class StoredAddresses;
 
 // A batch that has passed its checks, with the work done that needs no exclusive access. It refers
 // to the caller's rows.
 struct WritePlan {
-  PackedRows addresses;
-  PackedRows data;
-  std::vector<Selection> selections;            // Empty if the addresses evolve.
-  size_t growth_bytes = 0;                      // The most that the batch can add to Bytes().
-  std::shared_ptr<CounterSaver> preserved_for;  // The save that has the selected rows already.
+  WriteBatch batch;
+  uint64_t writes = 0;                           // The sum of its weights.
+  std::vector<Selection> selections;             // Empty if the addresses evolve.
+  size_t growth_bytes = 0;                       // The most that the batch can add to Bytes().
+  std::shared_ptr<LocationSaver> preserved_for;  // The save that has the selected rows already.
   // For a part, which cannot tell by itself: the rows that select no location of any part.
   std::optional<uint32_t> unstored_rows;
 };
 
-// Kanerva's memory. Read it with Recall (recall.h), and look inside it with inspection.h. It may be
-// one part of a split memory (parts.h): its selections, addresses and counters then cover range()
-// alone, and count their locations from 0.
+// Kanerva's memory, with a fixed set of locations. Read it with Recall (recall.h), and look inside
+// it with inspection.h. It may be one part of a split memory (parts.h): its selections, addresses
+// and counters then cover range() alone, and count their locations from 0.
 //
 // Const methods may run side by side. PlanWrite and BeginSave may run beside them, one at a time.
 // Apply and Write need the memory to themselves.
@@ -49,6 +50,12 @@ class BinaryMemory {
                                                             const BinaryConfig& config,
                                                             LocationRange saved,
                                                             LocationRange range, ThreadPool& pool);
+  // A memory that Import fills in, location by location, before EndImport and any other use.
+  static absl::StatusOr<std::unique_ptr<BinaryMemory>> BeginImport(const BinaryConfig& config,
+                                                                   WriteTotals totals,
+                                                                   ThreadPool& pool);
+  absl::Status Import(uint32_t location, const ImportedLocation& imported);
+  void EndImport() { sample_->EnterAll(); }
   // The RAM that such a memory takes with every location in use and no counter widened.
   static size_t BaseBytes(const BinaryConfig& config);
   ~BinaryMemory();
@@ -57,8 +64,8 @@ class BinaryMemory {
   absl::Status Write(PackedRows addresses, PackedRows data);
 
   // Write in two steps, of which the second cannot fail. Plans are applied in the order made, and
-  // `rows_ahead` counts the rows of those not yet applied.
-  absl::StatusOr<WritePlan> PlanWrite(PackedRows addresses, PackedRows data, uint64_t rows_ahead);
+  // `writes_ahead` counts the writes of those not yet applied.
+  absl::StatusOr<WritePlan> PlanWrite(const WriteBatch& batch, uint64_t writes_ahead);
   void Apply(const WritePlan& plan);
 
   // Starts to save the present state and returns the rest of that work, which must run once and
@@ -73,6 +80,7 @@ class BinaryMemory {
   const AddressSpace& addresses() const { return *addresses_; }
   const Selector& selector() const { return *selector_; }
   const CounterStore& counters() const { return *counters_; }
+  const Background& background() const { return sample_->background(); }
   ThreadPool& pool() const { return pool_; }
 
  private:
@@ -82,9 +90,11 @@ class BinaryMemory {
   static absl::StatusOr<std::unique_ptr<BinaryMemory>> Allocate(const BinaryConfig& config,
                                                                 LocationRange range,
                                                                 ThreadPool& pool);
-  size_t GrowthBound(const WritePlan& plan, uint64_t rows_ahead) const;
+  size_t GrowthBound(const WritePlan& plan, uint64_t writes_ahead) const;
   void PreserveForSave(std::span<const uint32_t> locations);
-  void Count(PackedRow data, const Selection& selection);
+  void Count(PackedRow data, uint32_t weight, const Selection& selection);
+  // Runs `change`, which alters no location outside `selections`, and keeps the background true.
+  void ChangeCounters(std::span<const Selection> selections, absl::FunctionRef<void()> change);
   void AddRows(const WritePlan& plan);
   void CorrectRows(const WritePlan& plan);
   void AddRowsAndEvolve(const WritePlan& plan);
@@ -97,9 +107,10 @@ class BinaryMemory {
   StoredAddresses* stored_addresses_ = nullptr;  // addresses_, unless they are generated.
   std::optional<Selector> selector_;
   std::unique_ptr<CounterStore> counters_;
+  std::optional<BackgroundSample> sample_;
   WriteTotals totals_;
   std::unique_ptr<Evolution> evolution_;
-  std::shared_ptr<CounterSaver> saver_;  // Of the save in progress, if any.
+  std::shared_ptr<LocationSaver> saver_;  // Of the save in progress, if any.
 };
 
 }  // namespace sdm

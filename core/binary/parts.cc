@@ -9,8 +9,8 @@
 namespace sdm {
 
 bool CanSplit(const BinaryConfig& config, uint32_t parts) {
-  return parts > 1 && config.locations / kBlockLocations >= parts && config.nearest == 0 &&
-         config.writes == WriteMode::kAdd && !config.evolve;
+  return parts > 1 && !config.grows() && config.locations / kBlockLocations >= parts &&
+         config.nearest == 0 && config.writes == WriteMode::kAdd && !config.evolve;
 }
 
 LocationRange RangeOfPart(const BinaryConfig& config, uint32_t part, uint32_t parts) {
@@ -23,11 +23,11 @@ LocationRange RangeOfPart(const BinaryConfig& config, uint32_t part, uint32_t pa
 
 bool SelectsAny(const BinaryMemory& part, PackedRow address) {
   const std::unique_ptr<Probe> probe = part.addresses().MakeProbe({.bits = address});
-  std::vector<Hit> hits;
-  for (size_t block = 0; block < BlocksFor(part.range().count) && hits.empty(); ++block) {
-    probe->Scan({block, block + 1}, static_cast<int>(part.config().radius), hits);
+  Search search{.radius = static_cast<int>(part.config().radius)};
+  for (size_t block = 0; block < BlocksFor(part.range().count) && search.hits.empty(); ++block) {
+    probe->Scan(block, block + 1, search);
   }
-  return !hits.empty() && hits[0].location < part.range().count;
+  return !search.hits.empty() && search.hits[0].location < part.range().count;
 }
 
 absl::Status SaveNewMemory(const BinaryConfig& config, PackedRows patterns, ThreadPool& pool,

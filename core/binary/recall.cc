@@ -5,17 +5,19 @@
 
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
+#include "core/binary/growing/blend.h"
+#include "core/binary/growing/neighbours.h"
+#include "core/binary/kernels/batch_scan.h"
 
 namespace sdm {
 namespace {
 
 // Cues are taken this many at a time, which bounds the scratch space and the time to cancel.
 constexpr size_t kCuesPerPass = 64;
-// More share the cost of gathering a table of stored addresses.
-constexpr size_t kCuesPerTablePass = 256;
+// The most selected locations that a read holds at once.
+constexpr double kMaxSelected = 1 << 21;
 
-absl::Status CheckCues(const BinaryMemory& memory, PackedRows cues, PackedRows mask) {
-  const uint32_t bits = memory.config().address_bits;
+absl::Status CheckCues(uint32_t bits, PackedRows cues, PackedRows mask) {
   if (cues.empty() || cues.size() > kMaxBatchRows) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "addresses has %d rows; a read takes from 1 to %d", cues.size(), kMaxBatchRows));
@@ -28,12 +30,11 @@ absl::Status CheckCues(const BinaryMemory& memory, PackedRows cues, PackedRows m
     return absl::InvalidArgumentError(absl::StrFormat(
         "mask has %d rows; give one for all addresses, or %d", mask.size(), cues.size()));
   }
-  for (size_t row = 0; row < mask.size(); ++row) {
-    if (const absl::Status status = memory.selector().CheckMask(mask[row]); !status.ok()) {
-      return absl::InvalidArgumentError(absl::StrFormat("mask, row %d: %s", row, status.message()));
-    }
-  }
   return absl::OkStatus();
+}
+
+absl::Status MaskError(size_t row, absl::string_view problem) {
+  return absl::InvalidArgumentError(absl::StrFormat("mask, row %d: %s", row, problem));
 }
 
 absl::Status CheckOptions(const BinaryConfig& config, const RecallOptions& options) {
@@ -50,6 +51,14 @@ absl::Status CheckOptions(const BinaryConfig& config, const RecallOptions& optio
         "data bits",
         config.address_bits, config.data_bits));
   }
+  if (options.matches > kMaxMatches) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("matches is %d; the limit is %d", options.matches, kMaxMatches));
+  }
+  if (options.matches > 0 && !config.grows()) return NeedsGrowingMemoryError("a list of matches");
+  if (config.grows() && RuleFor(config, options) != ReadRule::kSum) {
+    return NeedsFixedMemoryError("any rule but sum");
+  }
   if (config.writes == WriteMode::kCorrect &&
       (options.rule.value_or(ReadRule::kSum) != ReadRule::kSum || options.with_probabilities)) {
     return absl::InvalidArgumentError(
@@ -59,57 +68,58 @@ absl::Status CheckOptions(const BinaryConfig& config, const RecallOptions& optio
   return absl::OkStatus();
 }
 
-ReadRule RuleFor(const BinaryConfig& config, const RecallOptions& options) {
-  return options.rule.value_or(config.writes == WriteMode::kAdd ? ReadRule::kLogOdds
-                                                                : ReadRule::kSum);
+template <typename Number>
+std::vector<uint8_t> BitsAtLeast(const std::vector<Number>& sums, double threshold) {
+  std::vector<uint8_t> data(PackedBytes(sums.size()));
+  for (size_t bit = 0; bit < sums.size(); ++bit)
+    SetBitIf(static_cast<double>(sums[bit]) >= threshold, data, bit);
+  return data;
 }
 
 // One cue on its way to an answer.
 class Trail {
  public:
-  Trail(const Cue& cue, Recollection& result) : cue_(cue), result_(&result) {
+  Trail(const Cue& cue, uint32_t iterations, Recollection& result)
+      : cue_(cue), iterations_(iterations), result_(&result) {
     // A partly known cue is no answer that the iteration could come back to.
-    if (cue.known.empty()) visited_.emplace_back(cue.bits.begin(), cue.bits.end());
+    if (iterations > 0 && cue.known.empty())
+      visited_.emplace_back(cue.bits.begin(), cue.bits.end());
   }
 
   const Cue& cue() const { return cue_; }
   bool finished() const { return finished_; }
+  Recollection& result() const { return *result_; }
 
-  // Takes the votes for the present cue. Returns the result if they end the trail, or null.
-  Recollection* Step(const RecallOptions& options, size_t voters, std::vector<double> sums) {
+  // Takes the answer to the present cue. Returns whether it ends the trail.
+  bool Step(size_t voters, std::vector<uint8_t> data) {
     Recollection& result = *result_;
     ++result.iterations;
     result.written_locations = voters;
-    result.data.assign(PackedBytes(sums.size()), 0);
-    if (voters > 0) {
-      for (size_t bit = 0; bit < sums.size(); ++bit) {
-        SetBitIf(sums[bit] >= options.threshold, result.data, bit);
-      }
-    }
-    const std::optional<RecallOutcome> outcome = Judge(options.iterations);
-    if (!outcome) {
+    result.data = std::move(data);
+    if (voters == 0) std::ranges::fill(result.data, 0);
+    const std::optional<RecallOutcome> outcome = Judge();
+    if (outcome) {
+      result.outcome = *outcome;
+    } else {
       cue_ = {.bits = visited_.emplace_back(result.data)};
-      return nullptr;
     }
-    finished_ = true;
-    result.outcome = *outcome;
-    if (options.with_sums) result.sums = std::move(sums);
-    return result_;
+    return finished_ = outcome.has_value();
   }
 
  private:
-  std::optional<RecallOutcome> Judge(uint32_t iterations) const {
+  std::optional<RecallOutcome> Judge() const {
     if (result_->written_locations == 0) return RecallOutcome::kNoData;
-    if (iterations == 0) return RecallOutcome::kRead;
+    if (iterations_ == 0) return RecallOutcome::kRead;
     const auto seen = std::find(visited_.rbegin(), visited_.rend(), result_->data);
     if (seen != visited_.rend()) {
       return seen == visited_.rbegin() ? RecallOutcome::kConverged : RecallOutcome::kCycled;
     }
-    if (result_->iterations == iterations) return RecallOutcome::kOutOfIterations;
+    if (result_->iterations == iterations_) return RecallOutcome::kOutOfIterations;
     return std::nullopt;
   }
 
   Cue cue_;
+  uint32_t iterations_;
   Recollection* result_;
   std::vector<std::vector<uint8_t>> visited_;
   bool finished_ = false;
@@ -117,22 +127,17 @@ class Trail {
 
 // Has `step` take each trail one step from its cue, until all have finished.
 absl::StatusOr<std::vector<Recollection>> FollowTrails(
-    const BinaryMemory& memory, PackedRows cues, const RecallOptions& options, size_t max_cues,
-    const IsCancelled& cancelled,
+    PackedRows cues, const RecallOptions& options, size_t per_pass, const IsCancelled& cancelled,
     absl::FunctionRef<absl::Status(std::span<const Cue>, std::span<Trail>)> step) {
-  SDM_RETURN_IF_ERROR(CheckCues(memory, cues, options.mask));
-  SDM_RETURN_IF_ERROR(CheckOptions(memory.config(), options));
-
   std::vector<Recollection> results(cues.size());
   std::vector<Trail> trails;
-  const size_t per_pass = std::min<size_t>(max_cues, memory.max_write_rows());
   for (size_t next = 0; next < cues.size() || !trails.empty();) {
     if (next > 0 && cancelled()) return absl::CancelledError("the read was cancelled");
     for (; next < cues.size() && trails.size() < per_pass; ++next) {
       Cue cue{.bits = cues[next]};
       if (!options.mask.empty()) cue.known = options.mask[next % options.mask.size()];
       if (CountOnes(cue.known) == cues.width()) cue.known = {};
-      trails.emplace_back(cue, results[next]);
+      trails.emplace_back(cue, options.iterations, results[next]);
     }
     std::vector<Cue> current(trails.size());
     std::ranges::transform(trails, current.begin(), &Trail::cue);
@@ -142,37 +147,181 @@ absl::StatusOr<std::vector<Recollection>> FollowTrails(
   return results;
 }
 
+Tally TallyOf(const BinaryMemory& memory, Selection selection, const RecallOptions& options,
+              VoteRule rule) {
+  const Electorate electorate(memory.counters(), selection);
+  Tally tally{.voters = static_cast<uint32_t>(electorate.size()),
+              .sums = electorate.Sums(rule, memory.totals(), memory.pool())};
+  if (rule.rule == ReadRule::kCentred) tally.load = electorate.Load(rule.cap);
+  if (options.with_probabilities) tally.probabilities = electorate.Probabilities(memory.totals());
+  if (options.with_selected) tally.selected = std::move(selection);
+  for (uint32_t& location : tally.selected) location += memory.range().first;
+  return tally;
+}
+
+// One read of a fixed memory, whole or split, apart from where its tallies come from.
+class FixedRead {
+ public:
+  FixedRead(const BinaryMemory& memory, const RecallOptions& options, const Background& background)
+      : memory_(memory), options_(options), rule_{RuleFor(memory.config(), options)} {
+    if (rule_.rule != ReadRule::kCentred) return;
+    rule_.cap = centring_.emplace(background, memory.config().data_bits).cap();
+  }
+
+  VoteRule rule() const { return rule_; }
+
+  void Step(Trail& trail, Tally tally) const {
+    if (centring_) centring_->Subtract(tally.load, tally.sums);
+    if (!trail.Step(tally.voters, BitsAtLeast(tally.sums, options_.threshold))) return;
+    if (options_.with_sums) trail.result().sums = std::move(tally.sums);
+    trail.result().probabilities = std::move(tally.probabilities);
+    trail.result().selected = std::move(tally.selected);
+  }
+
+  absl::StatusOr<std::vector<Recollection>> Follow(
+      PackedRows cues, size_t per_pass, const IsCancelled& cancelled,
+      absl::FunctionRef<absl::Status(std::span<const Cue>, std::span<Trail>)> step) const {
+    SDM_RETURN_IF_ERROR(CheckRead(memory_.config(), cues, options_));
+    // A partly known cue can select far more locations than a whole one.
+    double most_selected = memory_.selector().expected_selected();
+    for (size_t row = 0; row < options_.mask.size(); ++row) {
+      const absl::StatusOr<double> selected = memory_.selector().CheckMask(options_.mask[row]);
+      if (!selected.ok()) return MaskError(row, selected.status().message());
+      most_selected = std::max(most_selected, *selected);
+    }
+    const auto affordable =
+        static_cast<size_t>(std::max(1.0, kMaxSelected / std::max(1.0, most_selected)));
+    if (options_.with_selected && cues.size() > affordable) {
+      return absl::InvalidArgumentError(
+          absl::StrFormat("each cue may select %.0f locations, too many to list for %d cues; read "
+                          "at most %d in one call",
+                          most_selected, cues.size(), affordable));
+    }
+    return FollowTrails(cues, options_,
+                        std::min<size_t>({per_pass, affordable, memory_.max_write_rows()}),
+                        cancelled, step);
+  }
+
+ private:
+  const BinaryMemory& memory_;
+  const RecallOptions& options_;
+  VoteRule rule_;
+  std::optional<Centring> centring_;
+};
+
+void StepGrowing(const GrowingMemory& memory, const RecallOptions& options, std::vector<Hit> hits,
+                 Blend& blend, Trail& trail) {
+  Recollection& result = trail.result();
+  Selection voters;
+  if (!hits.empty()) {
+    std::ranges::sort(
+        hits, {}, [](Hit hit) { return static_cast<uint64_t>(hit.distance) << 32 | hit.location; });
+    blend.Compute(trail.cue(), hits);
+    voters = blend.Voters();
+  }
+  if (!hits.empty() && result.iterations == 0) {
+    result.familiar = blend.IsFamiliar();
+    hits.resize(std::clamp<size_t>(options.matches, 1, hits.size()));
+    result.matches = std::move(hits);
+  }
+  if (!trail.Step(voters.size(), options.threshold == 0
+                                     ? memory.Data(voters)
+                                     : BitsAtLeast(memory.Counters(voters), options.threshold))) {
+    return;
+  }
+  if (options.with_sums || options.with_probabilities) {
+    double writes = 0;
+    for (const uint32_t voter : voters)
+      writes += static_cast<double>(memory.table().content(voter).writes());
+    for (const int64_t counter : memory.Counters(voters)) {
+      const auto sum = static_cast<double>(counter);
+      if (options.with_sums) result.sums.push_back(sum);
+      if (options.with_probabilities)
+        result.probabilities.push_back(0.5 + sum / (2 * std::max(1.0, writes)));
+    }
+  }
+  if (options.with_selected) result.selected = std::move(voters);
+}
+
 }  // namespace
+
+absl::Status CheckRead(const BinaryConfig& config, PackedRows cues, const RecallOptions& options) {
+  SDM_RETURN_IF_ERROR(CheckCues(config.address_bits, cues, options.mask));
+  return CheckOptions(config, options);
+}
+
+size_t RecallScratchBytes(const BinaryConfig& config, size_t selected, size_t cues,
+                          const RecallOptions& options) {
+  // As a hit and a location while it is found, and in a reply if that lists it.
+  constexpr size_t kSelectedBytes = sizeof(Hit) + sizeof(uint32_t);
+  constexpr size_t kMostForAPartialCue = 1 << 16;
+  if (!options.mask.empty() && !config.grows())
+    selected = std::max(selected, std::min<size_t>(config.locations, kMostForAPartialCue));
+  const size_t in_a_pass = std::min(cues, BatchScan::kMaxCues);
+  const size_t held = (options.with_selected ? cues : in_a_pass) * selected;
+  // A cue's list of slices, and the answers of its earlier iterations.
+  const size_t cue_bytes =
+      2 * config.address_bits + options.iterations * PackedBytes(config.data_bits);
+  return std::min(held, static_cast<size_t>(kMaxSelected)) * kSelectedBytes +
+         (config.grows() ? cues : in_a_pass) * cue_bytes;
+}
+
+ReadRule RuleFor(const BinaryConfig& config, const RecallOptions& options) {
+  const bool sums_only = config.grows() || config.writes == WriteMode::kCorrect;
+  return options.rule.value_or(sums_only ? ReadRule::kSum : ReadRule::kCentred);
+}
 
 absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, PackedRows cues,
                                                  const RecallOptions& options,
                                                  const IsCancelled& cancelled) {
   const ThreadPool::Busy busy(memory.pool());
-  const ReadRule rule = RuleFor(memory.config(), options);
+  const FixedRead read(memory, options, memory.background());
+  const Selector& selector = memory.selector();
   const auto step = [&](std::span<const Cue> current, std::span<Trail> trails) {
-    const Selector& selector = memory.selector();
     std::vector<Selection> selections(current.size());
     if (selector.FavoursBatches()) selections = selector.Select(current);
     memory.pool().ParallelFor(trails.size(), [&](size_t i) {
       // This way one thread scans while another waits for counters.
       if (!selector.FavoursBatches()) selections[i] = selector.Select(current[i]);
-      const Electorate electorate(memory.counters(), selections[i]);
-      Recollection* result = trails[i].Step(options, electorate.size(),
-                                            electorate.Sums(rule, memory.totals(), memory.pool()));
-      if (result == nullptr) return;
-      if (options.with_probabilities) {
-        result->probabilities = electorate.Probabilities(memory.totals());
-      }
-      if (options.with_selected) result->selected = std::move(selections[i]);
+      read.Step(trails[i], TallyOf(memory, std::move(selections[i]), options, read.rule()));
     });
     return absl::OkStatus();
   };
-  const size_t per_pass = memory.selector().FavoursBatches() ? kCuesPerTablePass : kCuesPerPass;
-  return FollowTrails(memory, cues, options, per_pass, cancelled, step);
+  return read.Follow(cues, selector.FavoursBatches() ? BatchScan::kMaxCues : kCuesPerPass,
+                     cancelled, step);
+}
+
+absl::StatusOr<std::vector<Recollection>> Recall(const GrowingMemory& memory, PackedRows cues,
+                                                 const RecallOptions& options,
+                                                 const IsCancelled& cancelled) {
+  const ThreadPool::Busy busy(memory.pool());
+  SDM_RETURN_IF_ERROR(CheckRead(memory.config(), cues, options));
+  for (size_t row = 0; row < options.mask.size(); ++row) {
+    if (CountOnes(options.mask[row]) == 0)
+      return MaskError(row, "it has no one, which marks a known bit");
+  }
+  const auto step = [&](std::span<const Cue> current, std::span<Trail> trails) {
+    std::vector<std::vector<Hit>> neighbours =
+        FindNeighbours(memory.table(), current, std::max(1U, options.matches), memory.pool());
+    memory.pool().ParallelFor((trails.size() + kCuesPerPass - 1) / kCuesPerPass, [&](size_t task) {
+      Blend blend(memory.table());
+      for (size_t i = task * kCuesPerPass; i < std::min(trails.size(), (task + 1) * kCuesPerPass);
+           ++i) {
+        StepGrowing(memory, options, std::move(neighbours[i]), blend, trails[i]);
+      }
+    });
+    return absl::OkStatus();
+  };
+  // A pass over a huge table has fewer cues, so that it can still be cancelled soon.
+  constexpr size_t kPassBytesPerThread = size_t{1} << 37;
+  const size_t per_thread =
+      std::clamp<size_t>(kPassBytesPerThread / memory.Bytes(), 16, 2 * BatchScan::kMaxCues);
+  return FollowTrails(cues, options, per_thread * memory.pool().threads(), cancelled, step);
 }
 
 void Tally::Add(const Tally& later) {
   std::ranges::transform(sums, later.sums, sums.begin(), std::plus());
+  load += later.load;
   selected.insert(selected.end(), later.selected.begin(), later.selected.end());
   if (later.voters == 0) return;
   const double own = voters;
@@ -184,38 +333,25 @@ void Tally::Add(const Tally& later) {
 }
 
 std::vector<Tally> TallyPart(const BinaryMemory& part, std::span<const Cue> cues,
-                             const RecallOptions& options) {
+                             const RecallOptions& options, VoteRule rule) {
   std::vector<Selection> selections = part.selector().Select(cues);
   std::vector<Tally> tallies(cues.size());
   part.pool().ParallelFor(cues.size(), [&](size_t i) {
-    const Electorate electorate(part.counters(), selections[i]);
-    Tally& tally = tallies[i];
-    tally.voters = electorate.size();
-    tally.sums = electorate.Sums(RuleFor(part.config(), options), part.totals(), part.pool());
-    if (options.with_probabilities) tally.probabilities = electorate.Probabilities(part.totals());
-    if (options.with_selected) tally.selected = std::move(selections[i]);
-    for (uint32_t& location : tally.selected) location += part.range().first;
+    tallies[i] = TallyOf(part, std::move(selections[i]), options, rule);
   });
   return tallies;
 }
 
-absl::StatusOr<std::vector<Recollection>> RecallAcrossParts(const BinaryMemory& part,
-                                                            PackedRows cues,
-                                                            const RecallOptions& options,
-                                                            size_t cues_per_poll, Poll poll,
-                                                            const IsCancelled& cancelled) {
+absl::StatusOr<std::vector<Recollection>> RecallAcrossParts(
+    const BinaryMemory& part, PackedRows cues, const RecallOptions& options,
+    const Background& background, size_t cues_per_poll, Poll poll, const IsCancelled& cancelled) {
+  const FixedRead read(part, options, background);
   const auto step = [&](std::span<const Cue> current, std::span<Trail> trails) -> absl::Status {
-    SDM_ASSIGN_OR_RETURN(std::vector<Tally> tallies, poll(current));
-    for (size_t i = 0; i < trails.size(); ++i) {
-      Tally& tally = tallies[i];
-      Recollection* result = trails[i].Step(options, tally.voters, std::move(tally.sums));
-      if (result == nullptr) continue;
-      result->probabilities = std::move(tally.probabilities);
-      result->selected = std::move(tally.selected);
-    }
+    SDM_ASSIGN_OR_RETURN(std::vector<Tally> tallies, poll(current, read.rule()));
+    for (size_t i = 0; i < trails.size(); ++i) read.Step(trails[i], std::move(tallies[i]));
     return absl::OkStatus();
   };
-  return FollowTrails(part, cues, options, std::min(kCuesPerPass, cues_per_poll), cancelled, step);
+  return read.Follow(cues, std::min(kCuesPerPass, cues_per_poll), cancelled, step);
 }
 
 }  // namespace sdm

@@ -21,18 +21,16 @@ constexpr Api ToApi(Core value) {
   return static_cast<Api>(static_cast<int>(value) + 1);
 }
 
-static_assert(ToApi<int>(AddressKind::kSeeded) == v1::ADDRESS_KIND_SEEDED);
+static_assert(ToApi<int>(AddressKind::kGrown) == v1::ADDRESS_KIND_GROWN);
 static_assert(ToApi<int>(WriteMode::kCorrect) == v1::WRITE_MODE_CORRECT);
 static_assert(ToApi<int>(Scatter::kNormal) == v1::SCATTER_NORMAL);
-static_assert(ToApi<int>(ReadRule::kLogOdds) == v1::READ_RULE_LOG_ODDS);
+static_assert(ToApi<int>(ReadRule::kCentred) == v1::READ_RULE_CENTRED);
 static_assert(ToApi<int>(RecallOutcome::kOutOfIterations) == v1::READ_OUTCOME_OUT_OF_ITERATIONS);
 
 template <typename T>
 std::optional<T> If(bool present, T value) {
   return present ? std::optional(value) : std::nullopt;
 }
-
-}  // namespace
 
 absl::StatusOr<BinaryOptions> ToOptions(const v1::BinaryConfig& message) {
   BinaryOptions options{
@@ -43,7 +41,7 @@ absl::StatusOr<BinaryOptions> ToOptions(const v1::BinaryConfig& message) {
       .nearest = If(message.has_nearest(), message.nearest()),
       .expected_items = If(message.has_expected_items(), message.expected_items()),
       .evolve = message.evolve(),
-      .seed = message.seed(),
+      .seed = If(message.has_seed(), message.seed()),
       .locations_per_pattern =
           If(message.has_locations_per_pattern(), message.locations_per_pattern()),
       .pattern_radius = If(message.has_pattern_radius(), message.pattern_radius()),
@@ -56,6 +54,14 @@ absl::StatusOr<BinaryOptions> ToOptions(const v1::BinaryConfig& message) {
                        FromApi<WriteMode>(message.write_mode(), v1::WriteMode_MAX, "write_mode"));
   options.writes = writes.value_or(WriteMode::kAdd);
   return options;
+}
+
+}  // namespace
+
+absl::StatusOr<BinaryConfig> ResolveConfig(const v1::BinaryConfig& asked, uint64_t patterns) {
+  SDM_ASSIGN_OR_RETURN(BinaryOptions options, ToOptions(asked));
+  if (patterns == 0 && options.FixedSetting().empty()) options.addresses = AddressKind::kGrown;
+  return BinaryConfig::Resolve(options, patterns);
 }
 
 absl::StatusOr<BinaryConfig> FromMessage(const v1::BinaryConfig& message) {
@@ -81,11 +87,12 @@ v1::BinaryConfig ToMessage(const BinaryConfig& config) {
   v1::BinaryConfig message;
   message.set_address_bits(config.address_bits);
   message.set_data_bits(config.data_bits);
-  message.set_locations(config.locations);
-  config.nearest > 0 ? message.set_nearest(config.nearest) : message.set_radius(config.radius);
-  message.set_expected_items(config.expected_items);
-  message.set_seed(config.seed);
   message.set_addresses(ToApi<v1::AddressKind>(config.addresses));
+  if (config.expected_items > 0) message.set_expected_items(config.expected_items);
+  message.set_locations(config.locations);
+  if (config.grows()) return message;
+  config.nearest > 0 ? message.set_nearest(config.nearest) : message.set_radius(config.radius);
+  message.set_seed(config.seed);
   message.set_write_mode(ToApi<v1::WriteMode>(config.writes));
   message.set_evolve(config.evolve);
   if (config.addresses == AddressKind::kSeeded) {
@@ -95,17 +102,68 @@ v1::BinaryConfig ToMessage(const BinaryConfig& config) {
   return message;
 }
 
+uint32_t MaxRowsPerWrite(const BinaryConfig& config) {
+  if (config.grows()) return config.MaxWriteRows();
+  // In nanoseconds of one core, roughly. Evolving writes scan one by one, and update genes.
+  constexpr double kMostWork = 1e9;
+  const double per_address_bit = config.evolve                                 ? 3e-3
+                                 : config.addresses == AddressKind::kGenerated ? 5e-5
+                                                                               : 5e-4;
+  const double per_selected =
+      config.evolve ? 1.0 * (config.address_bits + config.data_bits) : 0.15 * config.data_bits;
+  const double selected = config.ExpectedSelected().value_or(config.locations);
+  const double work =
+      per_address_bit * config.address_bits * config.locations + per_selected * selected;
+  return static_cast<uint32_t>(std::clamp<double>(kMostWork / work, 1, config.MaxWriteRows()));
+}
+
+v1::BinaryExportHeader ExportHeader(const BinaryConfig& config, const WriteTotals& totals) {
+  v1::BinaryExportHeader header;
+  *header.mutable_config() = ToMessage(config);
+  header.set_writes(totals.rows);
+  header.set_unstored_rows(totals.unstored_rows);
+  header.set_selections(totals.selections);
+  header.mutable_ones()->Add(totals.ones.begin(), totals.ones.end());
+  return header;
+}
+
+WriteTotals TotalsIn(const v1::BinaryExportHeader& header) {
+  return {header.writes(),
+          header.unstored_rows(),
+          header.selections(),
+          {header.ones().begin(), header.ones().end()}};
+}
+
+absl::StatusOr<WriteBatch> ToBatch(const v1::WriteRequest& request, const BinaryConfig& config) {
+  WriteBatch batch{
+      .weights = {request.weights().data(), static_cast<size_t>(request.weights_size())},
+      .keys = {request.keys().begin(), request.keys().end()}};
+  SDM_ASSIGN_OR_RETURN(batch.addresses,
+                       PackedRows::Check(request.addresses(), config.address_bits, "addresses"));
+  batch.data = batch.addresses;
+  if (!request.data().empty()) {
+    SDM_ASSIGN_OR_RETURN(batch.data, PackedRows::Check(request.data(), config.data_bits, "data"));
+  } else if (config.address_bits != config.data_bits) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("data is empty, but an address of ", config.address_bits,
+                     " bits cannot be stored at itself as ", config.data_bits, " data bits"));
+  }
+  return batch;
+}
+
 void DescribeConfig(const BinaryConfig& config, v1::BinaryMemory& out) {
   *out.mutable_config() = ToMessage(config);
+  out.set_max_write_rows(MaxRowsPerWrite(config));
+  if (config.grows()) return;
   if (const auto selected = config.ExpectedSelected()) out.set_expected_selected(*selected);
   out.set_estimated_capacity(config.EstimatedCapacity());
-  out.set_max_write_rows(config.MaxWriteRows());
 }
 
 absl::StatusOr<RecallOptions> ToRecallOptions(const v1::ReadRequest& request,
                                               const BinaryConfig& config) {
   RecallOptions options{.threshold = request.threshold(),
                         .iterations = request.iterations(),
+                        .matches = request.matches(),
                         .with_sums = request.with_sums(),
                         .with_probabilities = request.with_probabilities(),
                         .with_selected = request.with_selected()};
@@ -145,19 +203,19 @@ void DescribeStats(const BinaryStats& stats, const BinaryConfig& config,
                                 " writes selected no location and are lost; create the memory "
                                 "with a larger radius, or with nearest"));
   }
-  // Correcting writes repeat their items on purpose, and an evolving memory is meant to overflow.
-  if (config.writes == WriteMode::kCorrect || config.evolve) return;
+  if (!config.CanBeOverloaded()) return;
   if (out.load() > 1) {
-    out.add_advice(absl::StrFormat(
-        "the writes are %.1f times the capacity; if they are distinct items to recall, create the "
-        "memory with more expected items",
-        out.load()));
+    out.add_advice(
+        absl::StrFormat("the writes are %.1f times the capacity; if they are distinct items to "
+                        "recall, use a growing "
+                        "memory, or create this one with more expected items",
+                        out.load()));
   }
   constexpr double kUnevenSkew = 3;
   if (stats.load_skew > kUnevenSkew && config.HasUniformAddresses()) {
     out.add_advice(
-        "the writes crowd onto a few locations; unless that comes from repeats, create the memory "
-        "from patterns like them");
+        "the writes crowd onto a few locations; unless that comes from repeats, use a growing "
+        "memory, or create this one from patterns like them");
   }
 }
 

@@ -10,11 +10,23 @@
 // Between the API's messages and the core's types.
 namespace sdm::server {
 
-absl::StatusOr<BinaryOptions> ToOptions(const v1::BinaryConfig& message);
+// The settings for a create with so many different `patterns`. A memory grows unless something in
+// them describes a fixed one.
+absl::StatusOr<BinaryConfig> ResolveConfig(const v1::BinaryConfig& asked, uint64_t patterns);
 
 // A memory's settings, with every default filled in.
 v1::BinaryConfig ToMessage(const BinaryConfig& config);
 absl::StatusOr<BinaryConfig> FromMessage(const v1::BinaryConfig& message);
+
+// What a call may write, so that it holds the memory for about a second at most. A log may have
+// longer changes, up to BinaryConfig::MaxWriteRows.
+uint32_t MaxRowsPerWrite(const BinaryConfig& config);
+
+v1::BinaryExportHeader ExportHeader(const BinaryConfig& config, const WriteTotals& totals);
+WriteTotals TotalsIn(const v1::BinaryExportHeader& header);
+
+// The result refers to the request.
+absl::StatusOr<WriteBatch> ToBatch(const v1::WriteRequest& request, const BinaryConfig& config);
 
 // Fills in all but `out.memory`.
 void DescribeConfig(const BinaryConfig& config, v1::BinaryMemory& out);

@@ -1,11 +1,16 @@
 #include "server/binary/binary_model.h"
 
+#include <bit>
+
 #include "absl/strings/str_cat.h"
+#include "common/binary_limits.h"
 #include "common/status_macros.h"
-#include "core/binary/parts.h"
+#include "core/binary/growing/neighbours.h"
 #include "internal/binary.pb.h"
 #include "server/binary/binary_kind.h"
 #include "server/binary/binary_messages.h"
+#include "server/binary/fixed_model.h"
+#include "server/binary/growing_model.h"
 #include "server/migration/version_1.h"
 #include "server/storage/stored_message.h"
 
@@ -15,9 +20,10 @@ namespace {
 absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, uint32_t version, ThreadPool& pool) {
   SDM_ASSIGN_OR_RETURN(const BinarySettings settings, BinarySettings::Load(in, version));
   if (!in.Require(!settings.share, "it is one shard's part of a memory")) return in.status();
+  if (settings.config.grows()) return GrowingModel::Load(settings.config, in, pool);
   const LocationRange all = settings.config.AllLocations();
   SDM_ASSIGN_OR_RETURN(auto memory, BinaryMemory::Load(in, settings.config, all, all, pool));
-  return std::make_unique<BinaryModel>(std::move(memory));
+  return std::make_unique<FixedModel>(std::move(memory));
 }
 
 }  // namespace
@@ -49,56 +55,60 @@ void BinarySettings::Save(StateWriter& out) const {
   PutMessage(message, out);
 }
 
-absl::StatusOr<std::unique_ptr<Model>> BinaryModel::LoadPart(StateReader& in, uint32_t version,
-                                                             Share share, ThreadPool& pool) {
-  SDM_ASSIGN_OR_RETURN(const BinarySettings settings, BinarySettings::Load(in, version));
-  const BinaryConfig& config = settings.config;
-  in.Require(settings.share.value_or(share) == share, "it is not this shard's part");
-  if (!in.Require(CanSplit(config, share.shards), "the memory cannot be split")) return in.status();
-  const LocationRange range = RangeOfPart(config, share.shard, share.shards);
-  const LocationRange saved = settings.share ? range : config.AllLocations();
-  SDM_ASSIGN_OR_RETURN(auto part, BinaryMemory::Load(in, config, saved, range, pool));
-  return std::make_unique<BinaryModel>(std::move(part), share);
+BinaryModel::BinaryModel(const BinaryConfig& config)
+    : config_(config),
+      expected_selected_(config.grows() ? kMaxNeighbours
+                                        : static_cast<size_t>(config.ExpectedSelected().value_or(
+                                              config.locations))),
+      max_rows_per_write_(MaxRowsPerWrite(config)) {}
+
+void BinaryModel::Describe(v1::BinaryMemory& out) const {
+  DescribeConfig(config(), out);
+  out.mutable_config()->set_locations(locations());
 }
 
-std::function<void()> BinaryModel::BeginSave(StateWriter& out) {
-  BinarySettings{memory_->config(), share_}.Save(out);
-  return memory_->BeginSave(out);
-}
-
-absl::StatusOr<std::string> BinaryModel::Upgrade(absl::string_view change,
-                                                 uint32_t /*version*/) const {
-  return version_1::UpgradeBinaryChange(change, share_.has_value());
-}
-
-absl::StatusOr<PreparedChange> BinaryModel::Prepare(absl::string_view change, uint64_t rows_ahead) {
-  SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::BinaryChange>(change));
-  const v1::WriteRequest* write = &parsed->write();
-  const BinaryConfig& config = memory_->config();
-  SDM_ASSIGN_OR_RETURN(const PackedRows addresses,
-                       PackedRows::Check(write->addresses(), config.address_bits, "addresses"));
-  PackedRows data = addresses;
-  if (!write->data().empty()) {
-    SDM_ASSIGN_OR_RETURN(data, PackedRows::Check(write->data(), config.data_bits, "data"));
-  } else if (config.address_bits != config.data_bits) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("data is empty, but an address of ", config.address_bits,
-                     " bits cannot be stored at itself as ", config.data_bits, " data bits"));
+void BinaryModel::Export(uint32_t first, v1::ExportBinaryMemoryResponse& part) const {
+  const size_t bits = config().data_bits;
+  const size_t row_bytes = bits * part.counter_bytes();
+  const size_t location_bytes = PackedBytes(config().address_bits) + sizeof(uint64_t) + row_bytes +
+                                (config().grows() ? kMaxKeyBytes : 0);
+  const size_t count = std::min<size_t>(locations() - first, (2 << 20) / location_bytes);
+  part.clear_addresses();
+  part.clear_writes();
+  part.clear_keys();
+  std::string& counters = *part.mutable_counters();
+  counters.resize(count * row_bytes);
+  for (uint32_t i = 0; i < count; ++i) {
+    ExportLocation(first + i, {&counters[i * row_bytes], part.counter_bytes(), bits}, part);
   }
-  SDM_ASSIGN_OR_RETURN(WritePlan plan, memory_->PlanWrite(addresses, data, rows_ahead));
-  if (parsed->has_unstored_rows()) plan.unstored_rows = parsed->unstored_rows();
+}
 
-  PreparedChange prepared{.rows = addresses.size(), .growth_bytes = plan.growth_bytes};
-  // The plan refers to the bytes of `parsed`.
-  prepared.apply = [this, parsed, plan = std::move(plan)]() -> absl::StatusOr<std::string> {
-    const uint64_t unstored_before = memory_->totals().unstored_rows;
-    memory_->Apply(plan);
-    v1::WriteResponse outcome;
-    outcome.set_rows(plan.addresses.size());
-    outcome.set_unstored_rows(memory_->totals().unstored_rows - unstored_before);
-    return outcome.SerializeAsString();
-  };
-  return prepared;
+absl::Status BinaryModel::Import(uint64_t first, const v1::ExportBinaryMemoryResponse& part) {
+  SDM_ASSIGN_OR_RETURN(const PackedRows addresses,
+                       PackedRows::Check(part.addresses(), config().address_bits, "addresses"));
+  const size_t count = addresses.size();
+  const size_t row_bytes = config().data_bits * size_t{part.counter_bytes()};
+  if (count > 0 && (!std::has_single_bit(part.counter_bytes()) || part.counter_bytes() > 8)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("counter_bytes is ", part.counter_bytes(), "; it must be 1, 2, 4 or 8"));
+  }
+  if (std::cmp_not_equal(part.writes_size(), count) ||
+      part.counters().size() != count * row_bytes ||
+      (!part.keys().empty() && std::cmp_not_equal(part.keys_size(), count))) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a part has ", count, " addresses, but ", part.writes_size(), " writes, ",
+                     part.keys_size(), " keys and ", part.counters().size(),
+                     " bytes of counters, of which a row takes ", row_bytes));
+  }
+  std::vector<int64_t> counters(config().data_bits);
+  for (int i = 0; i < part.writes_size(); ++i) {
+    const CounterRow row{const_cast<char*>(&part.counters()[i * row_bytes]), part.counter_bytes(),
+                         counters.size()};
+    row.Visit([&](auto from) { std::ranges::copy(from, counters.begin()); });
+    const absl::string_view key = part.keys().empty() ? absl::string_view() : part.keys(i);
+    SDM_RETURN_IF_ERROR(ImportLocation(first + i, {addresses[i], part.writes(i), counters, key}));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace sdm::server

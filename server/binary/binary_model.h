@@ -1,9 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
-#include "core/binary/binary_memory.h"
+#include "core/binary/recall.h"
+#include "sdm/v1/binary_service.pb.h"
 #include "server/model/model.h"
 
 namespace sdm::server {
@@ -25,32 +25,47 @@ struct BinarySettings {
   std::optional<Share> share;  // Unless it is the whole memory.
 };
 
-// A binary memory, or one shard's part of it.
-class BinaryModel final : public Model {
+// What the routes need of a binary memory, whether it is fixed or growing.
+class BinaryModel : public Model {
  public:
-  explicit BinaryModel(std::unique_ptr<BinaryMemory> memory, std::optional<Share> share = {})
-      : memory_(std::move(memory)),
-        share_(share),
-        capacity_(static_cast<double>(memory_->config().EstimatedCapacity())) {}
+  explicit BinaryModel(const BinaryConfig& config);
 
-  // Loads `share` from its own save or from that of the whole memory.
-  static absl::StatusOr<std::unique_ptr<Model>> LoadPart(StateReader& in, uint32_t version,
-                                                         Share share, ThreadPool& pool);
+  const BinaryConfig& config() const { return config_; }
+  // For one whole cue. Where the settings do not tell, it is every location.
+  size_t expected_selected() const { return expected_selected_; }
+  uint32_t max_rows_per_write() const { return max_rows_per_write_; }
+  // Those that this model holds.
+  virtual uint32_t locations() const = 0;
 
-  const BinaryMemory& memory() const { return *memory_; }
+  // Fills in all but `out.memory`.
+  void Describe(v1::BinaryMemory& out) const;
+  // Adds the answers for `cues` to `response`, unless it is cancelled.
+  virtual absl::Status Read(PackedRows cues, const RecallOptions& options,
+                            const IsCancelled& cancelled, v1::ReadResponse& response) const = 0;
+  virtual void Measure(v1::GetBinaryStatsResponse& response) const = 0;
+  virtual absl::Status ListInformative(const v1::ListInformativeLocationsRequest& request,
+                                       v1::ListInformativeLocationsResponse& response) const = 0;
 
-  absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const override;
-  absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
-  size_t Bytes() const override { return memory_->Bytes(); }
-  std::optional<double> Fullness() const override {
-    return static_cast<double>(memory_->totals().rows) / capacity_;
-  }
-  std::function<void()> BeginSave(StateWriter& out) override;
+  // Sets the header and `counter_bytes` of an export's first part.
+  virtual void BeginExport(v1::ExportBinaryMemoryResponse& part) const = 0;
+  // Fills `part`, which has its `counter_bytes`, with as many locations from `first` on as suit a
+  // reply.
+  void Export(uint32_t first, v1::ExportBinaryMemoryResponse& part) const;
+
+  // These fill in a model that nobody else has yet. `first` counts the locations of earlier parts.
+  absl::Status Import(uint64_t first, const v1::ExportBinaryMemoryResponse& part);
+  virtual void EndImport() {}
+
+ protected:
+  // Adds the location's address, writes and key to `part`, and copies its counters.
+  virtual void ExportLocation(uint32_t location, CounterRow counters,
+                              v1::ExportBinaryMemoryResponse& part) const = 0;
+  virtual absl::Status ImportLocation(uint64_t location, const ImportedLocation& imported) = 0;
 
  private:
-  std::unique_ptr<BinaryMemory> memory_;
-  const std::optional<Share> share_;
-  const double capacity_;
+  const BinaryConfig config_;
+  const size_t expected_selected_;
+  const uint32_t max_rows_per_write_;
 };
 
 }  // namespace sdm::server

@@ -1,45 +1,48 @@
 #pragma once
 
-#include "core/binary/binary_memory.h"
-#include "sdm/v1/binary_service.pb.h"
 #include "server/binary/binary_kind.h"
+#include "server/binary/binary_model.h"
 #include "server/rpc/routes.h"
 
 // The steps of the binary routes that serve a whole memory and a part of a split one alike.
 namespace sdm::server {
 
 // What either kind of create request asks for.
-template <typename Request>
-Call::NewMemory NewBinaryMemory(const Request& request, const BinaryConfig& config,
-                                absl::string_view patterns) {
-  return {.kind = kBinaryKind,
-          .name = request.name(),
-          .request_id = request.request_id(),
-          .digest = Checksum({patterns}, DigestOf(request.config())),
-          .bytes = BinaryMemory::BaseBytes(config),
-          .validate_only = request.validate_only()};
-}
+struct BinaryCreation {
+  // Both check the request, to which the result refers.
+  static absl::StatusOr<BinaryCreation> Receive(Call& call,
+                                                const v1::CreateBinaryMemoryRequest& request);
+  static absl::StatusOr<BinaryCreation> Receive(Call& call,
+                                                const v1::CreateSeededMemoryRequest& request);
 
-// The patterns of `request` and of the rest of its stream, reserved in `upload`.
-absl::StatusOr<std::string> ReceivePatterns(Call& call,
-                                            const v1::CreateSeededMemoryRequest& request,
-                                            const BinaryConfig& config, Reservation& upload);
+  // Creates the memory with all its locations on this server.
+  absl::Status CreateWhole(Call& call, v1::BinaryMemory& created) const;
+  PackedRows rows() const { return *PackedRows::Check(patterns, config.address_bits, ""); }
 
-// Refuses, before any work, a read whose reply could not be sent.
-absl::Status CheckReplySize(const v1::ReadRequest& request, const BinaryMemory& memory,
-                            size_t rows);
+  Call::NewMemory memory;
+  BinaryConfig config;
+  std::string patterns;  // Whole rows, all different.
+  Reservation upload;    // For those.
+};
 
-inline uint32_t InformativeCount(const v1::ListInformativeLocationsRequest& request) {
-  return request.count() == 0 ? 10 : request.count();
-}
+// The cues and options of a read. They refer to its request.
+struct ParsedRead {
+  // Before any work, refuses a read whose reply could not be sent, and reserves the RAM for any
+  // other.
+  static absl::StatusOr<ParsedRead> From(Call& call, const v1::ReadRequest& request,
+                                         const BinaryModel& model);
 
-absl::Status FindInformativeLocations(const BinaryMemory& memory,
-                                      const v1::ListInformativeLocationsRequest& request,
-                                      v1::ListInformativeLocationsResponse& response);
+  // The same read, of only some of the cues.
+  ParsedRead Slice(size_t first, size_t count) const;
 
-// Fills `part`, which has its counter_bytes, with as many locations from `first` on as suit a
-// reply.
-void ExportLocations(const BinaryMemory& memory, uint32_t first,
-                     v1::ExportBinaryMemoryResponse& part);
+  PackedRows cues;
+  RecallOptions options;
+};
+
+using ReadRoute = absl::FunctionRef<absl::Status(const v1::ReadRequest&, v1::ReadResponse&)>;
+
+// Makes the write. If it asks for that, `read` then reads some of its rows back.
+absl::Status WriteAndReadBack(Call& call, const v1::WriteRequest& request, ReadRoute read,
+                              v1::WriteResponse& response);
 
 }  // namespace sdm::server

@@ -99,7 +99,7 @@ void WholeRead(benchmark::State& state, ReadRule rule) {
 
 void WholeWrite(benchmark::State& state) {
   BinaryMemory& memory = ClassicMemory(Variant::kRadius);
-  Run(state, [&](PackedRows rows) { memory.Apply(memory.PlanWrite(rows, rows, 0).value()); });
+  Run(state, [&](PackedRows rows) { memory.Apply(memory.PlanWrite({rows, rows}, 0).value()); });
 }
 
 // Times are per item. The counts are fixed, so that writes do not fill the memory.
@@ -118,6 +118,7 @@ BENCHMARK_CAPTURE(Select, stored, Variant::kStored)->Apply(Singles);
 BENCHMARK_CAPTURE(Select, stored, Variant::kStored)->Apply(Batches);
 BENCHMARK_CAPTURE(WholeRead, sum, ReadRule::kSum)->Apply(Singles);
 BENCHMARK_CAPTURE(WholeRead, sum, ReadRule::kSum)->Apply(Batches);
+BENCHMARK_CAPTURE(WholeRead, centred, ReadRule::kCentred)->Apply(Batches);
 BENCHMARK_CAPTURE(WholeRead, log_odds, ReadRule::kLogOdds)->Apply(Batches);
 BENCHMARK_CAPTURE(WholeRead, rogers, ReadRule::kRogers)->Apply(Singles);
 BENCHMARK(WholeWrite)->Apply(Singles);

@@ -55,7 +55,7 @@ def test_the_balance_of_a_hundred_thousand_writes_is_exported_exactly(server):
 
 
 def test_a_dry_run_predicts_the_memory_and_creates_nothing(server):
-    request = {"name": "m", "config": {"address_bits": 300}}
+    request = {"name": "m", "config": {"address_bits": 300, "locations": 100_000}}
     plan = server.api.CreateBinaryMemory(**request, validate_only=True).binary_memory
     assert not server.api.ListMemories().memories
     real = server.api.CreateBinaryMemory(**request).binary_memory
@@ -75,7 +75,7 @@ def test_lists_come_in_pages(server):
 
 
 def test_stats_warn_of_overload_and_crowding(server):
-    server.api.CreateBinaryMemory(name="m", config={"address_bits": 128, "expected_items": 20})
+    server.api.CreateBinaryMemory(name="m", config={"address_bits": 128, "locations": 2000})
     server.api.Write(name="m", addresses=pack(random_rows(1, 20, 128)))
     assert not server.api.GetBinaryStats(name="m").advice
     server.api.Write(name="m", addresses=pack(random_rows(2, 900, 128) & random_rows(3, 900, 128)))

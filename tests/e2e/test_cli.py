@@ -22,8 +22,9 @@ ITEMS = random_rows(1, 1500, 250)
 def stored(server):
     """Memory `m` holds ITEMS, which took several calls."""
     np.save(server.folder / "items.npy", ITEMS.astype(bool))
-    server.cli("create", "m", "--address-bits", 250, "--expected-items", 1500)
-    assert server.json("write", "m", "items.npy") == {"rows": 1500, "unstored_rows": 0}
+    server.cli("create", "m", "--address-bits", 250, "--locations", 150_000)
+    written = server.json("write", "m", "items.npy")
+    assert written == {"rows": 1500, "unstored_rows": 0, "checked_rows": 48, "misread_rows": 0}
     return server
 
 
@@ -46,10 +47,17 @@ def test_large_replies_are_fetched_in_parts(stored):
     assert np.array_equal(np.load(stored.folder / "sums.npy"), [row["sums"] for row in rows])
 
 
+def test_sums_are_printed_as_they_come(stored):
+    np.save(stored.folder / "many.npy", np.tile(ITEMS, (14, 1)))
+    command = [BUILD / "bin/sdm", "read", "m", stored.folder / "many.npy", "--sums", "--json"]
+    limited = ["prlimit", f"--data={200 << 20}", *command]
+    subprocess.run(limited, env=stored.cli_environment(), stdout=subprocess.DEVNULL, check=True)
+
+
 def test_a_vector_of_labels_is_a_column_for_one_data_bit(server):
     np.save(server.folder / "rows.npy", ITEMS[:50])
     np.save(server.folder / "labels.npy", ITEMS[:50, 0])
-    server.cli("create", "m", "--address-bits", 250, "--data-bits", 1)
+    server.cli("create", "m", "--address-bits", 250, "--data-bits", 1, "--addresses", "generated")
     server.cli("write", "m", "rows.npy", "labels.npy")
     assert server.cli("read", "m", "rows.npy").stdout == as_text(ITEMS[:50, :1])
     assert len(server.json("informative", "m", "--data-bit", 0, "--count", 3)["locations"]) == 3

@@ -17,7 +17,7 @@ import pytest
 from harness.api import BUILD, REPOSITORY
 from harness.tools import run
 
-GUIDES = "binary prediction tables sequences cli files storage operations access".split()
+GUIDES = "binary fixed prediction tables sequences cli files storage operations access".split()
 PAGES = ["README.md", *(f"docs/{guide}.md" for guide in GUIDES)]
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)

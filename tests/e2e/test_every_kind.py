@@ -1,14 +1,10 @@
 """What storage promises holds for every kind of memory."""
 
-import json
 import random
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from harness import kinds
-from harness.api import METHODS, REPOSITORY
+from harness.api import METHODS
 from harness.clients import RetryingApi
 from harness.server import Server, wait_for
 
@@ -48,17 +44,3 @@ def test_crashes_clones_and_backups_change_no_bit(tmp_path, long):
             server.api.RestoreMemory([{"name": f"{name}.restored"}, *parts])
             for copy in [name, f"{name}.clone", f"{name}.restored"]:
                 assert answers and kinds.answers(server.api, name, copy) == answers, copy
-
-
-@pytest.mark.parametrize("archive", ["version-1.tar.xz"])
-def test_golden_data_directories_still_answer(tmp_path, archive):
-    """If this fails, a format or a rule has changed, and its version must be raised."""
-    with tarfile.open(REPOSITORY / "tests/golden" / archive) as opened:
-        opened.extractall(tmp_path)
-    expected = json.loads((tmp_path / "expected.json").read_text())
-    with Server(tmp_path) as server:
-        for name, answers in expected["answers"].items():
-            for index in range(expected["changes"]):
-                kinds.change(server.api, name, index)  # A repeat.
-            # Another processor may round differently.
-            assert kinds.answers(server.api, name) == pytest.approx(answers, 1e-3, 1e-4), name

@@ -19,7 +19,7 @@ TLS = ["--tls-cert", "cert.pem", "--tls-key", "key.pem"]
 @pytest.fixture
 def used(tmp_path):
     with Server(tmp_path, *METRICS, env={"SDM_ADMIN_TOKEN": TOKEN}, token=TOKEN) as server:
-        server.api.CreateBinaryMemory(name="m", config={"address_bits": 64})
+        server.api.CreateBinaryMemory(name="m", config={"address_bits": 64, "locations": 1000})
         server.api.Write(name="m", addresses=bytes(80))
         refusal(server.api.Read, name="absent")
         yield server

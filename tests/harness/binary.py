@@ -19,6 +19,14 @@ def as_text(rows):
     return "".join("".join(map(str, row)) + "\n" for row in rows)
 
 
+def nearest(stored, cues):
+    """By brute force: for each cue, the first of the nearest rows, and its distance."""
+    signed = (2 * stored.astype(np.float32) - 1).T
+    parts = np.array_split(2 * cues.astype(np.float32) - 1, len(cues) // 200 + 1)
+    best = np.concatenate([(part @ signed).argmax(axis=1) for part in parts])
+    return best, (stored[best] != cues).sum(axis=1)
+
+
 def export(api, name):
     """A memory's addresses and counters."""
     config = api.GetBinaryMemory(name=name).binary_memory.config

@@ -94,8 +94,8 @@ class Etcd:
 class Cluster:
     """`servers[i]` is a replica of shard `i % shards`. Clusters with other names share an etcd."""
 
-    def __init__(self, folder, etcd, *flags, shards=2, replicas=2, **more):
-        self.name = uuid.uuid4().hex[:8]
+    def __init__(self, folder, etcd, *flags, shards=2, replicas=2, name=None, **more):
+        self.name = name or uuid.uuid4().hex[:8]
         self.etcd, self.shards = etcd, shards
         shared = ["--etcd", etcd.endpoints, "--cluster", self.name, "--threads", 1, *flags]
         self.servers = [

@@ -32,11 +32,23 @@ def _binary(rpc="CreateBinaryMemory", rows=60, config=None, **fields):
         data = np.packbits(_noise(index, rows, 8) < 0.9).tobytes()
         return "Write", {"addresses": _bytes(index, 8 * rows), "data": data}
 
-    return Sample(
-        (rpc, {"config": config} | fields),
-        write,
-        [("Read", {"addresses": _bytes(0, 32), "with_sums": True, "with_selected": True})],
-    )
+    read = {"addresses": _bytes(0, 32), "with_sums": True, "with_selected": True}
+    read["rule"] = "READ_RULE_SUM" if "write_mode" in config else "READ_RULE_LOG_ODDS"
+    return Sample((rpc, {"config": config} | fields), write, [("Read", read)])
+
+
+def _growing():
+    def change(index):  # Addresses and keys both come round again.
+        addresses = _bytes(index % 4, 8 * 60)
+        keys = [f"clé {int(90 * x)}" if x > 0.4 else "" for x in _noise(index, 60)]
+        if index % 3 == 2:
+            return "Erase", {"keys": keys[:20]} if index % 2 else {"addresses": addresses[:80]}
+        fields = {"data": _bytes(index, 60), "keys": keys, "weights": range(1, 300, 5)}
+        return "Write", {"addresses": addresses} | fields
+
+    read = {"addresses": _bytes(0, 8 * 30), "with_sums": True, "with_selected": True, "matches": 3}
+    config = {"address_bits": 64, "data_bits": 8}
+    return Sample(("CreateBinaryMemory", {"config": config}), change, [("Read", read)])
 
 
 def _continuous(model):
@@ -91,6 +103,8 @@ SAMPLES = {
         "CreateSeededMemory", config={"nearest": 6}, pattern_count=10, patterns=_bytes(0, 80)
     ),
     "evolving": _binary(config={"nearest": 6, "evolve": True}),
+    "splittable": _binary(config={"locations": 2100, "radius": 24}),
+    "growing": _growing(),
     "continuous-linear": _continuous("CONTINUOUS_MODEL_LINEAR"),
     "continuous-paper": _continuous("CONTINUOUS_MODEL_PAPER"),
     "sequence-linear": _sequence("CONTINUOUS_MODEL_LINEAR"),
@@ -101,9 +115,9 @@ SAMPLES = {
 }
 
 
-def create(api, name):
+def create(api, name, **more):
     rpc, fields = SAMPLES[name].create
-    getattr(api, rpc)(name=name, **fields)
+    return getattr(api, rpc)(name=name, **fields, **more)
 
 
 def change(api, name, index):

@@ -180,6 +180,7 @@ struct Bench {
     }
     // The writes come last, so that every read sees the same items.
     const Case cases[] = {{"read sum", v1::READ_RULE_SUM, batch, 1},
+                          {"read centred", v1::READ_RULE_CENTRED, batch, 1},
                           {"read log-odds", v1::READ_RULE_LOG_ODDS, batch, 1},
                           {"read sum", v1::READ_RULE_SUM, 1, 1},
                           {"read sum", v1::READ_RULE_SUM, 1, clients},

@@ -5,6 +5,7 @@ add_library(sdm_cli_files STATIC
   bit_pictures.cc
   bit_text.cc
   input_file.cc
+  list_file.cc
   npy_header.cc
   npy_reader.cc
   npy_writer.cc

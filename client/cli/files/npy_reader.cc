@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <span>
 #include <type_traits>
@@ -41,6 +42,8 @@ struct ElementType {
   absl::string_view code;  // NumPy's kind and size.
   size_t bytes;
   void (*classify)(const char* elements, std::span<BitValue> values);
+  // Returns how many of them, from the first on, are whole numbers.
+  size_t (*to_integers)(const char* elements, std::span<int64_t> values);
   double (*value)(const char* element);
 };
 
@@ -52,6 +55,19 @@ constexpr ElementType TypeOf(absl::string_view code) {
         for (size_t i = 0; i < values.size(); ++i) {
           values[i] = ToBitValue(Load<Stored, kBigEndian>(elements + i * sizeof(Stored)));
         }
+      },
+      [](const char* elements, std::span<int64_t> values) {
+        constexpr double kMostExact = 0x1p53;
+        for (size_t i = 0; i < values.size(); ++i) {
+          const auto value = Load<Stored, kBigEndian>(elements + i * sizeof(Stored));
+          if constexpr (std::is_floating_point_v<decltype(value)>) {
+            if (!(std::abs(value) <= kMostExact) || std::trunc(value) != value) return i;
+          } else if (!std::in_range<int64_t>(value)) {
+            return i;
+          }
+          values[i] = static_cast<int64_t>(value);
+        }
+        return values.size();
       },
       [](const char* element) { return static_cast<double>(Load<Stored, kBigEndian>(element)); }};
 }
@@ -121,6 +137,25 @@ client::BitRows Transposed(const client::BitRows& columns) {
 }
 
 }  // namespace
+
+absl::Status ReadNpyIntegers(InputFile& file, const NpyHeader& header, std::span<int64_t> out) {
+  const ElementType* type = FindType(header.type);
+  if (type == nullptr)
+    return Refuse(file, "holds elements of type ", Quoted(header.type),
+                  "; save integers, as in array.astype(int)");
+  if (header.fortran_order && header.shape.size() > 1) {
+    return Refuse(file, "is in Fortran order; save numpy.ascontiguousarray(array)");
+  }
+  SDM_ASSIGN_OR_RETURN(const absl::string_view bytes, file.Peek(out.size() * type->bytes));
+  if (bytes.size() < out.size() * type->bytes)
+    return Refuse(file, "is cut short; copy or save it again");
+  if (const size_t whole = type->to_integers(bytes.data(), out); whole < out.size()) {
+    return Refuse(file, "holds ", type->value(&bytes[whole * type->bytes]),
+                  ", not a whole number; round it, as in array.round()");
+  }
+  file.Skip(out.size() * type->bytes);
+  return absl::OkStatus();
+}
 
 absl::StatusOr<client::BitRows> ReadNpyBits(InputFile& file, bool vector_is_column) {
   SDM_ASSIGN_OR_RETURN(const NpyHeader header, ReadNpyHeader(file));

@@ -10,7 +10,8 @@ from sdm.binary import ReadRule
 RULES: dict[ReadRule, tuple[str, str]] = {
     "sum": ("sum (Kanerva)", ORANGE),
     "rogers": ("rogers", GREEN),
-    "log-odds": ("log-odds (default)", BLUE),
+    "log-odds": ("log-odds", GREY),
+    "centred": ("centred (default)", BLUE),
 }
 
 
@@ -42,7 +43,7 @@ def wrong_bits_by_rule(studio: Studio, seed: int, counts: Array) -> Array:
     with studio.scratch_name() as name:
         memory = rogers_memory(studio, name, seed, correct=False)
         for before, count in zip([0, *counts], counts):
-            memory.write(addresses[before:count], data[before:count])
+            memory.write(addresses[before:count], data[before:count], read_back=False)
             recalls = [memory.read(addresses[:count], rule=rule) for rule in RULES]
             wrong.append([(recall.data != data[:count]).sum() / count for recall in recalls])
     return np.array(wrong)
@@ -52,7 +53,7 @@ def wrong_bits_when_correcting(studio: Studio, seed: int, count: int) -> float:
     addresses, data = random_bits(np.random.default_rng(seed), 2, count, 256)
     with studio.scratch_name() as name:
         memory = rogers_memory(studio, name, seed, correct=True)
-        memory.write(addresses, data, passes=20)
+        memory.write(addresses, data, passes=20, read_back=False)
         return float((memory.read(addresses).data != data).sum() / count)
 
 

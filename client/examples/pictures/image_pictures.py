@@ -26,7 +26,7 @@ def load_images(studio: Studio, count: int) -> Array:
 
 
 def recall(studio: Studio) -> Picture:
-    images = load_images(studio, 100 if studio.quick else 1000)
+    images = load_images(studio, 100 if studio.quick else 10_000)
     random = np.random.default_rng(0)
     everything, top = np.ones(PIXELS, bool), np.arange(PIXELS) < PIXELS // 2
     trials = {
@@ -35,15 +35,14 @@ def recall(studio: Studio) -> Picture:
         "lower half unknown": (images & top, top),
     }
     with studio.scratch_name() as first, studio.scratch_name() as second:
-        seeded = sdm.BinaryMemory.create(studio.client, first, patterns=images)
-        uniform = sdm.BinaryMemory.create(
-            studio.client, second, address_bits=PIXELS, locations=seeded.config.locations,
-            nearest=seeded.config.nearest,
+        growing = sdm.BinaryMemory.create(studio.client, first, address_bits=PIXELS)
+        fixed = sdm.BinaryMemory.create(
+            studio.client, second, address_bits=PIXELS, locations=20 * len(images), nearest=20
         )
-        seeded.write(images)
-        uniform.write(images)
+        growing.write(images)
+        fixed.write(images, read_back=False)
         answers = [
-            [memory.read(cues, mask=known).data for memory in (uniform, seeded)]
+            [memory.read(cues, mask=known).data for memory in (fixed, growing)]
             for cues, known in trials.values()
         ]
 
@@ -61,9 +60,9 @@ def recall(studio: Studio) -> Picture:
             axes.set(xticks=[], yticks=[], frame_on=False)
         exact = [(answer == images).all(axis=1).mean() for answer in answers[n]]
         grid[0, n].set_title(title)
-        grid[3, n].set_xlabel(f"exact: {exact[0]:.1%} uniform, {exact[1]:.1%} seeded", size=9)
-        findings.append(f"{title} {exact[1]:.1%} (uniform {exact[0]:.1%})")
-    labels = ["Stored", "Cue", "Uniform\naddresses", "Seeded\naddresses"]
+        grid[3, n].set_xlabel(f"exact: {exact[0]:.1%} fixed, {exact[1]:.1%} growing", size=9)
+        findings.append(f"{title} {exact[1]:.1%} (fixed {exact[0]:.1%})")
+    labels = ["Stored", "Cue", "Fixed, random\naddresses", "Growing\n(default)"]
     for axes, label in zip(grid[:, 0], labels):
         axes.set_ylabel(label, rotation=0, ha="right", va="center")
     return figure, "exact recalls: " + "; ".join(findings)

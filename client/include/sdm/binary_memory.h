@@ -1,6 +1,8 @@
 #pragma once
 
+#include <span>
 #include <string>
+#include <vector>
 
 #include "sdm/bit_rows.h"
 #include "sdm/connection.h"
@@ -14,11 +16,28 @@ struct WriteOptions {
   // The id of an earlier Load of the same rows, to resume it.
   std::string request_id;
   Progress progress;
+  // Both are empty, or have one entry for each row. See WriteRequest in binary_service.proto.
+  std::vector<std::string> keys;
+  std::vector<uint32_t> weights;
+  bool read_back = true;
 };
 
 struct WriteResult {
   uint64_t rows = 0;
   uint64_t unstored_rows = 0;  // Those that selected no location.
+  // Of the last pass, the rows that were checked, and those that did not read back as written.
+  uint64_t checked_rows = 0;
+  uint64_t misread_rows = 0;
+};
+
+struct EraseOptions {
+  std::string request_id;  // As for a write.
+  Progress progress;
+};
+
+struct EraseResult {
+  uint64_t erased_locations = 0;
+  uint64_t missing_rows = 0;  // Those that named no location.
 };
 
 // See ReadRequest in binary_service.proto.
@@ -31,6 +50,7 @@ struct ReadOptions {
   bool with_probabilities = false;
   bool with_selected = false;
   Progress progress;
+  uint32_t matches = 0;
 };
 
 struct ReadResult {
@@ -55,21 +75,41 @@ class BinaryMemory {
                                                  const v1::BinaryConfig& config,
                                                  const BitRows& patterns = {});
   static absl::StatusOr<BinaryMemory> Open(const Connection& connection, const std::string& name);
+  // `config` counts only if there is no memory of that name.
+  static absl::StatusOr<BinaryMemory> OpenOrCreate(const Connection& connection,
+                                                   const std::string& name,
+                                                   const v1::BinaryConfig& config);
+  // Creates a memory from the parts of an export, which `produce` passes to its argument after the
+  // header. A retry calls `produce` again, and it then starts from the beginning.
+  using Consume = absl::FunctionRef<absl::Status(const v1::ExportBinaryMemoryResponse&)>;
+  static absl::StatusOr<BinaryMemory> Import(const Connection& connection, const std::string& name,
+                                             const v1::BinaryExportHeader& header,
+                                             absl::FunctionRef<absl::Status(Consume)> produce);
 
   // As it was when created or opened.
   const v1::BinaryMemory& description() const { return description_; }
+  bool grows() const { return description_.config().addresses() == v1::ADDRESS_KIND_GROWN; }
 
   // Without `data`, each address is stored at itself.
   absl::StatusOr<WriteResult> Write(const BitRows& addresses, const BitRows& data = {},
                                     const WriteOptions& options = {}) const;
   absl::StatusOr<ReadResult> Read(const BitRows& addresses, const ReadOptions& options = {}) const;
+  // The same without holding all the answers: `consume` gets them call by call, in order.
+  absl::Status ReadInParts(const BitRows& addresses, const ReadOptions& options,
+                           absl::FunctionRef<absl::Status(const ReadResult&)> consume) const;
+  absl::StatusOr<EraseResult> Erase(const BitRows& addresses,
+                                    const EraseOptions& options = {}) const;
+  absl::StatusOr<EraseResult> EraseKeys(std::span<const std::string> keys,
+                                        const EraseOptions& options = {}) const;
   absl::StatusOr<v1::GetBinaryStatsResponse> Stats() const;
-  absl::Status Export(
-      absl::FunctionRef<absl::Status(const v1::ExportBinaryMemoryResponse&)> consume) const;
+  absl::Status Export(Consume consume) const;
 
  private:
   BinaryMemory(Connection connection, v1::BinaryMemory description)
       : connection_(std::move(connection)), description_(std::move(description)) {}
+
+  absl::StatusOr<EraseResult> SendErase(const BitRows& addresses, std::span<const std::string> keys,
+                                        const EraseOptions& options) const;
 
   Connection connection_;
   v1::BinaryMemory description_;

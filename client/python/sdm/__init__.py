@@ -7,7 +7,14 @@
 """
 
 from sdm.binary import BinaryMemory
-from sdm.binary_results import BinaryLocations, BinaryRecall, BinaryStats, WriteResult
+from sdm.binary_results import (
+    BinaryLocations,
+    BinaryRecall,
+    BinaryStats,
+    EraseResult,
+    Match,
+    WriteResult,
+)
 from sdm.client import Client
 from sdm.continuous import ContinuousMemory
 from sdm.continuous_results import ContinuousLocations, ContinuousRecall, Rollout
@@ -41,9 +48,11 @@ __all__ = [
     "ContinuousMemory",
     "ContinuousRecall",
     "DeadlineExceededError",
+    "EraseResult",
     "FailedPreconditionError",
     "InvalidArgumentError",
     "LearnResult",
+    "Match",
     "NotFoundError",
     "PermissionDeniedError",
     "Predictions",

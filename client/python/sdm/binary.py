@@ -1,24 +1,22 @@
-"""Kanerva's memory: rows of bits, stored at and recalled from rows of bits."""
+"""Rows of bits, stored at and recalled from rows of bits."""
 
 import warnings
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
 
 from sdm._arrays import Rows, check_paired, check_passes
+from sdm._binary_rows import MAX_KEY_BYTES, cut_into_changes, parse_keys, parse_weights
 from sdm._handle import Handle, Kind, Load, Progress, create_request
-from sdm._messages import MAX_CHANGE_BYTES, MAX_REPLY_BYTES, build
-from sdm.binary_results import BinaryLocations, BinaryRecall, BinaryStats, WriteResult
+from sdm._messages import MAX_CHANGE_BYTES, MAX_REPLY_BYTES, build, random_id
+from sdm.binary_results import BinaryLocations, BinaryRecall, BinaryStats, EraseResult, WriteResult
 from sdm.connection import Connection
-from sdm.errors import InvalidArgumentError, SdmWarning
+from sdm.errors import AlreadyExistsError, InvalidArgumentError, NotFoundError, SdmWarning
 from sdm.v1 import binary_service_pb2 as api
 
-ReadRule = Literal["sum", "rogers", "log-odds"]
-
-# The C++ client's, so that either can resume a load that the other began.
-_ROWS_PER_CALL = 512
+ReadRule = Literal["sum", "rogers", "log-odds", "centred"]
 
 
 class BinaryMemory(Handle[api.BinaryMemory]):
@@ -36,6 +34,9 @@ class BinaryMemory(Handle[api.BinaryMemory]):
     def __init__(self, connection: Connection, description: api.BinaryMemory) -> None:
         super().__init__(connection, description)
         self.config = description.config
+        self.grows = self.config.addresses == api.ADDRESS_KIND_GROWN
+        # As in the C++ client, so that either can resume a load that the other began.
+        self._rows_per_call = min(4096 if self.grows else 512, description.max_write_rows)
 
     @classmethod
     def create(
@@ -49,8 +50,8 @@ class BinaryMemory(Handle[api.BinaryMemory]):
         locations: int | None = None,
         radius: int | None = None,
         nearest: int | None = None,
-        seed: int = 0,
-        addresses: Literal["generated", "independent"] | None = None,
+        seed: int | None = None,
+        addresses: Literal["grown", "generated", "independent"] | None = None,
         write_mode: Literal["add", "correct"] = "add",
         evolve: bool = False,
         patterns: npt.ArrayLike | None = None,
@@ -59,7 +60,10 @@ class BinaryMemory(Handle[api.BinaryMemory]):
         scatter: Literal["uniform", "normal"] | None = None,
         _dry_run: bool = False,
     ) -> "BinaryMemory":
-        """Needs `address_bits`, or `patterns` to put the locations around (not to store)."""
+        """Needs `address_bits`, or `patterns` to put the locations around (not to store).
+
+        The memory grows, unless a setting beyond the widths and `expected_items` makes it fixed.
+        """
         seeds = None if patterns is None else Rows.parse("patterns", patterns, address_bits, "bits")
         config = build(
             api.BinaryConfig,
@@ -83,7 +87,7 @@ class BinaryMemory(Handle[api.BinaryMemory]):
         packed = seeds.packed_bits()
 
         def parts() -> Iterator[api.CreateSeededMemoryRequest]:
-            data = b"" if _dry_run else packed.tobytes()
+            data = packed.tobytes()
             step = MAX_CHANGE_BYTES - MAX_CHANGE_BYTES % max(1, packed.shape[1])
             for start in range(0, len(data), step):
                 yield api.CreateSeededMemoryRequest(patterns=data[start:start + step])
@@ -93,16 +97,48 @@ class BinaryMemory(Handle[api.BinaryMemory]):
         reply = connection.upload(first, parts, api.CreateSeededMemoryResponse)
         return cls._from_reply(connection, reply)
 
+    @classmethod
+    def open_or_create(cls, connection: Connection, name: str, **settings: Any) -> "BinaryMemory":
+        """`settings` are those of `create`, and count only if there is no memory of that name."""
+        try:
+            return cls.open(connection, name)
+        except NotFoundError:
+            try:
+                return cls.create(connection, name, **settings)
+            except AlreadyExistsError:  # Another client was first.
+                return cls.open(connection, name)
+
+    @classmethod
+    def import_(
+        cls, connection: Connection, name: str, locations: BinaryLocations
+    ) -> "BinaryMemory":
+        """Creates a memory from what `export` gave, edited in place or by `dataclasses.replace`."""
+        header, parts = locations.to_messages()
+        first = build(api.ImportBinaryMemoryRequest, name=name, request_id=random_id())
+        first.locations.header.CopyFrom(header)
+        reply = connection.upload(
+            first,
+            lambda: (api.ImportBinaryMemoryRequest(locations=part) for part in parts()),
+            api.ImportBinaryMemoryResponse,
+        )
+        return cls._from_reply(connection, reply)
+
     def write(
         self,
         addresses: npt.ArrayLike,
         data: npt.ArrayLike | None = None,
         *,
+        keys: Iterable[str | int] | None = None,
+        weights: npt.ArrayLike | None = None,
         passes: int = 1,
+        read_back: bool = True,
         request_id: str | None = None,
         progress: Progress | None = None,
     ) -> WriteResult:
         """Stores each row of `data` at its address, or each address at itself.
+
+        A row replaces the one that had its key, and counts as often as its weight says. Unless
+        `read_back` is off, rows that do not read back give a warning.
 
         All rows are checked before any is sent. A repeat under one `request_id` counts once.
         """
@@ -113,20 +149,56 @@ class BinaryMemory(Handle[api.BinaryMemory]):
             items = Rows.parse("data", data, self.config.data_bits, "bits")
             check_paired(cues, items)
             what = items.packed_bits()
-        by_size = MAX_CHANGE_BYTES // (where.shape[1] + what.shape[1])
-        step = min(_ROWS_PER_CALL, self.description.max_write_rows, by_size)
-        unstored = 0
+        names = [] if keys is None else parse_keys(keys, len(cues))
+        times = [] if weights is None else parse_weights(weights, len(cues))
+        row_bytes = where.shape[1] + what.shape[1] + (5 if times else 0)
+        chunks = cut_into_changes(len(cues), self._rows_per_call, row_bytes, names)
+        unstored = checked = misread = 0
         with Load(self._connection, request_id, passes * len(cues), progress) as load:
-            for start in list(range(0, len(cues), step)) * passes:
-                chunk = slice(start, start + step)
-                request = self._request(
-                    api.WriteRequest, addresses=where[chunk].tobytes(), data=what[chunk].tobytes()
-                )
-                unstored += load.send(request, len(where[chunk]), api.WriteResponse).unstored_rows
-        if unstored:
-            message = f"{unstored} rows selected no location, and so cannot be read back"
-            warnings.warn(message, SdmWarning, stacklevel=2)
-        return WriteResult(passes * len(cues), unstored)
+            for passes_left in reversed(range(passes)):
+                checked = misread = 0
+                for chunk in chunks:
+                    request = self._request(
+                        api.WriteRequest,
+                        addresses=where[chunk].tobytes(),
+                        data=what[chunk].tobytes(),
+                        read_back=read_back and not passes_left,
+                    )
+                    request.keys.extend(names[chunk])
+                    request.weights.extend(times[chunk])
+                    reply = load.send(request, len(where[chunk]), api.WriteResponse)
+                    unstored += reply.unstored_rows
+                    checked += reply.checked_rows
+                    misread += reply.misread_rows if read_back else 0
+        result = WriteResult(passes * len(cues), unstored, checked, misread)
+        self._warn_of_losses(result)
+        return result
+
+    def erase(
+        self,
+        addresses: npt.ArrayLike | None = None,
+        *,
+        keys: Iterable[str | int] | None = None,
+        request_id: str | None = None,
+        progress: Progress | None = None,
+    ) -> EraseResult:
+        """Removes all that is at exactly those addresses, or the rows with those keys."""
+        if (addresses is None) == (keys is None):
+            raise InvalidArgumentError("give one of addresses and keys")
+        names = [] if keys is None else parse_keys(keys)
+        where = np.empty((len(names), 0), np.uint8)
+        if addresses is not None:
+            cues = Rows.parse("addresses", addresses, self.config.address_bits, "bits")
+            where = cues.packed_bits()
+        erased = missing = 0
+        with Load(self._connection, request_id, len(where), progress) as load:
+            for chunk in cut_into_changes(len(where), self._rows_per_call, where.shape[1], names):
+                request = self._request(api.EraseRequest, addresses=where[chunk].tobytes())
+                request.keys.extend(names[chunk])
+                reply = load.send(request, len(where[chunk]), api.EraseResponse)
+                erased += reply.erased_locations
+                missing += reply.missing_rows
+        return EraseResult(erased, missing)
 
     def read(
         self,
@@ -136,6 +208,7 @@ class BinaryMemory(Handle[api.BinaryMemory]):
         iterations: int = 0,
         mask: npt.ArrayLike | None = None,
         threshold: float = 0,
+        matches: int = 0,
         sums: bool = False,
         probabilities: bool = False,
         selected: bool = False,
@@ -143,8 +216,8 @@ class BinaryMemory(Handle[api.BinaryMemory]):
     ) -> BinaryRecall:
         """Recalls a row for each cue. With `iterations`, each answer becomes the next cue.
 
-        The ones of `mask` mark the known bits, in one row for all cues or one for each. `sums`,
-        `probabilities` and `selected` fill in those fields of the result.
+        The ones of `mask` mark the known bits, in one row for all cues or one for each. `matches`,
+        `sums`, `probabilities` and `selected` fill in those fields of the result.
         """
         cues = Rows.parse("addresses", addresses, self.config.address_bits, "bits")
         where, known = cues.packed_bits(), np.empty((1, 0), np.uint8)
@@ -159,6 +232,7 @@ class BinaryMemory(Handle[api.BinaryMemory]):
             rule=rule,
             iterations=iterations,
             threshold=threshold,
+            matches=matches,
             with_sums=sums,
             with_probabilities=probabilities,
             with_selected=selected,
@@ -198,19 +272,40 @@ class BinaryMemory(Handle[api.BinaryMemory]):
         return self._connection.call(request, api.ListInformativeLocationsResponse)
 
     def export(self) -> BinaryLocations:
-        """Every location's address and counters."""
+        """Every location's address, counters and key. `import_` makes a memory of them."""
         request = self._request(api.ExportBinaryMemoryRequest)
         parts = self._connection.download(request, api.ExportBinaryMemoryResponse)
-        return BinaryLocations.from_replies(parts, self.config)
+        return BinaryLocations.from_replies(parts)
+
+    def _warn_of_losses(self, result: WriteResult) -> None:
+        if result.unstored_rows:
+            message = f"{result.unstored_rows} rows selected no location and cannot be read back"
+            warnings.warn(message, SdmWarning, stacklevel=3)
+        if result.misread_rows:
+            cause = (
+                "their addresses hold other data too. To replace a row, erase it first or give it "
+                "a key"
+                if self.grows
+                else "the memory is overloaded, or the rows lie too close together. Unless they "
+                "are meant to be averaged, use a growing memory"
+            )
+            message = (
+                f"{result.misread_rows} of {result.checked_rows} rows checked do not read back as "
+                f"written: {cause}"
+            )
+            warnings.warn(message, SdmWarning, stacklevel=3)
 
     def _rows_per_read(self, request: api.ReadRequest, masked: bool) -> int:
         reals = request.with_sums + request.with_probabilities
         reply_bytes = 16 + self.config.data_bits * (1 / 8 + 8 * reals)
-        if request.with_selected and self.description.HasField("expected_selected"):
+        if self.grows:
+            match_bytes = 16 + self.config.data_bits / 8 + MAX_KEY_BYTES
+            reply_bytes += 32 * 5 + MAX_KEY_BYTES + match_bytes * request.matches
+        elif request.with_selected and self.description.HasField("expected_selected"):
             # A partly known cue may select several times the usual number.
             reply_bytes += 5 * self.description.expected_selected * (16 if masked else 2)
         elif request.with_selected:
             reply_bytes += 5 * self.config.locations
-        by_work = _ROWS_PER_CALL // min(max(request.iterations, 1), 8)
+        by_work = self._rows_per_call // min(max(request.iterations, 1), 8)
         by_reply = int(MAX_REPLY_BYTES / reply_bytes)
-        return max(1, min(by_work, by_reply, self.description.max_write_rows))
+        return max(1, min(by_work, by_reply))

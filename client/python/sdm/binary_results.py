@@ -1,6 +1,6 @@
 """What a binary memory's calls return."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,25 +8,49 @@ import numpy as np
 import numpy.typing as npt
 
 from sdm._arrays import Bits, Counts, Reals, Rows, unpack_bits
-from sdm._messages import enum_words, gather
+from sdm._binary_rows import MAX_KEY_BYTES, parse_keys, whole_numbers
+from sdm._messages import MAX_CHANGE_BYTES, enum_words, gather
+from sdm.errors import InvalidArgumentError
 from sdm.v1 import binary_service_pb2 as api
 
 if TYPE_CHECKING:
     import pandas
 
-_OUTCOMES = enum_words(api.DESCRIPTOR.enum_types_by_name["ReadOutcome"])
+# By number. Any that is newer than this client takes the last.
+_OUTCOMES = np.array(
+    ["unknown", *enum_words(api.DESCRIPTOR.enum_types_by_name["ReadOutcome"]).values(), "unknown"]
+)
 
 
 @dataclass(frozen=True)
 class WriteResult:
     rows: int
     unstored_rows: int  # These selected no location, and so cannot be read back.
+    checked_rows: int = 0
+    misread_rows: int = 0  # Of those checked, these did not read back as written.
+
+
+@dataclass(frozen=True)
+class EraseResult:
+    erased_locations: int
+    missing_rows: int  # These addresses or keys named no location.
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """A location of a growing memory that is near a cue."""
+
+    key: str | None
+    distance: int
+    data: Bits
 
 
 @dataclass(frozen=True)
 class BinaryStats:
-    """The figures of `sdm stats`."""
+    """The figures of `sdm stats`. Those that a memory of its sort lacks are 0."""
 
+    locations: int
+    keyed_locations: int
     writes: int
     unstored_rows: int
     estimated_capacity: int
@@ -43,6 +67,8 @@ class BinaryStats:
         memory = reply.binary_memory
         expected = memory.expected_selected if memory.HasField("expected_selected") else None
         return cls(
+            locations=memory.config.locations,
+            keyed_locations=reply.keyed_locations,
             writes=reply.writes,
             unstored_rows=reply.unstored_rows,
             estimated_capacity=memory.estimated_capacity,
@@ -68,6 +94,11 @@ class BinaryRecall:
     sums: Reals | None
     probabilities: Reals | None
     selected: npt.NDArray[np.object_] | None  # For each cue, an array of locations.
+    # These are None for a fixed memory, and are of the cues as given, whatever the iterations.
+    keys: npt.NDArray[np.object_] | None  # Of the nearest location: a str, or None if it has none.
+    distances: Counts | None  # To that location.
+    familiar: npt.NDArray[np.bool_] | None  # Whether the cue is a stored row with noise.
+    matches: npt.NDArray[np.object_] | None  # For each cue, a list of Match, nearest first.
     _index: Any = field(repr=False)
 
     @classmethod
@@ -86,15 +117,33 @@ class BinaryRecall:
             runs = np.split(gather(replies, "selected", np.int64), ends)
             return cues.shaped(np.fromiter(runs, object, len(cues)))
 
-        outcomes = [_OUTCOMES.get(code, "unknown") for reply in replies for code in reply.outcomes]
+        def matches() -> Any:
+            found = (
+                Match(match.key or None, match.distance, unpack_bits(match.data, bits)[0])
+                for reply in replies
+                for match in reply.matches
+            )
+            counts = gather(replies, "match_counts", np.int64)
+            lists = ([next(found) for _ in range(count)] for count in counts)
+            return cues.shaped(np.fromiter(lists, object, len(cues)))
+
+        def keys() -> Any:
+            return cues.shaped(np.array([key or None for r in replies for key in r.keys], object))
+
+        bits, grows = config.data_bits, config.addresses == api.ADDRESS_KIND_GROWN
+        outcomes = _OUTCOMES.take(gather(replies, "outcomes", np.int64), mode="clip")
         return cls(
             data=cues.shaped(unpack_bits(b"".join(r.data for r in replies), config.data_bits)),
             written_locations=cues.shaped(gather(replies, "written_locations", np.int64)),
-            outcomes=cues.shaped(np.array(outcomes, np.str_)),
+            outcomes=cues.shaped(outcomes),
             iterations=cues.shaped(gather(replies, "iterations", np.int64)),
             sums=for_each_bit("sums") if request.with_sums else None,
             probabilities=for_each_bit("probabilities") if request.with_probabilities else None,
             selected=locations() if request.with_selected else None,
+            keys=keys() if grows else None,
+            distances=cues.shaped(gather(replies, "distances", np.int64)) if grows else None,
+            familiar=cues.shaped(gather(replies, "familiar", np.bool_)) if grows else None,
+            matches=matches() if request.matches else None,
             _index=cues.index,
         )
 
@@ -107,24 +156,66 @@ class BinaryRecall:
 
 @dataclass(frozen=True, eq=False)
 class BinaryLocations:
-    """Each field has one entry for each location."""
+    """Each field but the header has one entry for each location."""
 
     addresses: Bits
     counters: npt.NDArray[np.signedinteger[Any]]  # Only as wide as needed: widen before adding.
     writes: Counts
+    keys: list[str] | None  # Of a growing memory. An empty key is none.
+    header: api.BinaryExportHeader = field(repr=False)  # The settings and totals.
 
     @classmethod
-    def from_replies(
-        cls, replies: Iterable[api.ExportBinaryMemoryResponse], config: api.BinaryConfig
-    ) -> "BinaryLocations":
+    def from_replies(cls, replies: Iterable[api.ExportBinaryMemoryResponse]) -> "BinaryLocations":
         # The counters may take gigabytes, so they grow in place and are never copied.
         addresses, counters, writes = [], bytearray(), []
+        keys: list[str] = []
+        header = api.BinaryExportHeader()
         for reply in replies:
+            header.MergeFrom(reply.header)
             addresses.append(reply.addresses)
             counters += reply.counters
             writes.append(gather([reply], "writes", np.int64))
+            keys += reply.keys
+        config = header.config
         return cls(
             unpack_bits(b"".join(addresses), config.address_bits),
             np.frombuffer(counters, f"<i{reply.counter_bytes}").reshape(-1, config.data_bits),
             np.concatenate(writes),
+            keys if config.addresses == api.ADDRESS_KIND_GROWN else None,
+            header,
         )
+
+    def to_messages(
+        self,
+    ) -> tuple[api.BinaryExportHeader, Callable[[], Iterator[api.ExportBinaryMemoryResponse]]]:
+        """Checks the arrays. Gives the header, and a function that yields the parts."""
+        config = self.header.config
+        where = Rows.parse("addresses", self.addresses, config.address_bits, "bits").packed_bits()
+        counters = whole_numbers("counters", self.counters)
+        writes = whole_numbers("writes", self.writes)
+        keys = [] if self.keys is None else parse_keys(self.keys, len(where))
+        if counters.shape != (len(where), config.data_bits) or writes.shape != (len(where),):
+            raise InvalidArgumentError(
+                f"there are {len(where)} addresses and {config.data_bits} data bits, but counters "
+                f"has the shape {counters.shape} and writes {writes.shape}"
+            )
+        if (writes < 0).any():
+            raise InvalidArgumentError(f"writes holds {writes.min()}; none can be negative")
+        header = api.BinaryExportHeader()
+        header.CopyFrom(self.header)
+        header.config.locations = len(where)
+        size = counters.itemsize
+        step = 2 * MAX_CHANGE_BYTES // (size * config.data_bits + where.shape[1] + MAX_KEY_BYTES)
+
+        def parts() -> Iterator[api.ExportBinaryMemoryResponse]:
+            for start in range(0, len(where), step):
+                chunk = slice(start, start + step)
+                yield api.ExportBinaryMemoryResponse(
+                    addresses=where[chunk].tobytes(),
+                    writes=writes[chunk].tolist(),
+                    counters=counters[chunk].astype(f"<i{size}").tobytes(),
+                    counter_bytes=size,
+                    keys=keys[chunk],
+                )
+
+        return header, parts

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,29 +19,14 @@ constexpr size_t BlocksFor(size_t locations) {
   return (locations + kBlockLocations - 1) / kBlockLocations;
 }
 
-// An address to look up. Where `known` is not empty, only its one bits count towards a distance.
-struct Cue {
-  PackedRow bits;
-  PackedRow known;
-
-  bool Knows(size_t bit) const { return known.empty() || GetBit(known, bit); }
-};
-
-// The blocks [first, last) of an address space.
-struct Stretch {
-  size_t first = 0;
-  size_t last = 0;
-  std::vector<Line> gathered;  // Empty unless AddressSpace::Gather has filled it.
-};
-
 // A cue in the form that one address space scans fastest. Thread-safe.
 class Probe {
  public:
   virtual ~Probe() = default;
 
-  // Appends the locations that lie within `radius`, in order. The last block is scanned whole, so
-  // the caller drops hits past the memory's end.
-  virtual void Scan(const Stretch& stretch, int radius, std::vector<Hit>& hits) const = 0;
+  // Adds the hits in the blocks [first, last), in order. The last block is scanned whole, so the
+  // caller drops hits past the memory's end.
+  virtual void Scan(size_t first, size_t last, Search& search) const = 0;
 };
 
 // The addresses of a memory's locations.
@@ -51,8 +37,8 @@ class AddressSpace {
   // The probe refers to this space, but not to `cue`.
   virtual std::unique_ptr<Probe> MakeProbe(const Cue& cue) const = 0;
 
-  // Prepares a short stretch that many probes will scan, if there is anything to gain.
-  virtual void Gather(Stretch& /*stretch*/) const {}
+  // The table that a BatchScan reads, if the addresses are stored.
+  virtual std::optional<SlicedTable> table() const { return std::nullopt; }
 
   // Sets the one bits of a location's address in `row`, which arrives zeroed.
   virtual void GetAddress(uint32_t location, std::span<uint8_t> row) const = 0;

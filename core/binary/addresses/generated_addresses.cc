@@ -28,11 +28,10 @@ class HadamardProbe final : public Probe {
   HadamardProbe(HadamardQuery query, std::span<const HadamardLayer> masks)
       : query_(std::move(query)), masks_(masks) {}
 
-  void Scan(const Stretch& stretch, int radius, std::vector<Hit>& hits) const override {
+  void Scan(size_t first, size_t last, Search& search) const override {
     const size_t layers = query_.bits.size();
-    HadamardScan(query_,
-                 masks_.subspan(stretch.first * layers, (stretch.last - stretch.first) * layers),
-                 stretch.first * kBlockLocations, radius, hits);
+    HadamardScan(query_, masks_.subspan(first * layers, (last - first) * layers),
+                 first * kBlockLocations, search.radius, search.hits);
   }
 
  private:

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/base/random.h"
 
 namespace sdm {
@@ -51,6 +53,18 @@ void SeedAddresses(const BinaryConfig& config, PackedRows patterns, LocationRang
       addresses.SetAddress(location - range.first, address);
     }
   });
+}
+
+size_t RemoveRepeats(std::string& patterns, size_t bits) {
+  const size_t row_bytes = PackedBytes(bits);
+  absl::flat_hash_set<absl::string_view> kept;
+  for (size_t at = 0; at < patterns.size(); at += row_bytes) {
+    char* const end = &patterns[kept.size() * row_bytes];
+    std::memmove(end, &patterns[at], row_bytes);
+    kept.emplace(end, row_bytes);
+  }
+  patterns.resize(kept.size() * row_bytes);
+  return kept.size();
 }
 
 }  // namespace sdm

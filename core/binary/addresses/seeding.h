@@ -10,4 +10,8 @@ namespace sdm {
 void SeedAddresses(const BinaryConfig& config, PackedRows patterns, LocationRange range,
                    ThreadPool& pool, StoredAddresses& addresses);
 
+// Removes all but the first of equal rows, and returns how many are left. A cue selects only some
+// of the locations around a repeated pattern, and not the ones that the write selected.
+size_t RemoveRepeats(std::string& patterns, size_t bits);
+
 }  // namespace sdm

@@ -4,13 +4,14 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "core/binary/kernels/batch_scan.h"
 #include "core/binary/types/binomial.h"
 
 namespace sdm {
 namespace {
 
-// Every cue of a batch scans this much of the addresses, from the cache, before the next part.
-constexpr size_t kStepBytes = 128 << 10;
+// Long runs of RAM are fetched fastest.
+constexpr size_t kStepBlocks = 64;
 constexpr size_t kSharedPassTableBytes = 16 << 20;
 constexpr size_t kSharedPassCues = 32;
 
@@ -20,46 +21,10 @@ constexpr size_t kStoredBlockWork = 8;
 constexpr size_t kMinShardWorkWhenIdle = 240;
 constexpr size_t kMinShardWorkWhenBusy = 2000;
 
-// How a pass over the addresses is cut up.
-struct Pace {
-  size_t shards_per_thread;
-  size_t min_step_blocks;
-  bool gathers;
-};
-
-// A few cues gain more from long runs of RAM than from the cache.
-Pace PaceFor(size_t cues) {
-  constexpr size_t kFewCues = 5;
-  if (cues <= kFewCues) return {.shards_per_thread = 4, .min_step_blocks = 64, .gathers = false};
-  return {.shards_per_thread = 16, .min_step_blocks = 1, .gathers = true};
-}
-
 double WantedShare(const BinaryConfig& config) {
   if (config.nearest == 0) return Binomial(config.address_bits).ShareWithin(config.radius);
   // A margin of four standard deviations makes a second scan rare.
   return (config.nearest + 4 * std::sqrt(config.nearest) + 8) / config.locations;
-}
-
-// Keeps the `count` nearest hits, in order and with ties to the lower location, and returns the
-// distance of the farthest. There are at least that many.
-int KeepNearest(size_t count, std::vector<Hit>& hits) {
-  const auto [nearest, farthest] = std::ranges::minmax(hits, {}, &Hit::distance);
-  std::vector<uint32_t> histogram(farthest.distance - nearest.distance + 1);
-  for (const Hit& hit : hits) ++histogram[hit.distance - nearest.distance];
-  int cutoff = nearest.distance;
-  size_t ties = count;
-  for (; histogram[cutoff - nearest.distance] < ties; ++cutoff) {
-    ties -= histogram[cutoff - nearest.distance];
-  }
-  size_t kept = 0;
-  for (const Hit hit : hits) {
-    const bool kept_tie = hit.distance == cutoff && ties > 0;
-    ties -= kept_tie ? 1 : 0;
-    hits[kept] = hit;
-    kept += hit.distance < cutoff || kept_tie ? 1 : 0;
-  }
-  hits.resize(kept);
-  return cutoff;
 }
 
 }  // namespace
@@ -72,17 +37,19 @@ Selector::Selector(const BinaryConfig& config, const AddressSpace& addresses, ui
       locations_(locations),
       blocks_(BlocksFor(locations)),
       wanted_share_(WantedShare(config)),
+      expected_selected_(config.ExpectedSelected().value_or(0)),
       whole_cue_radius_(config.nearest == 0 ? static_cast<int>(config.radius)
                                             : FirstRadius(config.address_bits)) {}
 
-absl::Status Selector::CheckMask(PackedRow known) const {
+absl::StatusOr<double> Selector::CheckMask(PackedRow known) const {
   // With k bits known, even an exact match takes in one location in 2^k.
   constexpr double kAlwaysAffordable = 1 << 16;
   const size_t known_bits = CountOnes(known);
   const double matches = std::ldexp(config_.locations, -static_cast<int>(known_bits));
   if (known_bits > 0 &&
       matches <= std::max(kAlwaysAffordable, 2 * wanted_share_ * config_.locations)) {
-    return absl::OkStatus();
+    if (config_.nearest > 0 || !config_.HasUniformAddresses()) return config_.nearest;
+    return Binomial(known_bits).ShareWithin(FirstRadius(known_bits)) * config_.locations;
   }
   return absl::InvalidArgumentError(absl::StrFormat(
       "only %d bits are marked as known, too few to tell %d locations apart; a one in the mask "
@@ -100,27 +67,33 @@ int Selector::FirstRadius(uint32_t known_bits) const {
 }
 
 std::vector<Selection> Selector::Select(std::span<const Cue> cues) const {
-  if (FavoursBatches()) return SelectTogether(cues);
   std::vector<Selection> selections(cues.size());
-  pool_.ParallelFor(cues.size(), [&](size_t i) { selections[i] = Select(cues[i]); });
+  if (!FavoursBatches()) {
+    pool_.ParallelFor(cues.size(), [&](size_t i) { selections[i] = Select(cues[i]); });
+    return selections;
+  }
+  for (size_t first = 0; first < cues.size(); first += BatchScan::kMaxCues) {
+    const size_t count = std::min(BatchScan::kMaxCues, cues.size() - first);
+    std::ranges::move(SelectTogether(cues.subspan(first, count)), &selections[first]);
+  }
   return selections;
 }
 
 Selection Selector::Select(const Cue& cue) const { return std::move(SelectTogether({&cue, 1})[0]); }
 
 std::vector<Selection> Selector::SelectTogether(std::span<const Cue> cues) const {
-  std::vector<Search> storage(cues.size());
-  Searches searches;
+  std::vector<Lookup> storage(cues.size());
+  Lookups lookups;
   for (size_t i = 0; i < cues.size(); ++i) {
-    storage[i].probe = addresses_.MakeProbe(cues[i]);
-    storage[i].radius =
+    storage[i].cue = cues[i];
+    storage[i].search.radius =
         cues[i].known.empty() ? whole_cue_radius_ : FirstRadius(CountOnes(cues[i].known));
-    searches.push_back(&storage[i]);
+    lookups.push_back(&storage[i]);
   }
 
   if (cues.size() < kSharedPassCues && blocks_ * addresses_.BlockBytes() > kSharedPassTableBytes) {
-    shared_pass_.Submit(searches, [this](std::span<Searches* const> waiting) {
-      Searches all;
+    shared_pass_.Submit(lookups, [this](std::span<Lookups* const> waiting) {
+      Lookups all;
       size_t served = 0;
       for (; served < waiting.size() && all.size() < kSharedPassCues; ++served) {
         all.insert(all.end(), waiting[served]->begin(), waiting[served]->end());
@@ -129,15 +102,15 @@ std::vector<Selection> Selector::SelectTogether(std::span<const Cue> cues) const
       return served;
     });
   } else {
-    Scan(searches);
+    Scan(lookups);
   }
 
   std::vector<Selection> selections(cues.size());
   for (size_t i = 0; i < cues.size(); ++i) {
-    Search& search = storage[i];
+    Search& search = storage[i].search;
     if (search.hits.size() < config_.nearest) {
-      search.radius = static_cast<int>(config_.address_bits);
-      Scan({&search});
+      search = {.radius = static_cast<int>(config_.address_bits)};
+      Scan({&storage[i]});
     }
     if (config_.nearest > 0) KeepNearest(config_.nearest, search.hits);
     selections[i].resize(search.hits.size());
@@ -146,51 +119,70 @@ std::vector<Selection> Selector::SelectTogether(std::span<const Cue> cues) const
   return selections;
 }
 
-void Selector::Scan(const Searches& searches) const {
+void Selector::Scan(const Lookups& lookups) const {
   const size_t min_shard_work =
       pool_.HasSpareThreads() ? kMinShardWorkWhenIdle : kMinShardWorkWhenBusy;
   const size_t block_work = FavoursBatches() ? kStoredBlockWork : 1;
-  const size_t work = searches.size() * blocks_ * block_work * BlocksFor(config_.address_bits);
-  const size_t per_thread = PaceFor(searches.size()).shards_per_thread;
-  const size_t most = pool_.threads() == 1 ? 1 : std::min(blocks_, per_thread * pool_.threads());
+  const size_t work = lookups.size() * blocks_ * block_work * BlocksFor(config_.address_bits);
+  const size_t most = pool_.threads() == 1 ? 1 : std::min(blocks_, 4 * pool_.threads());
   const size_t shards = std::clamp<size_t>(work / min_shard_work, 1, most);
 
-  std::vector<std::vector<Hit>> hits(shards * searches.size());
+  const bool as_batch = FavoursBatches() && lookups.size() >= BatchScan::kMinCues;
+  std::vector<Cue> cues;
+  std::vector<std::unique_ptr<Probe>> probes;
+  std::vector<std::vector<Search>> searches(shards);
+  for (const Lookup* lookup : lookups) {
+    as_batch ? cues.push_back(lookup->cue) : probes.push_back(addresses_.MakeProbe(lookup->cue));
+    for (std::vector<Search>& of_shard : searches) of_shard.push_back(lookup->search);
+  }
   pool_.ParallelFor(shards, [&](size_t shard) {
-    ScanShard(searches, blocks_ * shard / shards, blocks_ * (shard + 1) / shards,
-              std::span(hits).subspan(shard * searches.size(), searches.size()));
+    const size_t first = blocks_ * shard / shards;
+    const size_t last = blocks_ * (shard + 1) / shards;
+    as_batch ? ScanAsBatch(cues, first, last, searches[shard])
+             : ScanByProbes(probes, first, last, searches[shard]);
   });
-  for (size_t i = 0; i < searches.size(); ++i) {
-    std::vector<Hit>& all = searches[i]->hits;
-    all = std::move(hits[i]);
+  for (size_t i = 0; i < lookups.size(); ++i) {
+    std::vector<Hit>& all = lookups[i]->search.hits;
+    all = std::move(searches[0][i].hits);
     for (size_t shard = 1; shard < shards; ++shard) {
-      const std::vector<Hit>& part = hits[shard * searches.size() + i];
-      all.insert(all.end(), part.begin(), part.end());
+      all.insert(all.end(), searches[shard][i].hits.begin(), searches[shard][i].hits.end());
     }
   }
 }
 
-void Selector::ScanShard(const Searches& searches, size_t first, size_t last,
-                         std::span<std::vector<Hit>> hits) const {
-  std::vector<int> radii;
-  for (const Search* search : searches) radii.push_back(search->radius);
-  const Pace pace = PaceFor(searches.size());
-  const size_t longest = std::max(kStepBytes / addresses_.BlockBytes(), pace.min_step_blocks);
+void Selector::ScanByProbes(std::span<const std::unique_ptr<Probe>> probes, size_t first,
+                            size_t last, std::span<Search> searches) const {
+  const size_t longest = FavoursBatches() ? kStepBlocks : 16 * kStepBlocks;
   // Among addresses that follow the data, every location is a hit until the radius has tightened.
   const bool starts_wide = config_.nearest > 0 && !config_.HasUniformAddresses();
   size_t step = starts_wide ? 1 : longest;
-  for (Stretch stretch{.last = first}; stretch.last < last; step = std::min(2 * step, longest)) {
-    stretch.first = stretch.last;
-    stretch.last = std::min(last, stretch.first + step);
-    if (pace.gathers) addresses_.Gather(stretch);
+  for (; first < last; first += step, step = std::min(2 * step, longest)) {
     for (size_t i = 0; i < searches.size(); ++i) {
-      searches[i]->probe->Scan(stretch, radii[i], hits[i]);
-      while (!hits[i].empty() && hits[i].back().location >= locations_) hits[i].pop_back();
-      // Later locations lose ties, so they must be strictly nearer than the farthest kept.
-      if (config_.nearest > 0 && hits[i].size() >= 2 * size_t{config_.nearest}) {
-        radii[i] = KeepNearest(config_.nearest, hits[i]) - 1;
-      }
+      probes[i]->Scan(first, std::min(last, first + step), searches[i]);
+      std::vector<Hit>& hits = searches[i].hits;
+      while (!hits.empty() && hits.back().location >= locations_) hits.pop_back();
+      Tighten(searches[i]);
     }
+  }
+}
+
+void Selector::ScanAsBatch(std::span<const Cue> cues, size_t first, size_t last,
+                           std::span<Search> searches) const {
+  const std::unique_ptr<BatchScan> scan =
+      BatchScan::Create(config_.address_bits, cues, config_.nearest);
+  const SlicedTable table = *addresses_.table();
+  const size_t end = std::min<size_t>(last * kBlockLocations, locations_);
+  for (size_t at = first * kBlockLocations; at < end; at += kLineLocations) {
+    scan->ScanSlices({table.lines + at / kLineLocations, table.slice_step}, at,
+                     std::min(kLineLocations, end - at), searches);
+    for (Search& search : searches) Tighten(search);
+  }
+}
+
+// Later locations lose ties, so they must be strictly nearer than the farthest kept.
+void Selector::Tighten(Search& search) const {
+  if (config_.nearest > 0 && search.hits.size() >= 2 * size_t{config_.nearest}) {
+    search.radius = KeepNearest(config_.nearest, search.hits) - 1;
   }
 }
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "core/base/combiner.h"
 #include "core/base/thread_pool.h"
 #include "core/binary/addresses/address_space.h"
@@ -21,8 +21,12 @@ class Selector {
   Selector(const BinaryConfig& config, const AddressSpace& addresses, uint32_t locations,
            ThreadPool& pool);
 
-  // Refuses a mask that leaves too few bits known to tell locations apart.
-  absl::Status CheckMask(PackedRow known) const;
+  // Refuses a mask that leaves too few bits known to tell locations apart. Otherwise gives about
+  // how many a cue with that mask selects, or 0 if the settings do not tell.
+  absl::StatusOr<double> CheckMask(PackedRow known) const;
+
+  // The same for a whole cue.
+  double expected_selected() const { return expected_selected_; }
 
   // Whether cues cost less together than one by one.
   bool FavoursBatches() const { return config_.addresses != AddressKind::kGenerated; }
@@ -31,19 +35,23 @@ class Selector {
   Selection Select(const Cue& cue) const;
 
  private:
-  struct Search {
-    std::unique_ptr<Probe> probe;
-    int radius;
-    std::vector<Hit> hits;
+  struct Lookup {
+    Cue cue;
+    Search search;
   };
-  using Searches = std::vector<Search*>;
+  using Lookups = std::vector<Lookup*>;
 
   std::vector<Selection> SelectTogether(std::span<const Cue> cues) const;
   int FirstRadius(uint32_t known_bits) const;
-  // Fills in the searches' hits, in one pass over the addresses.
-  void Scan(const Searches& searches) const;
-  void ScanShard(const Searches& searches, size_t first, size_t last,
-                 std::span<std::vector<Hit>> hits) const;
+  // Fills in the hits, in one pass over the addresses.
+  void Scan(const Lookups& lookups) const;
+  // Both scan the blocks [first, last): cue by cue, or all cues at once.
+  void ScanByProbes(std::span<const std::unique_ptr<Probe>> probes, size_t first, size_t last,
+                    std::span<Search> searches) const;
+  void ScanAsBatch(std::span<const Cue> cues, size_t first, size_t last,
+                   std::span<Search> searches) const;
+  // Drops the hits that cannot be selected, and narrows the search to match.
+  void Tighten(Search& search) const;
 
   const BinaryConfig& config_;
   const AddressSpace& addresses_;
@@ -52,9 +60,10 @@ class Selector {
   const size_t blocks_;
   // Of uniform addresses, the share that a first scan should find.
   const double wanted_share_;
+  const double expected_selected_;
   const int whole_cue_radius_;
   // Lets concurrent small calls share a pass over a table that is too large for the caches.
-  mutable Combiner<Searches> shared_pass_;
+  mutable Combiner<Lookups> shared_pass_;
 };
 
 }  // namespace sdm

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kLinesPerBlock = kBlockLocations / kLineLocations;
 
 SliceLayout LayoutFor(const BinaryConfig& config) {
-  return SliceLayout::BySlice(config.address_bits, BlocksFor(config.locations) * kLinesPerBlock);
+  return SliceLayout(config.address_bits, BlocksFor(config.locations) * kLinesPerBlock);
 }
 
 SlicedQuery QueryFor(const SliceLayout& layout, const Cue& cue) {
@@ -33,30 +33,17 @@ SlicedQuery QueryFor(const SliceLayout& layout, const Cue& cue) {
 class SlicedProbe final : public Probe {
  public:
   SlicedProbe(const SliceLayout& layout, const Line* table, const Cue& cue)
-      : table_(table),
-        layout_(layout),
-        query_(QueryFor(layout_, cue)),
-        gathered_layout_(SliceLayout::ByLine(layout.zeros)),
-        gathered_query_(QueryFor(gathered_layout_, cue)) {}
+      : table_(table), layout_(layout), query_(QueryFor(layout_, cue)) {}
 
-  void Scan(const Stretch& stretch, int radius, std::vector<Hit>& hits) const override {
-    const size_t lines = (stretch.last - stretch.first) * kLinesPerBlock;
-    const uint32_t first = stretch.first * kBlockLocations;
-    if (stretch.gathered.empty()) {
-      SlicedScan(layout_, query_, table_ + stretch.first * kLinesPerBlock, lines, first, radius,
-                 hits);
-    } else {
-      SlicedScan(gathered_layout_, gathered_query_, stretch.gathered.data(), lines, first, radius,
-                 hits);
-    }
+  void Scan(size_t first, size_t last, Search& search) const override {
+    SlicedScan(layout_, query_, table_ + first * kLinesPerBlock, (last - first) * kLinesPerBlock,
+               first * kBlockLocations, search.radius, search.hits);
   }
 
  private:
   const Line* table_;
   SliceLayout layout_;
   SlicedQuery query_;
-  SliceLayout gathered_layout_;
-  SlicedQuery gathered_query_;
 };
 
 }  // namespace
@@ -141,20 +128,6 @@ void StoredAddresses::GetAddress(uint32_t location, std::span<uint8_t> row) cons
 
 std::unique_ptr<Probe> StoredAddresses::MakeProbe(const Cue& cue) const {
   return std::make_unique<SlicedProbe>(layout_, table_, cue);
-}
-
-void StoredAddresses::Gather(Stretch& stretch) const {
-  constexpr size_t kAhead = 16;
-  const size_t slices = layout_.slices();
-  const size_t lines = (stretch.last - stretch.first) * kLinesPerBlock;
-  stretch.gathered.resize(slices * lines);
-  const Line* first = table_ + stretch.first * kLinesPerBlock;
-  for (size_t slice = 0; slice < slices; ++slice) {
-    for (size_t line = 0; line < lines; ++line) {
-      __builtin_prefetch(first + layout_.IndexOf(std::min(slice + kAhead, slices - 1), line));
-      stretch.gathered[line * slices + slice] = first[layout_.IndexOf(slice, line)];
-    }
-  }
 }
 
 }  // namespace sdm

@@ -30,7 +30,7 @@ class StoredAddresses final : public AddressSpace {
   void Load(StateReader& in);
 
   std::unique_ptr<Probe> MakeProbe(const Cue& cue) const override;
-  void Gather(Stretch& stretch) const override;
+  std::optional<SlicedTable> table() const override { return {{table_, layout_.slice_step}}; }
   void GetAddress(uint32_t location, std::span<uint8_t> row) const override;
   size_t BlockBytes() const override;
 

@@ -1,6 +1,7 @@
 #include "core/binary/counters/counter_store.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "absl/memory/memory.h"
@@ -13,17 +14,19 @@ constexpr uint8_t kMaxWidenings = 3;
 constexpr uint64_t kCounterLimit[] = {INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX};
 constexpr uint32_t kEndMark = UINT32_MAX;
 
+uint8_t WideningsFor(uint64_t magnitude) { return std::countr_zero(CounterBytesFor(magnitude)); }
+
 // What a saved location has before its counters.
 struct Record {
   // False at the end mark, and on an error.
   bool Load(StateReader& in, size_t data_bits) {
-    constexpr uint64_t kMaxWrites = uint64_t{1} << 49;  // Keeps `ones` within 64 bits.
+    constexpr uint64_t kWritesLimit = uint64_t{1} << 49;  // Keeps `ones` within 64 bits.
     location = in.Get<uint32_t>();
     if (location == kEndMark) return false;
     widenings = in.Get<uint8_t>();
     writes = in.Get<uint64_t>();
     ones = in.Get<uint64_t>();
-    return in.Require(widenings <= kMaxWidenings && writes > 0 && writes < kMaxWrites &&
+    return in.Require(widenings <= kMaxWidenings && writes > 0 && writes < kWritesLimit &&
                           ones <= writes * data_bits,
                       "a location's record is out of range");
   }
@@ -43,8 +46,8 @@ struct Record {
 
 }  // namespace
 
-Increment::Increment(PackedRow data, size_t bits)
-    : steps(PaddedLength(bits)), ones(CountOnes(data)) {
+Increment::Increment(PackedRow data, size_t bits, uint32_t times)
+    : steps(PaddedLength(bits)), ones(CountOnes(data)), weight(times) {
   for (size_t bit = 0; bit < bits; ++bit) {
     steps[bit] = static_cast<int8_t>(2 * static_cast<int>(GetBit(data, bit)) - 1);
   }
@@ -84,35 +87,56 @@ bool CounterStore::MayWiden(uint64_t more_writes) const {
 size_t CounterStore::GrowthBound(uint32_t location, uint64_t more_writes) const {
   const Header& header = headers_[location];
   if (header.peak_bound + more_writes <= kCounterLimit[header.widenings]) return 0;
-  const uint64_t peak = PeakMagnitude(row(location)) + more_writes;
-  uint8_t widenings = header.widenings;
-  while (widenings < kMaxWidenings && peak > kCounterLimit[widenings]) ++widenings;
-  return widenings == header.widenings ? 0 : length_ << widenings;
+  const uint8_t widenings = WideningsFor(PeakMagnitude(row(location)) + more_writes);
+  return widenings <= header.widenings ? 0 : length_ << widenings;
 }
 
 void CounterStore::Add(std::span<const uint32_t> locations, const Increment& increment) {
   constexpr size_t kAhead = 4;
+  const uint64_t weight = increment.weight;
   uint64_t highest = 0;
   for (size_t i = 0; i < locations.size(); ++i) {
     const uint32_t upcoming = locations[std::min(i + kAhead, locations.size() - 1)];
     PrefetchHeader(locations[std::min(i + 4 * kAhead, locations.size() - 1)]);
     Header& header = headers_[locations[i]];
     if (header.widenings < kMaxWidenings) {
-      if (header.peak_bound >= kCounterLimit[header.widenings]) MakeRoomForOneStep(locations[i]);
-      highest = std::max<uint64_t>(highest, ++header.peak_bound);
+      if (header.peak_bound + weight > kCounterLimit[header.widenings])
+        MakeRoom(locations[i], weight);
+      highest = std::max<uint64_t>(highest, header.peak_bound += weight);
     }
-    ++header.writes;
-    header.ones += increment.ones;
-    AddSteps(row(locations[i]), increment.steps.data(), NarrowRow(upcoming));
+    header.writes += weight;
+    header.ones += increment.ones * weight;
+    if (weight == 1) {
+      AddSteps(row(locations[i]), increment.steps.data(), NarrowRow(upcoming));
+    } else {
+      AddStepsTimes(row(locations[i]), increment.steps.data(), weight);
+    }
   }
   RaiseHighestBound(highest);
 }
 
 // Steps mostly cancel, so the bound runs far ahead of the counters and is first made exact.
-void CounterStore::MakeRoomForOneStep(uint32_t location) {
+void CounterStore::MakeRoom(uint32_t location, uint32_t steps) {
   Header& header = headers_[location];
   header.peak_bound = PeakMagnitude(row(location));
-  if (header.peak_bound >= kCounterLimit[header.widenings]) Widen(location, header.widenings + 1);
+  const uint8_t widenings = WideningsFor(uint64_t{header.peak_bound} + steps);
+  if (widenings > header.widenings) Widen(location, widenings);
+}
+
+void CounterStore::Set(uint32_t location, uint64_t writes, std::span<const int64_t> counters) {
+  int64_t peak = 0;
+  int64_t doubled_ones = 0;
+  for (const int64_t counter : counters) {
+    peak = std::max(peak, std::abs(counter));
+    doubled_ones += static_cast<int64_t>(writes) + counter;
+  }
+  if (WideningsFor(peak) > 0) Widen(location, WideningsFor(peak));
+  row(location).Visit([&](auto to) { std::ranges::copy(counters, to.begin()); });
+  Header& header = headers_[location];
+  header.writes = writes;
+  header.ones = doubled_ones / 2;
+  header.peak_bound = static_cast<uint32_t>(peak);
+  RaiseHighestBound(peak);
 }
 
 void CounterStore::Widen(uint32_t location, uint8_t widenings) {

@@ -17,11 +17,12 @@ namespace sdm {
 
 // What one write adds to each location that it selects.
 struct Increment {
-  // Steps up where `data` has a one, and down where it has a zero.
-  Increment(PackedRow data, size_t bits);
+  // Steps up where `data` has a one, and down where it has a zero, `times` over.
+  Increment(PackedRow data, size_t bits, uint32_t times = 1);
 
   std::vector<int8_t> steps;  // Padded like a row.
   uint64_t ones;
+  uint32_t weight;
 };
 
 // Every location's counters. A row starts at 8 bits a counter and moves to a wider one when a
@@ -61,6 +62,8 @@ class CounterStore {
 
   void Add(std::span<const uint32_t> locations, const Increment& increment);
   void Clear(uint32_t location);
+  // Fills in a location that is clear. No counter's magnitude may exceed `writes`.
+  void Set(uint32_t location, uint64_t writes, std::span<const int64_t> counters);
 
   // A saved store is the records of its written locations, in any order, and then an end mark.
   void SaveLocation(uint32_t location, StateWriter& out) const;
@@ -84,7 +87,7 @@ class CounterStore {
                PageBuffer narrow_pages);
 
   int8_t* NarrowRow(uint32_t location) const { return narrow_rows_ + location * length_; }
-  void MakeRoomForOneStep(uint32_t location);
+  void MakeRoom(uint32_t location, uint32_t steps);
   void Widen(uint32_t location, uint8_t widenings);
   void FreeWideRow(Header& header);
   void RaiseHighestBound(uint64_t bound);

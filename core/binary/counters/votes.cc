@@ -31,11 +31,12 @@ void AddLogOddsVotes(std::span<const Voter> voters, std::span<double> sums) {
   for (double& sum : sums) sum -= expected;
 }
 
-void AddVotes(ReadRule rule, std::span<const Voter> voters, const WriteTotals& totals,
+void AddVotes(VoteRule rule, std::span<const Voter> voters, const WriteTotals& totals,
               std::span<double> sums) {
-  switch (rule) {
+  switch (rule.rule) {
     case ReadRule::kSum:
-      return AddCounters(voters, sums);
+    case ReadRule::kCentred:
+      return AddCounters(voters, rule.cap, sums);
     case ReadRule::kRogers:
       return AddRogersVotes(voters, totals, sums);
     case ReadRule::kLogOdds:
@@ -67,9 +68,10 @@ Electorate::Electorate(const CounterStore& store, std::span<const uint32_t> sele
     const double density = (ones + writes) / (writes * static_cast<double>(bits_ + 2));
     voters_.push_back({store.row(selected[i]), writes, density});
   }
+  unwritten_ = selected.size() - voters_.size();
 }
 
-std::vector<double> Electorate::Sums(ReadRule rule, const WriteTotals& totals,
+std::vector<double> Electorate::Sums(VoteRule rule, const WriteTotals& totals,
                                      ThreadPool& pool) const {
   // Where the voters are cut changes the rounding, so it depends on their number alone.
   constexpr size_t kShardBytes = 512 << 10;
@@ -93,6 +95,15 @@ std::vector<double> Electorate::Sums(ReadRule rule, const WriteTotals& totals,
     for (size_t bit = 0; bit < bits_; ++bit) sums[bit] += sums[shard * length + bit];
   }
   return {sums.begin(), sums.begin() + bits_};
+}
+
+SelectedLoad Electorate::Load(double cap) const {
+  SelectedLoad load{.unwritten = static_cast<double>(unwritten_)};
+  for (const Voter& voter : voters_) {
+    load.weights += voter.writes <= cap ? 1 : cap / voter.writes;
+    load.capped_writes += std::min(voter.writes, cap);
+  }
+  return load;
 }
 
 std::vector<double> Electorate::Probabilities(const WriteTotals& totals) const {

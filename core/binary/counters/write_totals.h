@@ -10,7 +10,7 @@ namespace sdm {
 
 // Counts over everything that a memory has been given.
 struct WriteTotals {
-  uint64_t rows = 0;
+  uint64_t rows = 0;           // Each as often as its weight says.
   uint64_t unstored_rows = 0;  // Those that selected no location.
   uint64_t selections = 0;
   std::vector<uint64_t> ones;  // For each data bit.

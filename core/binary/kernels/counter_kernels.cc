@@ -34,6 +34,21 @@ void Add(T* HWY_RESTRICT row, const int8_t* HWY_RESTRICT steps, size_t length,
 }
 
 template <typename T>
+void AddTimes(T* HWY_RESTRICT row, const int8_t* HWY_RESTRICT steps, size_t length, T times) {
+  for (size_t at = 0; at < length; at += kRowAlignment) {
+    for (size_t i = 0; i < kRowAlignment; ++i) row[at + i] += static_cast<T>(steps[at + i] * times);
+  }
+}
+
+template <typename T>
+void AddScaled(const T* HWY_RESTRICT row, size_t length, double factor, double* HWY_RESTRICT sums) {
+  for (size_t at = 0; at < length; at += kRowAlignment) {
+    for (size_t i = 0; i < kRowAlignment; ++i)
+      sums[at + i] += static_cast<double>(row[at + i]) * factor;
+  }
+}
+
+template <typename T>
 uint64_t Peak(const T* HWY_RESTRICT row, size_t length) {
   T lowest[kRowAlignment] = {};
   T highest[kRowAlignment] = {};
@@ -65,6 +80,16 @@ void AddStepsKernel(CounterRow row, const int8_t* steps, const int8_t* upcoming)
   row.Visit([=](auto counters) { Add(counters.data(), steps, counters.size(), upcoming); });
 }
 
+void AddStepsTimesKernel(CounterRow row, const int8_t* steps, uint32_t times) {
+  row.Visit([=]<typename T>(std::span<T> counters) {
+    AddTimes(counters.data(), steps, counters.size(), static_cast<T>(times));
+  });
+}
+
+void AddScaledCountersKernel(CounterRow row, double factor, double* sums) {
+  row.Visit([=](auto counters) { AddScaled(counters.data(), counters.size(), factor, sums); });
+}
+
 uint64_t PeakMagnitudeKernel(CounterRow row) {
   return row.Visit([](auto counters) { return Peak(counters.data(), counters.size()); });
 }
@@ -80,11 +105,21 @@ HWY_AFTER_NAMESPACE();
 namespace sdm {
 
 HWY_EXPORT(AddStepsKernel);
+HWY_EXPORT(AddStepsTimesKernel);
+HWY_EXPORT(AddScaledCountersKernel);
 HWY_EXPORT(PeakMagnitudeKernel);
 HWY_EXPORT(CountersToDoublesKernel);
 
 void AddSteps(CounterRow row, const int8_t* steps, const int8_t* upcoming) {
   HWY_DYNAMIC_DISPATCH(AddStepsKernel)(row, steps, upcoming);
+}
+
+void AddStepsTimes(CounterRow row, const int8_t* steps, uint32_t times) {
+  HWY_DYNAMIC_DISPATCH(AddStepsTimesKernel)(row, steps, times);
+}
+
+void AddScaledCounters(CounterRow row, double factor, double* sums) {
+  HWY_DYNAMIC_DISPATCH(AddScaledCountersKernel)(row, factor, sums);
 }
 
 uint64_t PeakMagnitude(CounterRow row) { return HWY_DYNAMIC_DISPATCH(PeakMagnitudeKernel)(row); }

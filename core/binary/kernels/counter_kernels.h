@@ -43,6 +43,17 @@ struct CounterRow {
 // the `upcoming` 8-bit row meanwhile, a line at a time, since a burst of prefetches stalls.
 void AddSteps(CounterRow row, const int8_t* steps, const int8_t* upcoming);
 
+// The same, `times` over.
+void AddStepsTimes(CounterRow row, const int8_t* steps, uint32_t times);
+
+// Adds each counter times `factor` to its sum.
+void AddScaledCounters(CounterRow row, double factor, double* sums);
+
+// The size of the narrowest counters that hold `magnitude`.
+constexpr size_t CounterBytesFor(uint64_t magnitude) {
+  return magnitude <= INT8_MAX ? 1 : magnitude <= INT16_MAX ? 2 : magnitude <= INT32_MAX ? 4 : 8;
+}
+
 // The largest magnitude of any counter.
 uint64_t PeakMagnitude(CounterRow row);
 

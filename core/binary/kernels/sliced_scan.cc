@@ -104,27 +104,19 @@ class SliceCounter {
   SliceCounter(const SliceLayout& layout, const SliceList& list, size_t lines)
       : layout_(layout),
         list_(list),
-        groups_((list.size() - kPrefetchSlices) / kSliceGroup),
+        groups_((list.size() - kSliceGroup) / kSliceGroup),
         room_((layout.count_digits + 2 + groups_ + kSliceGroup) | 1),
         scratch_(lines * room_) {}
 
   HWY_NOINLINE void Count(const Line* table, size_t lines) {
-    if (layout_.line_step == 1) {
-      for (size_t line = 0; line < lines; ++line) std::fill_n(digits(line), 3, Line{});
-      for (size_t group = 0; group < groups_; ++group) {
-        for (size_t line = 0; line < lines; ++line) {
-          AddGroups<kSliceGroup, false>(table + line, &list_[group * kSliceGroup], 1, digits(line),
-                                        carries(line) + group);
-        }
+    for (size_t line = 0; line < lines; ++line) std::fill_n(digits(line), 3, Line{});
+    for (size_t group = 0; group < groups_; ++group) {
+      for (size_t line = 0; line < lines; ++line) {
+        AddGroups<kSliceGroup, false>(table + line, &list_[group * kSliceGroup], 1, digits(line),
+                                      carries(line) + group);
       }
-      for (size_t line = 0; line < lines; ++line) AddCarries(line);
-      return;
     }
-    for (size_t line = 0; line < lines; ++line) {
-      AddGroups<kPrefetchSlices, true>(table + line * layout_.line_step, list_.data(), groups_,
-                                       digits(line), carries(line));
-      AddCarries(line);
-    }
+    for (size_t line = 0; line < lines; ++line) AddCarries(line);
   }
 
   // The binary digits of a line's counts, lowest first.
@@ -146,8 +138,8 @@ class SliceCounter {
   const SliceLayout& layout_;
   const SliceList& list_;
   const size_t groups_;
-  const size_t room_;                    // Odd, to spread over the cache's sets.
-  absl::FixedArray<Line, 192> scratch_;  // On the stack for a batch, which comes very often.
+  const size_t room_;               // Odd, to spread over the cache's sets.
+  absl::FixedArray<Line> scratch_;  // Unlike a vector, it is not cleared.
 };
 
 // Writes `constant` + (weight - 2 * overlap), or minus it if `negate`, in two's complement with
@@ -216,7 +208,7 @@ void SlicedScanKernel(const SliceLayout& layout, const SlicedQuery& query, const
                       size_t lines, uint32_t first_location, int radius, std::vector<Hit>& hits) {
   SliceCounter overlap(layout, query.counted, lines);
   overlap.Count(table, lines);
-  std::unique_ptr<SliceCounter> known_ones;  // GCC would zero an optional's 12 kB on every call.
+  std::unique_ptr<SliceCounter> known_ones;
   if (!query.known.empty()) {
     known_ones = std::make_unique<SliceCounter>(layout, query.known, lines);
     known_ones->Count(table, lines);
@@ -241,28 +233,18 @@ HWY_EXPORT(CountTableOnesKernel);
 HWY_EXPORT(SlicedScanKernel);
 
 // An odd step spreads the same line of every slice over all the cache's sets.
-SliceLayout SliceLayout::BySlice(size_t address_bits, size_t slice_lines) {
-  SliceLayout layout = ByLine(address_bits);
-  layout.slice_step = slice_lines | 1;
-  layout.line_step = 1;
-  return layout;
-}
-
-SliceLayout SliceLayout::ByLine(size_t address_bits) {
-  const size_t digits = std::bit_width(address_bits);
-  return {.zeros = address_bits,
-          .count_digits = digits,
-          .slice_step = 1,
-          .line_step = address_bits + 1 + digits};
-}
+SliceLayout::SliceLayout(size_t address_bits, size_t slice_lines)
+    : zeros(address_bits),
+      count_digits(std::bit_width(address_bits)),
+      slice_step(slice_lines | 1) {}
 
 SliceList ListSlices(const SliceLayout& layout, std::span<const uint32_t> address_bits) {
   const size_t stride = layout.slice_step * kLineWords;
   const size_t padded = (address_bits.size() + kSliceGroup - 1) / kSliceGroup * kSliceGroup;
-  SliceList list(padded + kPrefetchSlices, layout.zeros * stride);
+  SliceList list(padded + kSliceGroup, layout.zeros * stride);
   for (size_t i = 0; i < address_bits.size(); ++i) list[i] = address_bits[i] * stride;
-  for (size_t i = 0; i < std::min(padded, kPrefetchSlices); ++i) {
-    list[padded + i] = list[i] + layout.line_step * kLineWords;
+  for (size_t i = 0; i < std::min(padded, kSliceGroup); ++i) {
+    list[padded + i] = list[i] + kLineWords;
   }
   return list;
 }

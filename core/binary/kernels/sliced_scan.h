@@ -22,28 +22,29 @@ struct alignas(64) Line {
 };
 
 // A table has a slice for each address bit, one of zeros, and then the binary digits of each
-// location's count of ones, lowest first. Its lines lie in one of two orders.
+// location's count of ones, lowest first. They lie one after another, so a lone cue reads some
+// pages whole and others not at all: processors fetch all of a page of which half is read.
 struct SliceLayout {
-  // Slice after slice. Best for a lone cue, which then reads some pages whole and others not at
-  // all: processors fetch all of a page of which half is read.
-  static SliceLayout BySlice(size_t address_bits, size_t slice_lines);
-  // The first line of every slice, then the second, and so on. Best for a table in the cache.
-  static SliceLayout ByLine(size_t address_bits);
+  SliceLayout(size_t address_bits, size_t slice_lines);
 
   size_t slices() const { return zeros + 1 + count_digits; }
-  size_t IndexOf(size_t slice, size_t line) const { return slice * slice_step + line * line_step; }
+  size_t IndexOf(size_t slice, size_t line) const { return slice * slice_step + line; }
 
   size_t zeros;         // The index of the slice of zeros.
   size_t count_digits;  // How many slices follow it.
   size_t slice_step;
-  size_t line_step;
 };
 
-// The offsets of some slices, in words, padded with the slice of zeros to whole groups. Then come
-// some offsets of their next lines, to be prefetched.
+// A table's address slices, from one of its lines on.
+struct SlicedTable {
+  const Line* lines;
+  size_t slice_step;
+};
+
+// The offsets of some slices, in words, padded with the slice of zeros to whole groups. Then comes
+// a group of their next lines, to be prefetched.
 using SliceList = std::vector<size_t>;
 inline constexpr size_t kSliceGroup = 8;
-inline constexpr size_t kPrefetchSlices = 64;
 
 SliceList ListSlices(const SliceLayout& layout, std::span<const uint32_t> address_bits);
 

@@ -176,18 +176,17 @@ HWY_INLINE hn::Vec<Doubles> ShareOfOnes(hn::Vec<Doubles> counter, hn::Vec<Double
 
 }  // namespace
 
-void AddCountersKernel(std::span<const Voter> voters, std::span<double> sums) {
-  std::vector<const Voter*> narrow;
-  narrow.reserve(voters.size());
-  std::vector<double> scratch;
+void AddCountersKernel(std::span<const Voter> voters, double cap, std::span<double> sums) {
+  std::vector<const Voter*> plain;
+  plain.reserve(voters.size());
   for (const Voter& voter : voters) {
-    if (voter.row.counter_bytes == 1) {
-      narrow.push_back(&voter);
+    if (voter.row.counter_bytes == 1 && voter.writes <= cap) {
+      plain.push_back(&voter);
     } else {
-      AddTerms(voter, scratch, sums, [](auto counter, auto, size_t) HWY_ATTR { return counter; });
+      AddScaledCounters(voter.row, std::min(1.0, cap / voter.writes), sums.data());
     }
   }
-  AddNarrowRows(narrow, sums);
+  AddNarrowRows(plain, sums);
 }
 
 void AddLogOddsKernel(std::span<const Voter> voters, std::span<double> sums) {
@@ -266,8 +265,8 @@ HWY_EXPORT(AddLogOddsKernel);
 HWY_EXPORT(AddSharesKernel);
 HWY_EXPORT(AddRogersWeightsKernel);
 
-void AddCounters(std::span<const Voter> voters, std::span<double> sums) {
-  HWY_DYNAMIC_DISPATCH(AddCountersKernel)(voters, sums);
+void AddCounters(std::span<const Voter> voters, double cap, std::span<double> sums) {
+  HWY_DYNAMIC_DISPATCH(AddCountersKernel)(voters, cap, sums);
 }
 
 void AddLogOdds(std::span<const Voter> voters, std::span<double> sums) {

@@ -20,8 +20,8 @@ struct Voter {
 // Rogers' weight grows without bound as r nears 1.
 inline constexpr double kMaxInformativeShare = 0.999;
 
-// The counter.
-void AddCounters(std::span<const Voter> voters, std::span<double> sums);
+// The counter, times min(1, cap / writes).
+void AddCounters(std::span<const Voter> voters, double cap, std::span<double> sums);
 
 // logit((ones + density / 2) / (writes + 1 / 2)).
 void AddLogOdds(std::span<const Voter> voters, std::span<double> sums);

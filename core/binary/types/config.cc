@@ -31,6 +31,10 @@ absl::Status CheckRange(absl::string_view field, std::optional<uint64_t> value, 
 }
 
 absl::Status CheckCombination(const BinaryOptions& options, bool has_patterns) {
+  if (options.addresses == AddressKind::kGrown && !options.FixedSetting().empty()) {
+    return Invalid("%s describes a fixed memory, and grown addresses a growing one; give one",
+                   options.FixedSetting());
+  }
   if (options.radius && options.nearest) {
     return Invalid("radius and nearest are two ways to select locations; give one");
   }
@@ -134,6 +138,21 @@ absl::Status ResolveSelection(const BinaryOptions& options, uint64_t patterns,
 
 }  // namespace
 
+absl::string_view BinaryOptions::FixedSetting() const {
+  const std::pair<bool, absl::string_view> settings[] = {
+      {addresses.value_or(AddressKind::kGrown) != AddressKind::kGrown, "addresses"},
+      {locations.has_value(), "locations"},
+      {radius.has_value(), "radius"},
+      {nearest.has_value(), "nearest"},
+      {seed.has_value(), "seed"},
+      {writes == WriteMode::kCorrect, "write_mode"},
+      {evolve, "evolve"}};
+  for (const auto& [is_set, name] : settings) {
+    if (is_set) return name;
+  }
+  return "";
+}
+
 absl::StatusOr<BinaryConfig> BinaryConfig::Resolve(const BinaryOptions& options,
                                                    uint64_t patterns) {
   SDM_RETURN_IF_ERROR(CheckRange("address_bits", options.address_bits, 1, kMaxBits));
@@ -143,6 +162,12 @@ absl::StatusOr<BinaryConfig> BinaryConfig::Resolve(const BinaryOptions& options,
   SDM_RETURN_IF_ERROR(
       CheckRange("pattern_radius", options.pattern_radius, 0, options.address_bits / 2));
   SDM_RETURN_IF_ERROR(CheckCombination(options, patterns > 0));
+  if (options.addresses == AddressKind::kGrown) {
+    return BinaryConfig{.address_bits = options.address_bits,
+                        .data_bits = options.data_bits.value_or(options.address_bits),
+                        .expected_items = options.expected_items.value_or(0),
+                        .addresses = AddressKind::kGrown};
+  }
   const uint64_t locations = options.locations.value_or(DefaultLocations(options, patterns));
   SDM_RETURN_IF_ERROR(CheckRange("locations", locations, 1, kMaxLocations));
 
@@ -152,7 +177,7 @@ absl::StatusOr<BinaryConfig> BinaryConfig::Resolve(const BinaryOptions& options,
       .locations = static_cast<uint32_t>(locations),
       .expected_items = options.expected_items.value_or(
           patterns > 0 ? patterns : std::max<uint64_t>(1, locations / kLocationsPerItem)),
-      .seed = options.seed,
+      .seed = options.seed.value_or(0),
       .writes = options.writes,
       .evolve = options.evolve,
   };
@@ -190,23 +215,38 @@ uint64_t BinaryConfig::EstimatedCapacity() const {
 }
 
 uint32_t BinaryConfig::MaxWriteRows() const {
+  if (grows()) return kMaxBatchRows;
   constexpr double kMaxSelectionsPerWrite = 1 << 23;
   const double rows = kMaxSelectionsPerWrite / ExpectedSelected().value_or(locations);
   return static_cast<uint32_t>(std::clamp<double>(rows, 1, kMaxBatchRows));
 }
 
 absl::Status BinaryConfig::Check() const {
-  const auto within = [](uint64_t value, uint64_t max) { return value >= 1 && value <= max; };
-  if (!within(address_bits, kMaxBits) || !within(data_bits, kMaxBits) ||
-      !within(locations, kMaxLocations) || !within(expected_items, kMaxLocations) ||
-      radius >= address_bits || nearest > locations) {
-    return Invalid("a size is out of range");
-  }
-  if (evolve &&
-      (nearest == 0 || addresses == AddressKind::kGenerated || writes == WriteMode::kCorrect)) {
-    return Invalid("the settings do not combine");
+  SDM_RETURN_IF_ERROR(CheckRange("address_bits", address_bits, 1, kMaxBits));
+  SDM_RETURN_IF_ERROR(CheckRange("data_bits", data_bits, 1, kMaxBits));
+  if (grows()) return absl::OkStatus();
+  SDM_RETURN_IF_ERROR(CheckRange("locations", locations, 1, kMaxLocations));
+  SDM_RETURN_IF_ERROR(CheckRange("expected_items", expected_items, 1, kMaxLocations));
+  SDM_RETURN_IF_ERROR(CheckRange("radius", radius, 0, address_bits - 1));
+  SDM_RETURN_IF_ERROR(CheckRange("nearest", nearest, evolve ? 1 : 0, locations));
+  if (evolve && (addresses == AddressKind::kGenerated || writes == WriteMode::kCorrect)) {
+    return Invalid("evolve goes with neither generated addresses nor correcting writes");
   }
   return absl::OkStatus();
+}
+
+absl::Status NeedsFixedMemoryError(absl::string_view what) {
+  return Invalid(
+      "%s needs a fixed memory, and this one grows; create one with --addresses generated or with "
+      "--patterns",
+      what);
+}
+
+absl::Status NeedsGrowingMemoryError(absl::string_view what) {
+  return Invalid(
+      "%s needs a growing memory, and this one is fixed and blends its rows; create one with "
+      "--addresses grown",
+      what);
 }
 
 }  // namespace sdm

@@ -1,6 +1,7 @@
 #include "core/binary/types/packed_rows.h"
 
 #include <bit>
+#include <cstring>
 
 #include "absl/strings/str_format.h"
 
@@ -10,6 +11,19 @@ size_t CountOnes(PackedRow row) {
   size_t ones = 0;
   for (const uint8_t byte : row) ones += std::popcount(byte);
   return ones;
+}
+
+void ToWords(PackedRow row, std::span<uint64_t> words) {
+  words.back() = 0;
+  std::memcpy(words.data(), row.data(), row.size());
+}
+
+void KnownWords(const Cue& cue, size_t bits, std::span<uint64_t> words) {
+  if (!cue.known.empty()) return ToWords(cue.known, words);
+  words.back() = 0;
+  auto* bytes = reinterpret_cast<uint8_t*>(words.data());
+  std::memset(bytes, 0xff, bits / 8);
+  if (bits % 8 != 0) bytes[bits / 8] = static_cast<uint8_t>(0xff00 >> (bits % 8));
 }
 
 absl::StatusOr<PackedRows> PackedRows::Check(absl::string_view bytes, size_t width,

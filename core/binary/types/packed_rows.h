@@ -20,7 +20,25 @@ inline void SetBitIf(bool condition, std::span<uint8_t> row, size_t bit) {
   row[bit / 8] |= static_cast<int>(condition) << (7 - bit % 8);
 }
 
+inline absl::string_view AsText(PackedRow row) {
+  return {reinterpret_cast<const char*>(row.data()), row.size()};
+}
+
 size_t CountOnes(PackedRow row);
+
+// An address to look up. Where `known` is not empty, only its one bits count towards a distance.
+struct Cue {
+  PackedRow bits;
+  PackedRow known;
+
+  bool Knows(size_t bit) const { return known.empty() || GetBit(known, bit); }
+};
+
+// A row can also be held as words: its packed bytes, and then zeros.
+constexpr size_t WordsFor(size_t bits) { return (bits + 63) / 64; }
+void ToWords(PackedRow row, std::span<uint64_t> words);
+// Ones for the known bits of a cue that is `bits` wide.
+void KnownWords(const Cue& cue, size_t bits, std::span<uint64_t> words);
 
 // A batch of packed rows, one after another. A view: the bytes must outlive it.
 class PackedRows {
@@ -36,6 +54,12 @@ class PackedRows {
   bool empty() const { return size_ == 0; }
   PackedRow operator[](size_t row) const {
     return {bytes_ + row * PackedBytes(width_), PackedBytes(width_)};
+  }
+  PackedRows Slice(size_t first, size_t count) const {
+    PackedRows rows = *this;
+    rows.bytes_ += first * PackedBytes(width_);
+    rows.size_ = count;
+    return rows;
   }
 
  private:

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/random_id.h"
-#include "server/binary/binary_model.h"
+#include "server/binary/fixed_model.h"
 #include "server/process/logging.h"
 #include "server/storage/chunks.h"
 #include "server/storage/data_directory.h"
@@ -111,7 +111,7 @@ absl::StatusOr<MemoryState> Replicas::Read(const wire::Entry& entry, SnapshotRea
   if (!entry.split()) return reader.ReadState(header, host_);
   const Share share{members_.self().shard(), members_.shards()};
   return reader.ReadState(header, host_, [&](const Kind& /*kind*/, StateReader& in) {
-    return BinaryModel::LoadPart(in, header.kind_version, share, host_.pool);
+    return FixedModel::LoadPart(in, header.kind_version, share, host_.pool);
   });
 }
 

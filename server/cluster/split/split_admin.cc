@@ -29,69 +29,44 @@ absl::Status WriteSnapshot(const SnapshotHeader& header, const RequestWindow& re
   return frames.Finish();
 }
 
-template <typename Request>
-absl::Status CreateSplit(const Node& node, Call& call, const Request& request,
-                         const BinaryConfig& config, absl::string_view patterns,
+absl::Status CreateSplit(const Node& node, Call& call, const BinaryCreation& creation,
                          v1::BinaryMemory& created) {
-  SDM_ASSIGN_OR_RETURN(const PackedRows rows,
-                       PackedRows::Check(patterns, config.address_bits, "patterns"));
+  const BinaryConfig& config = creation.config;
+  const Call::NewMemory& request = creation.memory;
   DescribeConfig(config, created);
   v1::Memory& memory = *created.mutable_memory();
-  if (request.validate_only()) {
+  if (request.validate_only) {
     size_t bytes = 0;  // In the end the last part's, which has the most blocks.
     for (uint32_t shard = 0; shard < node.shards(); ++shard) {
       bytes = BinaryMemory::BaseBytes(config.Narrowed(RangeOfPart(config, shard, node.shards()))) +
               MemoryState::kOverheadBytes;
       memory.set_ram_bytes(memory.ram_bytes() + bytes);
     }
-    memory.set_name(request.name());
+    memory.set_name(std::string(request.name));
     memory.set_kind(std::string(kBinaryKind.name));
-    return call.registry().CheckCreate(request.name(), bytes);
+    return call.registry().CheckCreate(request.name, bytes);
   }
-  const RequestKey key = NewBinaryMemory(request, config, patterns).Key();
   const auto install = [&](wire::Entry& entry) {
     Place(node, kBinaryKind.name, 0, /*split=*/true, entry);
     return Distribute(node, entry, [&](ByteSink& sink) {
       return WriteSnapshot({IdentityOf(entry), kBinaryKind.version, 0, absl::Now()}, {}, sink,
                            [&](StateWriter& out) {
                              BinarySettings{config}.Save(out);
-                             return SaveNewMemory(config, rows, call.pool(), out);
+                             return SaveNewMemory(config, creation.rows(), call.pool(), out);
                            });
     });
   };
-  SDM_ASSIGN_OR_RETURN(const wire::Entry entry, CreateEntry(node, request.name(), key, install));
+  SDM_ASSIGN_OR_RETURN(const wire::Entry entry,
+                       CreateEntry(node, request.name, request.Key(), install));
   return DescribeAcrossShards(node, entry, memory);
 }
 
-// Nothing for settings that are invalid, which the ordinary route refuses.
-std::optional<BinaryConfig> SplitConfig(const Node& node, const v1::BinaryConfig& asked,
-                                        uint64_t patterns) {
-  const absl::StatusOr<BinaryOptions> options = ToOptions(asked);
-  if (!options.ok()) return std::nullopt;
-  const absl::StatusOr<BinaryConfig> config = BinaryConfig::Resolve(*options, patterns);
-  return config.ok() && CanSplit(*config, node.shards()) ? std::optional(*config) : std::nullopt;
-}
-
-absl::Status CreateBinaryMemory(const Node& node, Call& call,
-                                const v1::CreateBinaryMemoryRequest& request,
-                                v1::CreateBinaryMemoryResponse& response) {
-  const std::optional<BinaryConfig> config = SplitConfig(node, request.config(), 0);
-  if (!config) return node.ServeOrdinarily(call, request, response);
-  return CreateSplit(node, call, request, *config, "", *response.mutable_binary_memory());
-}
-
-absl::Status CreateSeededMemory(const Node& node, Call& call,
-                                const v1::CreateSeededMemoryRequest& request,
-                                v1::CreateSeededMemoryResponse& response) {
-  const std::optional<BinaryConfig> config =
-      SplitConfig(node, request.config(), request.pattern_count());
-  if (!config || request.pattern_count() == 0) return node.ServeOrdinarily(call, request, response);
-  Reservation upload(node.host.budget);
-  std::string patterns;
-  if (!request.validate_only()) {
-    SDM_ASSIGN_OR_RETURN(patterns, ReceivePatterns(call, request, *config, upload));
-  }
-  return CreateSplit(node, call, request, *config, patterns, *response.mutable_binary_memory());
+template <typename Request, typename Response>
+absl::Status Create(const Node& node, Call& call, const Request& request, Response& response) {
+  SDM_ASSIGN_OR_RETURN(const BinaryCreation creation, BinaryCreation::Receive(call, request));
+  v1::BinaryMemory& created = *response.mutable_binary_memory();
+  return CanSplit(creation.config, node.shards()) ? CreateSplit(node, call, creation, created)
+                                                  : creation.CreateWhole(call, created);
 }
 
 // Only the backup's settings tell who will hold it, so the bytes up to there are kept and sent
@@ -133,8 +108,9 @@ absl::Status RestoreMemory(const Node& node, Call& call, const v1::RestoreMemory
       }
     });
   };
-  SDM_ASSIGN_OR_RETURN(const wire::Entry entry,
-                       CreateEntry(node, request.name(), KeyOf(request, header), install));
+  SDM_ASSIGN_OR_RETURN(
+      const wire::Entry entry,
+      CreateEntry(node, request.name(), KeyOf(request, header), install, IfTakenOf(request)));
   return DescribeAcrossShards(node, entry, *response.mutable_memory());
 }
 
@@ -224,8 +200,10 @@ absl::Status CloneMemory(const Node& node, Call& call, const v1::CloneMemoryRequ
 }  // namespace
 
 void AddSplitAdminRoutes(NodeRoutes& routes) {
-  routes.Add(routes.creating, CreateBinaryMemory);
-  routes.Add(routes.creating, CreateSeededMemory);
+  routes.Add(routes.creating,
+             Create<v1::CreateBinaryMemoryRequest, v1::CreateBinaryMemoryResponse>);
+  routes.Add(routes.creating,
+             Create<v1::CreateSeededMemoryRequest, v1::CreateSeededMemoryResponse>);
   routes.Add(routes.creating, RestoreMemory);
   routes.Add(routes.split, BackupMemory);
   routes.Add(routes.split, CloneMemory);

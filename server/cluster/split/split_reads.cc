@@ -3,6 +3,7 @@
 #include "core/binary/parts.h"
 #include "server/binary/binary_messages.h"
 #include "server/binary/binary_steps.h"
+#include "server/binary/fixed_model.h"
 #include "server/cluster/split/panel.h"
 #include "server/cluster/split/split_routes.h"
 
@@ -19,10 +20,11 @@ absl::Status WithPanel(const Node& node, Call& call, const std::shared_ptr<Repli
 }
 
 absl::StatusOr<std::vector<Tally>> CollectVotes(Panel& panel, const v1::ReadRequest& options,
-                                                std::span<const Cue> cues) {
+                                                std::span<const Cue> cues, VoteRule rule) {
   wire::Question question;
   wire::Question::Vote& vote = *question.mutable_vote();
   *vote.mutable_read() = options;
+  vote.set_cap(rule.cap);
   for (const Cue& cue : cues) {
     vote.add_cues(cue.bits.data(), cue.bits.size());
     vote.add_known()->assign(cue.known.begin(), cue.known.end());
@@ -36,6 +38,7 @@ absl::StatusOr<std::vector<Tally>> CollectVotes(Panel& panel, const v1::ReadRequ
       const wire::Answer::Tally& part = answer.tallies(i);
       Tally tally{part.voters(),
                   {part.sums().begin(), part.sums().end()},
+                  {part.unwritten(), part.weights(), part.capped_writes()},
                   {part.probabilities().begin(), part.probabilities().end()},
                   {part.selected().begin(), part.selected().end()}};
       if (&answer == answers.data()) {
@@ -48,33 +51,57 @@ absl::StatusOr<std::vector<Tally>> CollectVotes(Panel& panel, const v1::ReadRequ
   return totals;
 }
 
+absl::StatusOr<Background> CollectBackground(Panel& panel) {
+  wire::Question question;
+  question.set_background(true);
+  SDM_ASSIGN_OR_RETURN(const std::vector<wire::Answer> answers, panel.Ask(question));
+  Background all;
+  for (const wire::Answer& answer : answers) {
+    if (!answer.has_background()) return absl::UnavailableError("a shard runs an older release");
+    const wire::Answer::Background& part = answer.background();
+    all += {part.locations(),
+            {part.locations_by_writes().begin(), part.locations_by_writes().end()},
+            {part.scaled_counters().begin(), part.scaled_counters().end()},
+            part.selected_share()};
+  }
+  return all;
+}
+
 absl::Status Read(const Node& node, Call& call, const v1::ReadRequest& request,
                   v1::ReadResponse& response) {
   SDM_ASSIGN_OR_RETURN(const auto own, FindPart(node, call, request.name(), request.memory_id()));
   const BinaryMemory& part = FixedSideOf(*own);
-  SDM_ASSIGN_OR_RETURN(
-      const PackedRows cues,
-      PackedRows::Check(request.addresses(), part.config().address_bits, "addresses"));
-  SDM_ASSIGN_OR_RETURN(const RecallOptions options, ToRecallOptions(request, part.config()));
-  SDM_RETURN_IF_ERROR(CheckReplySize(request, part, cues.size()));
+  SDM_ASSIGN_OR_RETURN(const ParsedRead read,
+                       ParsedRead::From(call, request, *own->memory()->Read<FixedModel>()));
   v1::ReadRequest without_rows = request;
   without_rows.clear_addresses();
   without_rows.clear_mask();
   // A part's sums and probabilities then fill half a message at most.
   const size_t cues_per_poll = (2 << 20) / (2 * sizeof(double) * part.config().data_bits);
   return WithPanel(node, call, own, [&](Panel& panel) -> absl::Status {
-    const auto poll = [&](std::span<const Cue> current) {
-      return CollectVotes(panel, without_rows, current);
+    Background background;
+    if (RuleFor(part.config(), read.options) == ReadRule::kCentred) {
+      SDM_ASSIGN_OR_RETURN(background, CollectBackground(panel));
+    }
+    const auto poll = [&](std::span<const Cue> current, VoteRule rule) {
+      return CollectVotes(panel, without_rows, current, rule);
     };
-    SDM_ASSIGN_OR_RETURN(const auto results, RecallAcrossParts(part, cues, options, cues_per_poll,
-                                                               poll, call.cancelled()));
-    DescribeRecall(results, options.with_selected, response);
+    SDM_ASSIGN_OR_RETURN(const auto results,
+                         RecallAcrossParts(part, read.cues, read.options, background, cues_per_poll,
+                                           poll, call.cancelled()));
+    DescribeRecall(results, read.options.with_selected, response);
     return absl::OkStatus();
   });
 }
 
+absl::Status Write(const Node& node, Call& call, const v1::WriteRequest& request,
+                   v1::WriteResponse& response) {
+  return WriteAndReadBack(call, request, std::bind_front(Read, std::cref(node), std::ref(call)),
+                          response);
+}
+
 struct Summary {
-  WriteTotals totals;  // Without `ones`.
+  WriteTotals totals;
   Usage usage;
   uint32_t counter_bytes = 0;
   uint64_t position = 0;
@@ -87,7 +114,10 @@ absl::Status Summarize(Panel& panel, Summary& all) {
   all = {.position = panel.position()};
   for (const wire::Answer& answer : answers) {
     const wire::Answer::Summary& part = answer.summary();
-    all.totals = {part.rows(), part.unstored_rows(), all.totals.selections + part.selections()};
+    all.totals = {part.rows(),
+                  part.unstored_rows(),
+                  all.totals.selections + part.selections(),
+                  {part.ones().begin(), part.ones().end()}};
     all.usage += {part.used_locations(), part.writes(), part.squared_writes(), part.most_writes()};
     all.counter_bytes = std::max(all.counter_bytes, part.counter_bytes());
   }
@@ -162,6 +192,10 @@ absl::Status ExportBinaryMemory(const Node& node, Call& call,
             answer, Panel(node, own, summary.position, call.cancelled()).AskOne(shard, question));
         return answer.position() == summary.position ? absl::OkStatus() : ExportInterruptedError();
       }));
+      if (shard == 0 && first == 0) {
+        *answer.mutable_locations()->mutable_header() =
+            ExportHeader(FixedSideOf(*own).config(), summary.totals);
+      }
       SDM_RETURN_IF_ERROR(call.Send(answer.locations()));
     }
   }
@@ -172,6 +206,7 @@ absl::Status ExportBinaryMemory(const Node& node, Call& call,
 
 void AddSplitReadRoutes(NodeRoutes& routes) {
   routes.Add(routes.split, Read);
+  routes.Add(routes.split, Write);
   routes.Add(routes.split, GetBinaryMemory);
   routes.Add(routes.split, GetBinaryStats);
   routes.Add(routes.split, ListInformativeLocations);

@@ -5,8 +5,7 @@
 #include "common/random_id.h"
 #include "core/binary/parts.h"
 #include "server/binary/binary_messages.h"
-#include "server/binary/binary_model.h"
-#include "server/binary/binary_steps.h"
+#include "server/binary/fixed_model.h"
 #include "server/cluster/split/split_routes.h"
 
 namespace sdm::server::cluster {
@@ -28,9 +27,17 @@ absl::Status Vote(const BinaryMemory& part, const wire::Question::Vote& vote,
     if (i >= vote.known_size() || vote.known(i).empty()) continue;
     SDM_ASSIGN_OR_RETURN(cues[i].known, AddressIn(vote.known(i), part));
   }
-  for (const Tally& tally : TallyPart(part, cues, options)) {
+  VoteRule rule{RuleFor(part.config(), options)};
+  // An older asker knows no centring, and would take these for whole sums.
+  if (rule.rule == ReadRule::kCentred && !vote.has_cap())
+    return absl::UnavailableError("it runs a newer release");
+  if (vote.has_cap()) rule.cap = vote.cap();
+  for (const Tally& tally : TallyPart(part, cues, options, rule)) {
     wire::Answer::Tally& out = *answer.add_tallies();
     out.set_voters(tally.voters);
+    out.set_unwritten(tally.load.unwritten);
+    out.set_weights(tally.load.weights);
+    out.set_capped_writes(tally.load.capped_writes);
     out.mutable_sums()->Add(tally.sums.begin(), tally.sums.end());
     out.mutable_probabilities()->Add(tally.probabilities.begin(), tally.probabilities.end());
     out.mutable_selected()->Add(tally.selected.begin(), tally.selected.end());
@@ -42,12 +49,22 @@ void Summarize(const BinaryMemory& part, wire::Answer::Summary& out) {
   out.set_rows(part.totals().rows);
   out.set_unstored_rows(part.totals().unstored_rows);
   out.set_selections(part.totals().selections);
+  out.mutable_ones()->Add(part.totals().ones.begin(), part.totals().ones.end());
   const Usage usage = MeasureUsage(part.counters());
   out.set_used_locations(usage.used_locations);
   out.set_writes(usage.writes);
   out.set_squared_writes(usage.squared_writes);
   out.set_most_writes(usage.most_writes);
   out.set_counter_bytes(WidestCounterBytes(part));
+}
+
+void DescribeBackground(const Background& background, wire::Answer::Background& out) {
+  out.set_locations(background.locations);
+  out.set_selected_share(background.selected_share);
+  out.mutable_locations_by_writes()->insert(background.locations_by_writes.begin(),
+                                            background.locations_by_writes.end());
+  out.mutable_scaled_counters()->Add(background.scaled_counters.begin(),
+                                     background.scaled_counters.end());
 }
 
 // A save has fixed its position by the time that it writes.
@@ -93,7 +110,7 @@ absl::Status Sift(const Node& node, Call& /*call*/, const wire::SiftRequest& req
 }  // namespace
 
 const BinaryMemory& FixedSideOf(const Replica& replica) {
-  return replica.memory()->Read<BinaryModel>()->memory();
+  return replica.memory()->Read<FixedModel>()->memory();
 }
 
 absl::Status Witness::Answer(const wire::Question& question, wire::Answer& answer) {
@@ -110,18 +127,19 @@ absl::Status Witness::Answer(const wire::Question& question, wire::Answer& answe
   SDM_RETURN_IF_ERROR(replica_->CatchUp(question.position()));
   if (question.save()) return Save();
 
-  const auto model = replica_->memory()->Read<BinaryModel>();
+  const auto model = replica_->memory()->Read<FixedModel>();
   answer.set_position(model.position());
   if (answer.position() != question.position()) return absl::OkStatus();
   const BinaryMemory& part = model->memory();
   if (question.has_vote()) return Vote(part, question.vote(), answer);
   if (question.has_informative()) {
-    return FindInformativeLocations(part, question.informative(), *answer.mutable_informative());
+    return model->ListInformative(question.informative(), *answer.mutable_informative());
   }
+  if (question.background()) DescribeBackground(part.background(), *answer.mutable_background());
   if (question.summary()) Summarize(part, *answer.mutable_summary());
   if (question.has_locations() && question.locations().first() < part.range().count) {
     answer.mutable_locations()->set_counter_bytes(question.locations().counter_bytes());
-    ExportLocations(part, question.locations().first(), *answer.mutable_locations());
+    model->Export(question.locations().first(), *answer.mutable_locations());
   }
   return absl::OkStatus();
 }

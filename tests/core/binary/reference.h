@@ -64,6 +64,7 @@ class Reference {
   }
 
   std::vector<double> Sums(const Bits& cue, ReadRule rule) const {
+    if (rule == ReadRule::kCentred) return CentredSums(cue);
     std::vector<double> sums(config_.data_bits);
     for (const uint32_t i : Written(cue)) {
       const auto n = static_cast<double>(writes_[i]);
@@ -99,6 +100,60 @@ class Reference {
   }
 
  private:
+  // For a memory so small that the sample is all of it.
+  std::vector<double> CentredSums(const Bits& cue) const {
+    const size_t bits = config_.data_bits;
+    std::vector<double> written;
+    std::vector<double> mean(bits);
+    double scale = 0;
+    for (uint32_t i = 0; i < config_.locations; ++i) {
+      if (writes_[i] == 0) continue;
+      const double n = written.emplace_back(writes_[i]);
+      const double factor = std::floor((1 << 20) / n);
+      for (size_t j = 0; j < bits; ++j) mean[j] += factor * static_cast<double>(counters_[i][j]);
+      scale += factor * n;
+    }
+    for (double& value : mean) value /= std::max(1.0, scale);
+    std::ranges::sort(written);
+    const auto quantile = [&](double share) {
+      return written[static_cast<size_t>(std::ceil(share * std::ssize(written))) - 1];
+    };
+    const double cap = 2 * quantile(0.5) + 1;
+    const double top =
+        1 - std::clamp(2 * config_.ExpectedSelected().value() / std::ssize(written), 0.01, 0.5);
+    double load = 0;
+    double first_moment = 0;
+    double second_moment = 0;
+    for (const double n : written) {
+      load += std::min(n, cap) / config_.locations;
+      first_moment += std::min(n, quantile(top) + 1);
+      second_moment += std::pow(std::min(n, quantile(top) + 1), 2);
+    }
+    const double crowding =
+        std::max(0.0, second_moment / first_moment - 1 - first_moment / config_.locations);
+
+    std::vector<double> sums(bits);
+    double weights = 0;
+    double most = 0;
+    for (const uint32_t i : Written(cue)) {
+      const double weight = std::min(1.0, cap / static_cast<double>(writes_[i]));
+      for (size_t j = 0; j < bits; ++j) sums[j] += weight * static_cast<double>(counters_[i][j]);
+      weights += weight;
+      most += 0.92 * weight * static_cast<double>(writes_[i]);
+    }
+    const double even =
+        std::min(most, load * (weights + std::ssize(Select(cue)) - std::ssize(Written(cue))));
+    const double all = std::accumulate(mean.begin(), mean.end(), 0.0);
+    for (size_t j = 0; j < bits; ++j) {
+      const double others = bits == 1 ? 0 : (all - mean[j]) / (bits - 1.0);
+      const double shared = others * mean[j] <= 0                  ? 0
+                            : std::abs(others) < std::abs(mean[j]) ? others
+                                                                   : mean[j];
+      sums[j] -= even * mean[j] + std::min(most - even, weights * crowding) * shared;
+    }
+    return sums;
+  }
+
   static double Logit(double p) { return std::log(p / (1 - p)); }
   double Ones(uint32_t i, size_t j) const {
     return static_cast<double>(writes_[i] + counters_[i][j]) / 2;

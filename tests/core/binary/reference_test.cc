@@ -2,9 +2,12 @@
 
 #include "tests/core/binary/reference.h"
 
-#include "core/base/instruction_set.h"
+#include "common/binary_limits.h"
+#include "core/binary/kernels/batch_scan.h"
+#include "core/binary/parts.h"
 #include "core/binary/types/binomial.h"
 #include "gtest/gtest.h"
+#include "tests/core/instruction_sets.h"
 
 namespace sdm::test {
 namespace {
@@ -16,16 +19,16 @@ std::vector<uint32_t> Widths() {
   return widths;
 }
 
-template <typename Body>
-void ForEachInstructionSet(const Body& body) {
-  const std::vector<std::string> sets = AvailableInstructionSets();
-  for (const std::string& set : sets) {
-    SCOPED_TRACE(set);
-    ASSERT_TRUE(UseInstructionSet(set).ok());
-    ASSERT_EQ(CurrentInstructionSet(), set);
-    body();
+std::vector<Hit> ScanAsBatch(const BinaryMemory& memory, const Cue& cue, int radius) {
+  const size_t locations = memory.config().locations;
+  const SlicedTable table = *memory.addresses().table();
+  const auto scan = BatchScan::Create(memory.config().address_bits, {&cue, 1}, 0);
+  Search search{.radius = radius};
+  for (size_t at = 0; at < locations; at += kLineLocations) {
+    scan->ScanSlices({table.lines + at / kLineLocations, table.slice_step}, at,
+                     std::min(kLineLocations, locations - at), {&search, 1});
   }
-  ASSERT_TRUE(UseInstructionSet(sets.front()).ok());
+  return search.hits;
 }
 
 void ExpectScansMatch(AddressKind kind) {
@@ -41,9 +44,6 @@ void ExpectScansMatch(AddressKind kind) {
                               .addresses = kind};
     const auto memory = BinaryMemory::Create(config, SharedPool()).value();
     const Reference reference(*memory);
-    Stretch whole{.last = BlocksFor(locations)};
-    Stretch gathered = whole;
-    memory->addresses().Gather(gathered);
 
     // A cue at or opposite a location's own address takes the transform out of 8 bits.
     const Bits own = AddressOf(*memory, random.Below(locations));
@@ -61,12 +61,12 @@ void ExpectScansMatch(AddressKind kind) {
       const Cue cue{packed.view()[0], masked ? packed.view()[1] : PackedRow()};
       const std::unique_ptr<Probe> probe = memory->addresses().MakeProbe(cue);
       ForEachInstructionSet([&] {
-        for (const Stretch* stretch : {&whole, &gathered}) {
-          std::vector<Hit> hits;
-          probe->Scan(*stretch, radius, hits);
-          std::erase_if(hits, [&](const Hit& hit) { return hit.location >= locations; });
-          ASSERT_TRUE(hits == expected) << "cue " << i;
-        }
+        Search search{.radius = radius};
+        probe->Scan(0, BlocksFor(locations), search);
+        std::erase_if(search.hits, [&](const Hit& hit) { return hit.location >= locations; });
+        ASSERT_TRUE(search.hits == expected) << "cue " << i;
+        if (kind == AddressKind::kGenerated) return;
+        ASSERT_TRUE(ScanAsBatch(*memory, cue, radius) == expected) << "cue " << i;
       });
     }
     if (testing::Test::HasFailure()) return;
@@ -96,8 +96,10 @@ void ExpectClose(const std::vector<double>& actual, const std::vector<double>& e
 }
 
 void ExpectSameReads(const BinaryMemory& memory, const Reference& reference, const Bits& cue) {
-  const std::pair<ReadRule, double> tolerances[] = {
-      {ReadRule::kSum, 0}, {ReadRule::kRogers, 1e-4}, {ReadRule::kLogOdds, 1e-4}};
+  const std::pair<ReadRule, double> tolerances[] = {{ReadRule::kSum, 0},
+                                                    {ReadRule::kRogers, 1e-4},
+                                                    {ReadRule::kLogOdds, 1e-4},
+                                                    {ReadRule::kCentred, 1e-6}};
   const std::vector<double> probabilities = reference.Probabilities(cue);
   const std::vector<uint32_t> selected = reference.Select(cue);
   for (const auto& rule_and_tolerance : tolerances) {
@@ -144,6 +146,53 @@ TEST(Counters, AndEveryReadRuleEqualTheReferenceAtEveryDataWidth) {
   }
 }
 
+TEST(Counters, AWeightEqualsSoManyWrites) {
+  Random random(9, 0);
+  const Rows addresses = RandomRows(40, 64, random);
+  const Rows data = RandomRows(40, 70, random, 0.3);
+  const Packed at(addresses);
+  const Packed values(data);
+  std::vector<uint32_t> weights = {1, 127, 128, 40'000, kMaxWeight, kMaxWeight, kMaxWeight};
+  while (weights.size() < data.size()) weights.push_back(1 + random.Below(9));
+  ForEachInstructionSet([&] {
+    const auto memory =
+        MakeMemory({.address_bits = 64, .data_bits = 70, .locations = 300, .nearest = 90});
+    Reference reference(*memory);
+    for (size_t i = 0; i < data.size(); ++i) reference.Write(addresses[i], data[i], weights[i]);
+    const WritePlan plan = memory->PlanWrite({at.view(), values.view(), weights}, 0).value();
+    memory->Apply(plan);
+    ExpectSameCounters(*memory, reference);
+    EXPECT_LE(memory->counters().wide_bytes(), plan.growth_bytes);
+    ExpectClose(Read(*memory, {addresses[9]}, {.with_sums = true})[0].sums,
+                reference.Sums(addresses[9], ReadRule::kCentred), 1e-3);
+  });
+}
+
+TEST(Background, OfALargeMemoryEqualsThatOfItsPartsLoadedAnew) {
+  Random random(10, 0);
+  const auto memory = MakeMemory({.address_bits = 70, .locations = 70'000, .radius = 24});
+  const Rows items = RandomRows(300, 70, random, 0.3);
+  Write(*memory, items, items, 7);
+  Write(*memory, Rows(200, items[0]), Rows(200, items[1]));
+  StringSink saved;
+  StateWriter out(saved);
+  memory->BeginSave(out)();
+  Background joined;
+  for (uint32_t part = 0; part < 3; ++part) {
+    StringSource source(saved.bytes());
+    StateReader in(source);
+    joined += BinaryMemory::Load(in, memory->config(), memory->range(),
+                                 RangeOfPart(memory->config(), part, 3), SharedPool())
+                  .value()
+                  ->background();
+  }
+  const Background& kept = memory->background();
+  EXPECT_LT(kept.locations, 8192);
+  EXPECT_EQ(joined.locations, kept.locations);
+  EXPECT_EQ(joined.locations_by_writes, kept.locations_by_writes);
+  EXPECT_EQ(joined.scaled_counters, kept.scaled_counters);
+}
+
 TEST(Counters, SumHundredsOfFullRowsWithoutOverflow) {
   Random random(3, 0);
   const auto memory = MakeMemory({.address_bits = 64, .locations = 700, .nearest = 600});
@@ -169,7 +218,8 @@ TEST(Counters, GiveTheSameSumsWhenSeveralThreadsShareOneRead) {
     ThreadPool pool(threads);
     const auto memory = MakeMemory(options, pool);
     Write(*memory, addresses, data);
-    const std::vector<double> sums = Read(*memory, {addresses[0]}, {.with_sums = true})[0].sums;
+    const std::vector<double> sums =
+        Read(*memory, {addresses[0]}, {.rule = ReadRule::kLogOdds, .with_sums = true})[0].sums;
     ExpectClose(sums, expected, 1e-4);
     if (first_sums.empty()) first_sums = sums;
     EXPECT_TRUE(sums == first_sums);
@@ -226,7 +276,7 @@ TEST(Memory, CorrectingWritesEqualTheReference) {
 
 TEST(Memory, RemembersTheBalanceOfAHundredThousandWritesAndTheirComplements) {
   Random random(7, 0);
-  const auto memory = MakeMemory({.address_bits = 256, .locations = 10'000, .expected_items = 100});
+  const auto memory = MakeMemory({.address_bits = 256, .locations = 8000, .expected_items = 100});
   Reference reference(*memory);
   const Rows others = RandomRows(100, 256, random);
   Write(*memory, others, others);

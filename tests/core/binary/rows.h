@@ -90,17 +90,19 @@ inline void Write(BinaryMemory& memory, const Rows& addresses, const Rows& data,
     const size_t last = std::min(addresses.size(), first + batch);
     const Packed at(Rows(addresses.begin() + first, addresses.begin() + last));
     const Packed values(Rows(data.begin() + first, data.begin() + last));
-    memory.Apply(memory.PlanWrite(at.view(), values.view(), 0).value());
+    memory.Apply(memory.PlanWrite({at.view(), values.view()}, 0).value());
   }
 }
 
-inline std::vector<Recollection> Read(const BinaryMemory& memory, const Rows& cues,
-                                      const RecallOptions& options = {}) {
+template <typename Memory>
+std::vector<Recollection> Read(const Memory& memory, const Rows& cues,
+                               const RecallOptions& options = {}) {
   return Recall(memory, Packed(cues).view(), options).value();
 }
 
-inline double MeanWrongBits(const BinaryMemory& memory, const Rows& cues, const Rows& truth,
-                            const RecallOptions& options = {}) {
+template <typename Memory>
+double MeanWrongBits(const Memory& memory, const Rows& cues, const Rows& truth,
+                     const RecallOptions& options = {}) {
   const std::vector<Recollection> results = Read(memory, cues, options);
   double wrong = 0;
   for (size_t i = 0; i < truth.size(); ++i) {

@@ -110,8 +110,8 @@ TEST(WritePlan, BoundsTheGrowthAndIsZeroWithoutNeed) {
   Random random(3, 0);
   const auto memory = MakeMemory({.address_bits = 64, .locations = 500, .nearest = 10});
   const Packed hot(Rows(100, RandomRows(1, 64, random)[0]));
-  const WritePlan first = memory->PlanWrite(hot.view(), hot.view(), 0).value();
-  const WritePlan second = memory->PlanWrite(hot.view(), hot.view(), 100).value();
+  const WritePlan first = memory->PlanWrite({hot.view(), hot.view()}, 0).value();
+  const WritePlan second = memory->PlanWrite({hot.view(), hot.view()}, 100).value();
   EXPECT_EQ(first.growth_bytes, 0);
   const size_t bytes_before = memory->Bytes();
   memory->Apply(first);
@@ -159,7 +159,7 @@ TEST(Concurrency, ReadersSeeWholeBatchesAndDoNotStarveTheWriter) {
   const Packed at(addresses);
   const Packed ones(Rows(addresses.size(), Bits{1}));
   for (int batch = 0; batch < 20; ++batch) {
-    const WritePlan plan = memory->PlanWrite(at.view(), ones.view(), 0).value();
+    const WritePlan plan = memory->PlanWrite({at.view(), ones.view()}, 0).value();
     const std::lock_guard lock(mutex);
     memory->Apply(plan);
   }

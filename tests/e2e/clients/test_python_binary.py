@@ -1,5 +1,7 @@
 """The Python client's binary memory and admin calls, against a plain NumPy memory."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ DATA = random_rows(2, 1300, 13)
 
 @pytest.fixture
 def memory(client):
-    return sdm.BinaryMemory.create(client, "m", address_bits=250, expected_items=len(ITEMS))
+    return sdm.BinaryMemory.create(client, "m", address_bits=250, locations=100 * len(ITEMS))
 
 
 def test_chunked_writes_and_reads_equal_the_reference(client):
@@ -21,8 +23,9 @@ def test_chunked_writes_and_reads_equal_the_reference(client):
         client, "m", address_bits=250, data_bits=13, locations=2000, radius=np.int64(108)
     )
     steps = []
-    result = memory.write(ITEMS, DATA, passes=2, progress=lambda *step: steps.append(step))
-    assert result == sdm.WriteResult(2600, 0) and len(steps) == 6 and steps[-1] == (2600, 2600)
+    with pytest.warns(sdm.SdmWarning, match="of 48 rows checked do not read back"):
+        result = memory.write(ITEMS, DATA, passes=2, progress=lambda *step: steps.append(step))
+    assert (result.rows, result.unstored_rows, len(steps), steps[-1]) == (2600, 0, 6, (2600, 2600))
 
     exported = memory.export()
     chosen = selected(exported.addresses, ITEMS, 108)
@@ -36,6 +39,50 @@ def test_chunked_writes_and_reads_equal_the_reference(client):
     assert all(sorted(a) == list(np.flatnonzero(b)) for a, b in zip(recall.selected, chosen))
     best = memory.informative_locations(4, count=1).locations[0]
     assert best.probability == pytest.approx(0.5 + counters[best.location, 4] / best.writes / 2)
+
+
+def test_a_growing_memory_has_keys_matches_and_erasure(client):
+    memory = sdm.BinaryMemory.open_or_create(client, "m", address_bits=250)
+    keys = [f"{number:é>500}" for number in range(1200)]  # They take several calls.
+    memory.write(ITEMS[:1200], keys=pd.Series(keys))
+    memory.write(ITEMS[1200:], weights=np.full(100, 3.0))
+    recall = sdm.BinaryMemory.open_or_create(client, "m").read(damaged(ITEMS, 20), matches=2)
+    assert np.array_equal(recall.data, ITEMS) and list(recall.keys) == keys + [None] * 100
+    assert recall.familiar.all() and (recall.distances == 20).all()
+    first, second = recall.matches[5]
+    assert (first.key, first.distance) == (keys[5], 20) and np.array_equal(first.data, ITEMS[5])
+    assert second.distance > 80
+
+    memory.write(ITEMS[0], keys=7)
+    assert memory.erase(keys=[*keys, "absent"]) == sdm.EraseResult(1200, 1)
+    assert memory.erase(ITEMS[-1]) == sdm.EraseResult(1, 0)
+    one = memory.read(ITEMS[0])
+    assert (one.keys, one.distances, one.familiar) == ("7", 0, True)
+    stats = memory.stats()
+    assert (stats.locations, stats.keyed_locations, stats.writes) == (100, 1, 298)
+    for call, cause in [
+        (lambda: memory.write(ITEMS, keys=keys), "1300 addresses but 1200 keys"),
+        (lambda: memory.write(ITEMS[:2], keys=["a", None]), "key of row 1 is None"),
+        (lambda: memory.write(ITEMS[:2], keys=["a", "é" * 513]), "row 1 has 1026 bytes"),
+        (lambda: memory.write(ITEMS[:2], weights=[1, 0]), "weight of row 1 is 0"),
+        (lambda: memory.write(ITEMS[:2], weights=[1, np.nan]), "nan, not a whole number"),
+        (memory.erase, "give one of"),
+    ]:
+        with pytest.raises(sdm.InvalidArgumentError, match=cause):
+            call()
+    assert memory.stats() == stats
+
+
+@pytest.mark.parametrize("settings", [{}, {"locations": 20_000}])
+def test_an_edited_export_can_be_imported(client, settings):
+    memory = sdm.BinaryMemory.create(client, "m", address_bits=250, **settings)
+    memory.write(ITEMS[:100], weights=[10] * 100, keys=None if settings else range(100))
+    exported = memory.export()
+    decayed = dataclasses.replace(exported, counters=(exported.counters * 0.7).round())
+    again = sdm.BinaryMemory.import_(client, "decayed", decayed).export()
+    assert np.array_equal(again.counters, decayed.counters) and again.keys == exported.keys
+    with pytest.raises(sdm.InvalidArgumentError, match="not a whole number"):
+        sdm.BinaryMemory.import_(client, "n", dataclasses.replace(exported, counters=[[0.5]]))
 
 
 def test_wide_rows_stay_within_the_limits_on_messages(client):

@@ -33,7 +33,7 @@ def test_a_load_rides_out_a_crash(server, client):
             restart.start()
 
     memory = create(client)
-    memory.write(ITEMS, progress=crash)
+    memory.write(ITEMS, progress=crash, read_back=False)
     restart.join()
     assert memory.stats().writes == len(ITEMS)
 
@@ -51,7 +51,7 @@ def test_a_load_that_times_out_is_resumed_without_counting_twice(server, client)
     finally:
         server.process.send_signal(signal.SIGCONT)
     client.timeout = 60
-    memory.write(ITEMS, request_id=caught.value.request_id)
+    memory.write(ITEMS, request_id=caught.value.request_id, read_back=False)
     assert memory.stats().writes == len(ITEMS) and caught.value.rows_done == 512
 
 

@@ -1,6 +1,7 @@
 """Through any of its servers, a cluster answers as a single server does."""
 
 import itertools
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
-from harness.api import METHODS, pack, refusal
+from harness.api import METHODS, pack, refusal, unpack
 from harness.binary import as_text, damaged, expected_counters, export, random_rows
 from harness.cluster import Cluster, eventually
 from harness.sequences import lorenz
@@ -86,6 +87,45 @@ BINARY = {
     "correcting": (2, SPLIT | {"write_mode": "WRITE_MODE_CORRECT"}),
     "evolving": (2, {"address_bits": 128, "locations": 3000, "nearest": 30, "evolve": True}),
 }
+
+
+def test_a_growing_memory(both, cluster):
+    both.CreateBinaryMemory(name="grown", config={"address_bits": 128})
+    assert len(cluster.holders("grown")) == 2
+    both.Write(name="grown", addresses=pack(ROWS), keys=[f"secret {n}." for n in range(len(ROWS))])
+    for _ in range(2):
+        assert both.Erase(name="grown", keys=["secret 3."], request_id="e").erased_locations == 1
+    assert both.Read(name="grown", addresses=pack(damaged(ROWS, 9)), matches=2).keys[4]
+    both.GetBinaryStats(name="grown")
+    parts = both.ExportBinaryMemory(name="grown")
+    both.ImportBinaryMemory([{"name": "imported", "locations": part} for part in parts])
+    assert both.ExportBinaryMemory(name="imported") == parts
+
+    def is_stored(text):
+        files = [path for s in cluster.servers for path in s.data.glob("replicas/*/snapshot")]
+        log = subprocess.check_output([*cluster.etcd.ctl, "get", "--prefix", "/sdm/"])
+        return any(text in content for content in [log, *(path.read_bytes() for path in files)])
+
+    eventually(lambda: not is_stored(b"secret 3."), 60)
+    assert is_stored(b"secret 4.")
+
+
+def test_a_split_memory_centres_its_reads_as_a_whole_one_does(both, server, cluster):
+    ids = np.unpackbits(np.arange(1000, dtype=">u4").view(np.uint8)).reshape(1000, 32)
+    config = {"address_bits": 256, "data_bits": 32, "locations": 100_000, "radius": 104}
+    even = random_rows(3, 1000, 256)
+    for name, at in [("even", even), ("clustered", even & random_rows(4, 1000, 256))]:
+        both.CreateBinaryMemory(name=name, config=config)
+        assert len(cluster.holders(name)) == 4
+        both.Write(name=name, addresses=pack(at), data=pack(ids), read_back=True)
+        heavy = {"addresses": pack(at[0]), "data": pack(ids[0]), "weights": [2000]}
+        assert both.Write(name=name, **heavy, read_back=True).checked_rows == 1
+        read = {"name": name, "addresses": pack(damaged(at, 10)), "with_sums": True}
+        whole, split = server.api.Read(**read), cluster.servers[0].api.Read(**read)
+        assert np.allclose(split.sums, whole.sums, rtol=0, atol=1e-9)
+        by_sum = server.api.Read(**read, rule="READ_RULE_SUM")
+        wrong = [(unpack(reply.data, 32) != ids).sum(axis=1).mean() for reply in (split, by_sum)]
+        assert wrong[0] < (0.1 if name == "even" else wrong[1])
 
 
 @pytest.mark.parametrize("name", BINARY)

@@ -7,6 +7,7 @@ from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 ADDRESS_KIND_GENERATED: AddressKind
+ADDRESS_KIND_GROWN: AddressKind
 ADDRESS_KIND_INDEPENDENT: AddressKind
 ADDRESS_KIND_SEEDED: AddressKind
 ADDRESS_KIND_UNSPECIFIED: AddressKind
@@ -17,6 +18,7 @@ READ_OUTCOME_NO_DATA: ReadOutcome
 READ_OUTCOME_OUT_OF_ITERATIONS: ReadOutcome
 READ_OUTCOME_READ: ReadOutcome
 READ_OUTCOME_UNSPECIFIED: ReadOutcome
+READ_RULE_CENTRED: ReadRule
 READ_RULE_LOG_ODDS: ReadRule
 READ_RULE_ROGERS: ReadRule
 READ_RULE_SUM: ReadRule
@@ -57,6 +59,20 @@ class BinaryConfig(_message.Message):
     seed: int
     write_mode: WriteMode
     def __init__(self, address_bits: _Optional[int] = ..., data_bits: _Optional[int] = ..., locations: _Optional[int] = ..., radius: _Optional[int] = ..., nearest: _Optional[int] = ..., expected_items: _Optional[int] = ..., seed: _Optional[int] = ..., addresses: _Optional[_Union[AddressKind, str]] = ..., write_mode: _Optional[_Union[WriteMode, str]] = ..., evolve: bool = ..., locations_per_pattern: _Optional[int] = ..., pattern_radius: _Optional[int] = ..., scatter: _Optional[_Union[Scatter, str]] = ...) -> None: ...
+
+class BinaryExportHeader(_message.Message):
+    __slots__ = ["config", "ones", "selections", "unstored_rows", "writes"]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    ONES_FIELD_NUMBER: _ClassVar[int]
+    SELECTIONS_FIELD_NUMBER: _ClassVar[int]
+    UNSTORED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    WRITES_FIELD_NUMBER: _ClassVar[int]
+    config: BinaryConfig
+    ones: _containers.RepeatedScalarFieldContainer[int]
+    selections: int
+    unstored_rows: int
+    writes: int
+    def __init__(self, config: _Optional[_Union[BinaryConfig, _Mapping]] = ..., writes: _Optional[int] = ..., unstored_rows: _Optional[int] = ..., selections: _Optional[int] = ..., ones: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class BinaryMemory(_message.Message):
     __slots__ = ["config", "estimated_capacity", "expected_selected", "max_write_rows", "memory"]
@@ -112,6 +128,28 @@ class CreateSeededMemoryResponse(_message.Message):
     binary_memory: BinaryMemory
     def __init__(self, binary_memory: _Optional[_Union[BinaryMemory, _Mapping]] = ...) -> None: ...
 
+class EraseRequest(_message.Message):
+    __slots__ = ["addresses", "keys", "memory_id", "name", "request_id"]
+    ADDRESSES_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    addresses: bytes
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    memory_id: str
+    name: str
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., addresses: _Optional[bytes] = ..., keys: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class EraseResponse(_message.Message):
+    __slots__ = ["erased_locations", "missing_rows"]
+    ERASED_LOCATIONS_FIELD_NUMBER: _ClassVar[int]
+    MISSING_ROWS_FIELD_NUMBER: _ClassVar[int]
+    erased_locations: int
+    missing_rows: int
+    def __init__(self, erased_locations: _Optional[int] = ..., missing_rows: _Optional[int] = ...) -> None: ...
+
 class ExportBinaryMemoryRequest(_message.Message):
     __slots__ = ["memory_id", "name"]
     MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
@@ -121,16 +159,20 @@ class ExportBinaryMemoryRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
 
 class ExportBinaryMemoryResponse(_message.Message):
-    __slots__ = ["addresses", "counter_bytes", "counters", "writes"]
+    __slots__ = ["addresses", "counter_bytes", "counters", "header", "keys", "writes"]
     ADDRESSES_FIELD_NUMBER: _ClassVar[int]
     COUNTERS_FIELD_NUMBER: _ClassVar[int]
     COUNTER_BYTES_FIELD_NUMBER: _ClassVar[int]
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
     WRITES_FIELD_NUMBER: _ClassVar[int]
     addresses: bytes
     counter_bytes: int
     counters: bytes
+    header: BinaryExportHeader
+    keys: _containers.RepeatedScalarFieldContainer[str]
     writes: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, addresses: _Optional[bytes] = ..., writes: _Optional[_Iterable[int]] = ..., counters: _Optional[bytes] = ..., counter_bytes: _Optional[int] = ...) -> None: ...
+    def __init__(self, addresses: _Optional[bytes] = ..., writes: _Optional[_Iterable[int]] = ..., counters: _Optional[bytes] = ..., counter_bytes: _Optional[int] = ..., keys: _Optional[_Iterable[str]] = ..., header: _Optional[_Union[BinaryExportHeader, _Mapping]] = ...) -> None: ...
 
 class GetBinaryMemoryRequest(_message.Message):
     __slots__ = ["memory_id", "name"]
@@ -155,10 +197,11 @@ class GetBinaryStatsRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ...) -> None: ...
 
 class GetBinaryStatsResponse(_message.Message):
-    __slots__ = ["advice", "binary_memory", "busiest_location_writes", "load", "load_skew", "mean_selected", "unstored_rows", "unused_share", "writes"]
+    __slots__ = ["advice", "binary_memory", "busiest_location_writes", "keyed_locations", "load", "load_skew", "mean_selected", "unstored_rows", "unused_share", "writes"]
     ADVICE_FIELD_NUMBER: _ClassVar[int]
     BINARY_MEMORY_FIELD_NUMBER: _ClassVar[int]
     BUSIEST_LOCATION_WRITES_FIELD_NUMBER: _ClassVar[int]
+    KEYED_LOCATIONS_FIELD_NUMBER: _ClassVar[int]
     LOAD_FIELD_NUMBER: _ClassVar[int]
     LOAD_SKEW_FIELD_NUMBER: _ClassVar[int]
     MEAN_SELECTED_FIELD_NUMBER: _ClassVar[int]
@@ -168,13 +211,30 @@ class GetBinaryStatsResponse(_message.Message):
     advice: _containers.RepeatedScalarFieldContainer[str]
     binary_memory: BinaryMemory
     busiest_location_writes: int
+    keyed_locations: int
     load: float
     load_skew: float
     mean_selected: float
     unstored_rows: int
     unused_share: float
     writes: int
-    def __init__(self, binary_memory: _Optional[_Union[BinaryMemory, _Mapping]] = ..., writes: _Optional[int] = ..., unstored_rows: _Optional[int] = ..., mean_selected: _Optional[float] = ..., unused_share: _Optional[float] = ..., load_skew: _Optional[float] = ..., busiest_location_writes: _Optional[int] = ..., load: _Optional[float] = ..., advice: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, binary_memory: _Optional[_Union[BinaryMemory, _Mapping]] = ..., writes: _Optional[int] = ..., unstored_rows: _Optional[int] = ..., mean_selected: _Optional[float] = ..., unused_share: _Optional[float] = ..., load_skew: _Optional[float] = ..., busiest_location_writes: _Optional[int] = ..., load: _Optional[float] = ..., advice: _Optional[_Iterable[str]] = ..., keyed_locations: _Optional[int] = ...) -> None: ...
+
+class ImportBinaryMemoryRequest(_message.Message):
+    __slots__ = ["locations", "name", "request_id"]
+    LOCATIONS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    locations: ExportBinaryMemoryResponse
+    name: str
+    request_id: str
+    def __init__(self, name: _Optional[str] = ..., request_id: _Optional[str] = ..., locations: _Optional[_Union[ExportBinaryMemoryResponse, _Mapping]] = ...) -> None: ...
+
+class ImportBinaryMemoryResponse(_message.Message):
+    __slots__ = ["binary_memory"]
+    BINARY_MEMORY_FIELD_NUMBER: _ClassVar[int]
+    binary_memory: BinaryMemory
+    def __init__(self, binary_memory: _Optional[_Union[BinaryMemory, _Mapping]] = ...) -> None: ...
 
 class ListInformativeLocationsRequest(_message.Message):
     __slots__ = ["count", "data_bit", "memory_id", "min_writes", "name"]
@@ -214,10 +274,11 @@ class ListInformativeLocationsResponse(_message.Message):
     def __init__(self, locations: _Optional[_Iterable[_Union[ListInformativeLocationsResponse.Location, _Mapping]]] = ..., prior: _Optional[float] = ...) -> None: ...
 
 class ReadRequest(_message.Message):
-    __slots__ = ["addresses", "iterations", "mask", "memory_id", "name", "rule", "threshold", "with_probabilities", "with_selected", "with_sums"]
+    __slots__ = ["addresses", "iterations", "mask", "matches", "memory_id", "name", "rule", "threshold", "with_probabilities", "with_selected", "with_sums"]
     ADDRESSES_FIELD_NUMBER: _ClassVar[int]
     ITERATIONS_FIELD_NUMBER: _ClassVar[int]
     MASK_FIELD_NUMBER: _ClassVar[int]
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
     MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
@@ -228,6 +289,7 @@ class ReadRequest(_message.Message):
     addresses: bytes
     iterations: int
     mask: bytes
+    matches: int
     memory_id: str
     name: str
     rule: ReadRule
@@ -235,12 +297,26 @@ class ReadRequest(_message.Message):
     with_probabilities: bool
     with_selected: bool
     with_sums: bool
-    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., addresses: _Optional[bytes] = ..., rule: _Optional[_Union[ReadRule, str]] = ..., threshold: _Optional[float] = ..., mask: _Optional[bytes] = ..., iterations: _Optional[int] = ..., with_sums: bool = ..., with_probabilities: bool = ..., with_selected: bool = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., addresses: _Optional[bytes] = ..., rule: _Optional[_Union[ReadRule, str]] = ..., threshold: _Optional[float] = ..., mask: _Optional[bytes] = ..., iterations: _Optional[int] = ..., with_sums: bool = ..., with_probabilities: bool = ..., with_selected: bool = ..., matches: _Optional[int] = ...) -> None: ...
 
 class ReadResponse(_message.Message):
-    __slots__ = ["data", "iterations", "outcomes", "probabilities", "selected", "selected_counts", "sums", "written_locations"]
+    __slots__ = ["data", "distances", "familiar", "iterations", "keys", "match_counts", "matches", "outcomes", "probabilities", "selected", "selected_counts", "sums", "written_locations"]
+    class Match(_message.Message):
+        __slots__ = ["data", "distance", "key"]
+        DATA_FIELD_NUMBER: _ClassVar[int]
+        DISTANCE_FIELD_NUMBER: _ClassVar[int]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        data: bytes
+        distance: int
+        key: str
+        def __init__(self, key: _Optional[str] = ..., distance: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
     DATA_FIELD_NUMBER: _ClassVar[int]
+    DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    FAMILIAR_FIELD_NUMBER: _ClassVar[int]
     ITERATIONS_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
+    MATCH_COUNTS_FIELD_NUMBER: _ClassVar[int]
     OUTCOMES_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     SELECTED_COUNTS_FIELD_NUMBER: _ClassVar[int]
@@ -248,36 +324,51 @@ class ReadResponse(_message.Message):
     SUMS_FIELD_NUMBER: _ClassVar[int]
     WRITTEN_LOCATIONS_FIELD_NUMBER: _ClassVar[int]
     data: bytes
+    distances: _containers.RepeatedScalarFieldContainer[int]
+    familiar: _containers.RepeatedScalarFieldContainer[bool]
     iterations: _containers.RepeatedScalarFieldContainer[int]
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    match_counts: _containers.RepeatedScalarFieldContainer[int]
+    matches: _containers.RepeatedCompositeFieldContainer[ReadResponse.Match]
     outcomes: _containers.RepeatedScalarFieldContainer[ReadOutcome]
     probabilities: _containers.RepeatedScalarFieldContainer[float]
     selected: _containers.RepeatedScalarFieldContainer[int]
     selected_counts: _containers.RepeatedScalarFieldContainer[int]
     sums: _containers.RepeatedScalarFieldContainer[float]
     written_locations: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, data: _Optional[bytes] = ..., written_locations: _Optional[_Iterable[int]] = ..., outcomes: _Optional[_Iterable[_Union[ReadOutcome, str]]] = ..., iterations: _Optional[_Iterable[int]] = ..., sums: _Optional[_Iterable[float]] = ..., probabilities: _Optional[_Iterable[float]] = ..., selected: _Optional[_Iterable[int]] = ..., selected_counts: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, data: _Optional[bytes] = ..., written_locations: _Optional[_Iterable[int]] = ..., outcomes: _Optional[_Iterable[_Union[ReadOutcome, str]]] = ..., iterations: _Optional[_Iterable[int]] = ..., sums: _Optional[_Iterable[float]] = ..., probabilities: _Optional[_Iterable[float]] = ..., selected: _Optional[_Iterable[int]] = ..., selected_counts: _Optional[_Iterable[int]] = ..., keys: _Optional[_Iterable[str]] = ..., distances: _Optional[_Iterable[int]] = ..., familiar: _Optional[_Iterable[bool]] = ..., matches: _Optional[_Iterable[_Union[ReadResponse.Match, _Mapping]]] = ..., match_counts: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class WriteRequest(_message.Message):
-    __slots__ = ["addresses", "data", "memory_id", "name", "request_id"]
+    __slots__ = ["addresses", "data", "keys", "memory_id", "name", "read_back", "request_id", "weights"]
     ADDRESSES_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
     MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    READ_BACK_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     addresses: bytes
     data: bytes
+    keys: _containers.RepeatedScalarFieldContainer[str]
     memory_id: str
     name: str
+    read_back: bool
     request_id: str
-    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., addresses: _Optional[bytes] = ..., data: _Optional[bytes] = ...) -> None: ...
+    weights: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., addresses: _Optional[bytes] = ..., data: _Optional[bytes] = ..., keys: _Optional[_Iterable[str]] = ..., weights: _Optional[_Iterable[int]] = ..., read_back: bool = ...) -> None: ...
 
 class WriteResponse(_message.Message):
-    __slots__ = ["rows", "unstored_rows"]
+    __slots__ = ["checked_rows", "misread_rows", "rows", "unstored_rows"]
+    CHECKED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    MISREAD_ROWS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     UNSTORED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    checked_rows: int
+    misread_rows: int
     rows: int
     unstored_rows: int
-    def __init__(self, rows: _Optional[int] = ..., unstored_rows: _Optional[int] = ...) -> None: ...
+    def __init__(self, rows: _Optional[int] = ..., unstored_rows: _Optional[int] = ..., checked_rows: _Optional[int] = ..., misread_rows: _Optional[int] = ...) -> None: ...
 
 class AddressKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
