@@ -204,15 +204,30 @@ def binary_cases(api: Api, name: str, **config: Any) -> list[Prepared]:
     return [call("Write", 1), write, call("Read", 4096, iterations=100)]
 
 
-def longest_wait(api: Api, one_row: Prepared, large: Prepared) -> float:
-    """Of one-row changes, which wait for reads and changes alike. It leaves after 6 s."""
-    running, end = large.start(api), time.monotonic() + 6
+WAIT_CASES: list[tuple[Callable[..., list[Prepared]], tuple[Any, ...], dict[str, Any]]] = [
+    (table_cases, (300, 256, 1024), {}),
+    (table_cases, (8, 256, 16384), {}),
+    (table_cases, (8, 256, 1024), {}),
+    (table_cases, (8, 2, 16384), {}),
+    (table_cases, (1000, 2, 1024), {}),
+    (continuous_cases, (17, 1000), {"model": PAPER, "locations": 130_000}),
+    (continuous_cases, (2, 1), {"model": PAPER, "locations": 1_000_000}),
+    (continuous_cases, (8, 8), {"locations": 4096}),
+    (continuous_cases, (500, 500), {"locations": 4096}),
+    (binary_cases, ("binary-fixed",), {"locations": 20_000, "nearest": 3000}),
+    (binary_cases, ("binary-evolving",), {"locations": 20_000, "nearest": 2000, "evolve": True}),
+]
+
+
+def longest_wait(server: Server, one_row: Prepared, large: Prepared) -> float:
+    """Of one-row changes, which wait for reads and changes alike. The large call has 6 s."""
     wait = 0.0
-    while not running.done() and time.monotonic() < end:
-        time.sleep(0.02)
-        wait = max(wait, timed(lambda: one_row(api)))
-    if not running.cancel():
-        running.result()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(large, Api(server.address, timeout=6))
+        while not running.done():
+            time.sleep(0.02)
+            wait = max(wait, timed(lambda: one_row(server.api)))
+    assert (error := running.exception()) is None or "DEADLINE_EXCEEDED" in str(error), error
     print(f"{wait:5.2f} s beside {large.rpc} of {large.name}", flush=True)
     return wait
 
@@ -221,20 +236,13 @@ def waits(folder: str) -> bool:
     with Server(folder) as server:
         api = server.api
         api.timeout = 600
-        cases = [
-            table_cases(api, 300, 256, 1024),
-            table_cases(api, 8, 256, 16384),
-            table_cases(api, 8, 256, 1024),
-            table_cases(api, 8, 2, 16384),
-            table_cases(api, 1000, 2, 1024),
-            continuous_cases(api, 17, 1000, model=PAPER, locations=33_500),
-            continuous_cases(api, 2, 1, model=PAPER, locations=1_000_000),
-            continuous_cases(api, 8, 8, locations=4096),
-            continuous_cases(api, 500, 500, locations=4096),
-            binary_cases(api, "binary-fixed", locations=20_000, nearest=3000),
-            binary_cases(api, "binary-evolving", locations=20_000, nearest=2000, evolve=True),
-        ]
-        longest = max(longest_wait(api, one, large) for one, *rest in cases for large in rest)
+        longest = 0.0
+        for make, arguments, settings in WAIT_CASES:
+            one_row, *large = make(api, *arguments, **settings)
+            for call in [*large, Prepared("BackupMemory", name=one_row.name)]:
+                longest = max(longest, longest_wait(server, one_row, call))
+            api.DeleteMemory(name=one_row.name)
+        print(f"longest wait {longest:.2f} s")
         return longest <= 2.5
 
 

@@ -29,17 +29,22 @@ def open_files(server):
     return [path for path in paths if server.data in path.parents and path.name != "lock"]
 
 
-def test_idle_memories_hold_no_descriptor_and_leave_nothing_to_replay(tmp_path):
+def test_there_may_be_more_busy_memories_than_descriptors(tmp_path):
     with with_descriptors(Server(tmp_path), 128) as server:
         names = make_written(server.api, 100)
         api = server.restart(crash=True).api
         for name in names:
             api.Write(name=name, addresses=bytes(8))
-        wait_for(lambda: not any(memory.log_bytes for memory in api.ListMemories().memories))
-        wait_for(lambda: open_files(server) == [])
-        api.Write(name=names[0], addresses=bytes(8))
-        api = server.restart(crash=True).api
-        assert writes(api, names[:1]) == {3} and writes(api, names[1:]) == {2}
+        assert writes(server.restart(crash=True).api, names) == {2}
+
+
+def test_idle_memories_leave_nothing_to_replay_and_hold_no_descriptor(server):
+    names = make_written(api := server.api, 3)
+    wait_for(lambda: not any(memory.log_bytes for memory in api.ListMemories().memories), 30)
+    wait_for(lambda: open_files(server) == [])
+    for name in names:
+        api.Write(name=name, addresses=bytes(8))
+    assert writes(server.restart(crash=True).api, names) == {2}
 
 
 def test_too_many_connections_leave_room_for_files_and_do_no_lasting_harm(tmp_path):

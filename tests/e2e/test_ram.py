@@ -1,5 +1,6 @@
 """The server's RAM stays within what its budget implies, whatever is saved, sent or asked for."""
 
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -58,8 +59,12 @@ def test_no_restore_or_start_passes_the_budget(tmp_path):
 def all_answer(server, call, clients):
     """Each client has a connection, and sends the call again while the server is busy."""
 
+    connected = threading.Barrier(clients)
+
     def client(_):
         api = Api(server.address)
+        api.GetServer()
+        connected.wait()
         while True:
             try:
                 return call(api)

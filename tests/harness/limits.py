@@ -32,6 +32,7 @@ class Prepared:
         return len(reply) if isinstance(reply, bytes) else sum(map(len, reply))
 
     def start(self, api):
+        """Of a unary call. Returns its future."""
         return self._stub(api).future(self.bytes, timeout=api.timeout)
 
 
