@@ -3,6 +3,7 @@
 #include "server/admin/admin_routes.h"
 #include "server/binary/binary_kind.h"
 #include "server/continuous/continuous_kinds.h"
+#include "server/rows/row_routes.h"
 #include "server/rpc/reflection.h"
 #include "server/table/table_kind.h"
 
@@ -22,6 +23,7 @@ void AddAllRoutes(Routes& routes) {
   AddAdminRoutes(routes);
   AddBinaryRoutes(routes);
   AddContinuousRoutes(routes);
+  rows::AddRowRoutes(routes);
   AddSequenceRoutes(routes);
   AddTableRoutes(routes);
   AddReflectionRoute(routes);  // Last, since it lists the others.

@@ -5,6 +5,24 @@
 #include "common/status_macros.h"
 
 namespace sdm::client {
+namespace {
+
+uint64_t CountAll(std::span<const RecordingSource> recordings) {
+  uint64_t total = 0;
+  for (const RecordingSource& recording : recordings) total += recording.rows;
+  return total;
+}
+
+// At most `count` rows from `first` on.
+absl::Status ReadPiece(const RecordingSource& source, uint64_t first, size_t count,
+                       google::protobuf::RepeatedField<double>& out) {
+  SDM_ASSIGN_OR_RETURN(const RealRows values,
+                       source.read(first, std::min<uint64_t>(count, source.rows - first)));
+  out.Assign(values.begin(), values.end());
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Create(const Connection& connection,
                                                       const std::string& name,
@@ -27,24 +45,29 @@ absl::StatusOr<v1::SequenceMemory> SequenceMemory::Stats() const {
                &v1::GetSequenceMemoryResponse::sequence_memory);
 }
 
-absl::StatusOr<uint64_t> SequenceMemory::CountAll(std::span<const RealRows> recordings) const {
-  uint64_t total = 0;
-  for (size_t i = 0; i < recordings.size(); ++i) {
-    SDM_ASSIGN_OR_RETURN(const size_t rows,
-                         CountRows(absl::StrFormat("recording %d", i), recordings[i], width()));
-    total += rows;
+absl::StatusOr<std::vector<RecordingSource>> SequenceMemory::SourcesOf(
+    std::span<const RealRows> recordings) const {
+  std::vector<RecordingSource> sources;
+  for (const RealRows values : recordings) {
+    SDM_ASSIGN_OR_RETURN(
+        const size_t rows,
+        CountRows(absl::StrFormat("recording %d", sources.size()), values, width()));
+    sources.push_back({rows, [values, width = width()](uint64_t first, size_t count) {
+                         return values.subspan(first * width, count * width);
+                       }});
   }
-  return total;
+  return sources;
 }
 
-absl::Status SequenceMemory::SendPieces(v1::LearnSequenceRequest request, RealRows rows, Load& load,
+absl::Status SequenceMemory::SendPieces(v1::LearnSequenceRequest request,
+                                        const RecordingSource& rows, Load& load,
                                         absl::FunctionRef<void()> after_each) const {
-  const size_t count = rows.size() / width();
+  const size_t count = rows.rows;
   const size_t step = RowsPerCall(description_.learned(), width());
   const bool end = request.end_recording();
   for (size_t row = 0; row < count || row == 0; row += step) {
     request.set_request_id(load.NextRequestId());
-    SetRows(rows, width(), row, step, *request.mutable_rows());
+    SDM_RETURN_IF_ERROR(load.Record(ReadPiece(rows, row, step, *request.mutable_rows()), 0));
     if (request.has_first_row()) request.set_first_row(row);
     request.set_end_recording(end && row + step >= count);
     v1::LearnSequenceResponse response;
@@ -58,13 +81,19 @@ absl::Status SequenceMemory::SendPieces(v1::LearnSequenceRequest request, RealRo
 
 absl::StatusOr<uint64_t> SequenceMemory::Learn(std::span<const RealRows> recordings,
                                                const TrainingOptions& options) const {
-  SDM_ASSIGN_OR_RETURN(const uint64_t rows, CountAll(recordings));
+  SDM_ASSIGN_OR_RETURN(const std::vector<RecordingSource> sources, SourcesOf(recordings));
+  return Learn(sources, options);
+}
+
+absl::StatusOr<uint64_t> SequenceMemory::Learn(std::span<const RecordingSource> recordings,
+                                               const TrainingOptions& options) const {
+  const uint64_t rows = CountAll(recordings);
   const size_t history = description_.config().history();
   for (size_t i = 0; i < recordings.size(); ++i) {
-    if (recordings[i].size() > history * width()) continue;
+    if (recordings[i].rows > history) continue;
     return absl::InvalidArgumentError(
         absl::StrFormat("recording %d has %d rows; it needs more than the history of %d", i,
-                        recordings[i].size() / width(), history));
+                        recordings[i].rows, history));
   }
   Load load(options.request_id);
   auto request = RequestFor<v1::LearnSequenceRequest>(description_.memory());
@@ -75,7 +104,7 @@ absl::StatusOr<uint64_t> SequenceMemory::Learn(std::span<const RealRows> recordi
     *request.mutable_temperature() = ScheduleOf(options, rows - history * recordings.size());
   }
   for (uint32_t pass = 0; pass < options.passes; ++pass) {
-    for (const RealRows recording : recordings) {
+    for (const RecordingSource& recording : recordings) {
       SDM_RETURN_IF_ERROR(SendPieces(request, recording, load, [&] {
         if (options.progress) options.progress(load.rows_done(), rows * options.passes);
       }));
@@ -87,20 +116,26 @@ absl::StatusOr<uint64_t> SequenceMemory::Learn(std::span<const RealRows> recordi
 
 absl::Status SequenceMemory::Feed(const std::string& recording, RealRows rows, Load& load,
                                   bool end) const {
+  SDM_ASSIGN_OR_RETURN(const std::vector<RecordingSource> sources, SourcesOf({&rows, 1}));
+  return Feed(recording, sources[0], load, end);
+}
+
+absl::Status SequenceMemory::Feed(const std::string& recording, const RecordingSource& rows,
+                                  Load& load, bool end) const {
   if (recording.empty()) return absl::InvalidArgumentError("a live recording needs a name");
-  SDM_RETURN_IF_ERROR(CountRows("the rows", rows, width()).status());
   auto request = RequestFor<v1::LearnSequenceRequest>(description_.memory());
   request.set_recording(recording);
   request.set_end_recording(end);
   return SendPieces(std::move(request), rows, load, [] {});
 }
 
-absl::Status SequenceMemory::Predict(RealRows cue, uint64_t steps,
-                                     PredictionConsumer consume) const {
+absl::Status SequenceMemory::Predict(RealRows cue, uint64_t steps, PredictionConsumer consume,
+                                     const std::string& clock) const {
   SDM_ASSIGN_OR_RETURN(const size_t rows, CountRows("the cue", cue, width()));
   const size_t history = description_.config().history();
   auto request = RequestFor<v1::PredictSequenceRequest>(description_.memory());
   SetRows(cue, width(), rows - std::min(rows, history), history, *request.mutable_cue());
+  request.set_clock(clock);
   for (uint64_t done = 0; done < steps; done += request.steps()) {
     request.set_steps(
         std::min<uint64_t>(steps - done, RowsPerCall(description_.learned(), width())));
@@ -109,6 +144,7 @@ absl::Status SequenceMemory::Predict(RealRows cue, uint64_t steps,
     SDM_RETURN_IF_ERROR(consume(response));
     request.clear_cue();
     request.set_continuation(response.continuation());
+    request.set_clock(response.clock());
   }
   return absl::OkStatus();
 }
@@ -125,16 +161,22 @@ absl::StatusOr<v1::PredictSequenceResponse> SequenceMemory::Predict(RealRows cue
 
 absl::StatusOr<v1::ScoreSequenceResponse> SequenceMemory::Score(
     std::span<const RealRows> recordings, uint32_t steps, const Progress& progress) const {
-  SDM_ASSIGN_OR_RETURN(const uint64_t total, CountAll(recordings));
+  SDM_ASSIGN_OR_RETURN(const std::vector<RecordingSource> sources, SourcesOf(recordings));
+  return Score(sources, steps, progress);
+}
+
+absl::StatusOr<v1::ScoreSequenceResponse> SequenceMemory::Score(
+    std::span<const RecordingSource> recordings, uint32_t steps, const Progress& progress) const {
+  const uint64_t total = CountAll(recordings);
   const size_t step =
       std::max<size_t>(1, RowsPerCall(description_.learned(), width()) / std::max(1U, steps));
   auto request = RequestFor<v1::ScoreSequenceRequest>(description_.memory());
   request.set_steps(steps);
   v1::ScoreSequenceResponse response;
   uint64_t done = 0;
-  for (const RealRows recording : recordings) {
-    for (size_t row = 0; row < recording.size() / width(); row += step) {
-      SetRows(recording, width(), row, step, *request.mutable_rows());
+  for (const RecordingSource& recording : recordings) {
+    for (size_t row = 0; row < recording.rows; row += step) {
+      SDM_RETURN_IF_ERROR(ReadPiece(recording, row, step, *request.mutable_rows()));
       request.set_new_recording(row == 0);
       request.set_continuation(response.continuation());
       response.Clear();

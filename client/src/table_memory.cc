@@ -2,69 +2,11 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "client/src/request_for.h"
-#include "common/defaults.h"
 #include "common/status_macros.h"
 
 namespace sdm::client {
 namespace {
-
-using Columns = google::protobuf::RepeatedPtrField<v1::TableColumn>;
-
-// Larger calls are no faster, and a reply must fit even with the most classes.
-constexpr int kRowsPerCall = 1024;
-// More than protobuf spends on a text's tag and length, and on a column's.
-constexpr size_t kTextFraming = 4;
-constexpr size_t kColumnFraming = 16;
-
-absl::StatusOr<int> CountRows(const TableRows& rows) {
-  const auto size = [](const v1::TableColumn& column) {
-    return column.numbers_size() + column.texts_size();
-  };
-  for (const v1::TableColumn& column : rows) {
-    if (column.numbers_size() > 0 && column.texts_size() > 0) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("column '", column.name(), "' has both numbers and texts; give one"));
-    }
-    if (size(column) != size(rows[0])) {
-      return absl::InvalidArgumentError(absl::StrCat("column '", column.name(), "' has ",
-                                                     size(column), " cells, but column '",
-                                                     rows[0].name(), "' has ", size(rows[0])));
-    }
-  }
-  return rows.empty() ? 0 : size(rows[0]);
-}
-
-// Copies as many rows from `first` on as fit one call, at least one, and returns the next row.
-int CopyRowsForCall(const TableRows& rows, int first, int count, Columns& out) {
-  size_t bytes = 0;
-  for (const v1::TableColumn& column : rows) bytes += column.name().size() + kColumnFraming;
-  int end = first;
-  for (; end < std::min(count, first + kRowsPerCall); ++end) {
-    for (const v1::TableColumn& column : rows) {
-      bytes += column.texts().empty() ? sizeof(double) : column.texts(end).size() + kTextFraming;
-    }
-    if (bytes > kMaxChangeBytes && end > first) break;
-  }
-  out.Clear();
-  for (const v1::TableColumn& column : rows) {
-    v1::TableColumn& part = *out.Add();
-    part.set_name(column.name());
-    if (column.texts().empty()) {
-      part.mutable_numbers()->Add(column.numbers().begin() + first, column.numbers().begin() + end);
-    } else {
-      part.mutable_texts()->Add(column.texts().begin() + first, column.texts().begin() + end);
-    }
-  }
-  return end;
-}
-
-// The server counts rows from the start of its call.
-absl::Status WithOffset(const absl::Status& status, int first) {
-  if (first == 0 || !absl::IsInvalidArgument(status)) return status;
-  return {status.code(), absl::StrCat(status.message(), " (the batch began at row ", first, ")")};
-}
 
 void AddScore(const v1::TableScore& part, v1::TableScore& total) {
   if (part.scored_rows() == 0) return;
@@ -85,6 +27,16 @@ void AddScore(const v1::TableScore& part, v1::TableScore& total) {
   total.set_baseline_log_loss(mean(total.baseline_log_loss(), part.baseline_log_loss()));
 }
 
+// Keeps the first note about each column.
+void AddNotes(const google::protobuf::RepeatedPtrField<v1::Note>& notes,
+              v1::LearnTableResponse& total) {
+  for (const v1::Note& note : notes) {
+    if (std::ranges::count(total.notes(), note.column(), &v1::Note::column) == 0) {
+      *total.add_notes() = note;
+    }
+  }
+}
+
 void AddOutcome(const v1::LearnTableResponse& part, v1::LearnTableResponse& total) {
   total.set_rows(total.rows() + part.rows());
   total.set_unlabelled_rows(total.unlabelled_rows() + part.unlabelled_rows());
@@ -92,23 +44,10 @@ void AddOutcome(const v1::LearnTableResponse& part, v1::LearnTableResponse& tota
   AddScore(part.number_score(), *total.mutable_number_score());
   if (!part.has_class_score()) total.clear_class_score();
   if (!part.has_number_score()) total.clear_number_score();
+  AddNotes(part.notes(), total);
 }
 
 }  // namespace
-
-v1::TableColumn NumberColumn(const std::string& name, const std::vector<double>& cells) {
-  v1::TableColumn column;
-  column.set_name(name);
-  column.mutable_numbers()->Add(cells.begin(), cells.end());
-  return column;
-}
-
-v1::TableColumn TextColumn(const std::string& name, const std::vector<std::string>& cells) {
-  v1::TableColumn column;
-  column.set_name(name);
-  column.mutable_texts()->Add(cells.begin(), cells.end());
-  return column;
-}
 
 absl::StatusOr<TableMemory> TableMemory::Create(const Connection& connection,
                                                 const std::string& name,
@@ -131,43 +70,76 @@ absl::StatusOr<v1::TableMemory> TableMemory::Stats() const {
                &v1::GetTableMemoryResponse::table_memory);
 }
 
+absl::StatusOr<v1::SurveyTableResponse> TableMemory::FormatFor(const TableRows& rows, int max_rows,
+                                                               const v1::RowFormat& given,
+                                                               v1::SurveyPurpose purpose) const {
+  const auto has_texts = [](const v1::TableColumn& column) { return !column.texts().empty(); };
+  // Numbers have no spelling, and the server surveys a lone batch by itself.
+  if (!given.columns().empty() || std::ranges::none_of(rows, has_texts) ||
+      FitsOneBatch(rows, max_rows)) {
+    v1::SurveyTableResponse as_given;
+    *as_given.mutable_format() = given;
+    return as_given;
+  }
+  auto first = RequestFor<v1::SurveyTableRequest>(description_.memory());
+  *first.mutable_format() = given;
+  first.set_purpose(purpose);
+  for (const v1::TableColumn& column : rows) first.add_columns()->set_name(column.name());
+  return Survey(connection_, first,
+                [&](BatchConsumer consume) { return ForEachBatch(rows, consume); });
+}
+
 absl::StatusOr<v1::LearnTableResponse> TableMemory::Learn(const TableRows& rows,
-                                                          const std::string& request_id) const {
+                                                          const std::string& request_id,
+                                                          const v1::RowFormat& format) const {
   Load load(request_id);
   v1::LearnTableResponse total;
-  SDM_RETURN_IF_ERROR(Learn(rows, load, total));
+  SDM_RETURN_IF_ERROR(Learn(rows, load, total, format));
   return total;
 }
 
-absl::Status TableMemory::Learn(const TableRows& rows, Load& load,
-                                v1::LearnTableResponse& total) const {
-  SDM_ASSIGN_OR_RETURN(const int count, CountRows(rows));
+absl::Status TableMemory::Learn(const TableRows& rows, Load& load, v1::LearnTableResponse& total,
+                                const v1::RowFormat& format) const {
+  const int limit =
+      static_cast<int>(std::min<uint32_t>(description_.max_learn_rows(), kMaxBatchRows));
+  const int max_rows = limit > 0 ? limit : kMaxBatchRows;
+  SDM_ASSIGN_OR_RETURN(const v1::SurveyTableResponse survey,
+                       FormatFor(rows, max_rows, format, v1::SURVEY_PURPOSE_UNSPECIFIED));
+  AddNotes(survey.notes(), total);
   auto request = RequestFor<v1::LearnTableRequest>(description_.memory());
-  for (int first = 0, end = 0; first < count; first = end) {
-    end = CopyRowsForCall(rows, first, count, *request.mutable_columns());
+  *request.mutable_format() = survey.format();
+  const auto learn = [&](TableRows& batch) {
     request.set_request_id(load.NextRequestId());
     v1::LearnTableResponse part;
-    SDM_RETURN_IF_ERROR(
-        load.Record(WithOffset(connection_.Call(request, part), first), end - first));
+    const absl::Status status =
+        WithColumns(request, batch, [&] { return connection_.Call(request, part); });
+    SDM_RETURN_IF_ERROR(load.Record(CountingFrom(load.rows_done(), status), CountRows(batch)));
     AddOutcome(part, total);
-  }
-  return absl::OkStatus();
+    return absl::OkStatus();
+  };
+  return ForEachBatch(rows, learn, max_rows);
 }
 
-absl::StatusOr<v1::PredictTableResponse> TableMemory::Predict(const TableRows& rows) const {
-  SDM_ASSIGN_OR_RETURN(const int count, CountRows(rows));
+absl::StatusOr<v1::PredictTableResponse> TableMemory::Predict(const TableRows& rows,
+                                                              const v1::RowFormat& format) const {
+  SDM_ASSIGN_OR_RETURN(const v1::SurveyTableResponse survey,
+                       FormatFor(rows, kMaxBatchRows, format, v1::SURVEY_PURPOSE_PREDICT));
   auto request = RequestFor<v1::PredictTableRequest>(description_.memory());
+  *request.mutable_format() = survey.format();
   v1::PredictTableResponse all;
-  for (int first = 0, end = 0; first < count; first = end) {
-    end = CopyRowsForCall(rows, first, count, *request.mutable_columns());
+  const auto predict = [&](TableRows& batch) {
+    const int done = all.evidence_rows_size();
     v1::PredictTableResponse part;
-    SDM_RETURN_IF_ERROR(WithOffset(connection_.Call(request, part), first));
-    if (first > 0 && part.classes_size() != all.classes_size()) {
+    SDM_RETURN_IF_ERROR(CountingFrom(
+        done, WithColumns(request, batch, [&] { return connection_.Call(request, part); })));
+    if (done > 0 && part.classes_size() != all.classes_size()) {
       return absl::AbortedError("the memory's classes changed during the prediction; try again");
     }
     all.clear_classes();
     all.MergeFrom(part);
-  }
+    return absl::OkStatus();
+  };
+  SDM_RETURN_IF_ERROR(ForEachBatch(rows, predict));
   return all;
 }
 

@@ -1,9 +1,7 @@
 target_sources(sdm_core PRIVATE
-  encoding/cell.cc
   encoding/dictionary.cc
   encoding/encoder.cc
   encoding/labels.cc
-  encoding/parsed_batch.cc
   encoding/scale.cc
   explain.cc
   learning/breeder.cc
@@ -17,5 +15,6 @@ target_sources(sdm_core PRIVATE
   learning/rogers_rule.cc
   learning/row_sample.cc
   table_memory.cc
+  types/batch.cc
   types/config.cc
   types/score.cc)

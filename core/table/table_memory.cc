@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "common/status_macros.h"
-#include "core/table/encoding/parsed_batch.h"
+#include "core/table/types/checks.h"
 
 namespace sdm::table {
 
@@ -23,35 +23,67 @@ absl::StatusOr<TableMemory> TableMemory::Create(Config config) {
   return TableMemory(Encoder(std::move(config)), std::move(labels));
 }
 
+absl::StatusOr<Labels> TableMemory::LabelsAfter(const Batch& batch) const {
+  Labels labels = labels_;
+  if (batch.schema != nullptr) {
+    SDM_RETURN_IF_ERROR(CheckAmendment(schema(), *batch.schema));
+    labels.Amend(*batch.schema);
+  }
+  SDM_RETURN_IF_ERROR(Validate(batch, batch.schema != nullptr ? *batch.schema : schema()));
+  for (size_t row = 0; row < batch.rows; ++row) {
+    const absl::Status status =
+        labels.Add(batch.labels.name(row), batch.labels.number(row)).status();
+    if (!status.ok()) return Invalid("a label %s", status.message());
+  }
+  return labels;
+}
+
 absl::StatusOr<size_t> TableMemory::Check(const Batch& batch) const {
-  SDM_ASSIGN_OR_RETURN(const LabelledBatch parsed, ParseLabelled(batch, schema(), labels_));
+  SDM_ASSIGN_OR_RETURN(const Labels labels, LabelsAfter(batch));
   // A label that turns out to be a number drops its classes, and the larger learner with them.
-  const Dictionary& classes = parsed.labels_after.type() == LabelType::kNumber
-                                  ? labels_.classes()
-                                  : parsed.labels_after.classes();
-  const EncoderSize after = encoder_.SizeAfter(parsed.features);
-  // Rows that are learned first may turn such words into new names.
-  return std::max<size_t>(Bytes(after, classes) - Bytes(), parsed.features.has_undecided_words);
+  const bool is_number = labels.type() == LabelType::kNumber;
+  const EncoderSize after = encoder_.SizeAfter(batch);
+  const size_t rebuilt =
+      is_number && !for_number_ ? Learner(schema(), LabelType::kNumber).Bytes(after, 0) : 0;
+  return Bytes(after, (is_number ? labels_ : labels).classes()) - Bytes() + rebuilt;
 }
 
-size_t TableMemory::ClassesAfter(const Batch& batch) const {
-  const absl::StatusOr<LabelledBatch> parsed = ParseLabelled(batch, schema(), labels_);
-  return (parsed.ok() ? parsed->labels_after : labels_).classes().size();
-}
-
-absl::StatusOr<LearnOutcome> TableMemory::Learn(const Batch& batch) {
-  SDM_ASSIGN_OR_RETURN(LabelledBatch parsed, ParseLabelled(batch, schema(), labels_));
-  labels_ = std::move(parsed.labels_after);
-  if (labels_.type() == LabelType::kNumber) for_classes_.reset();
+void TableMemory::FollowLabelType() {
   if (labels_.type() == LabelType::kClasses) for_number_.reset();
+  if (labels_.type() != LabelType::kNumber || !for_classes_) return;
+  if (!for_number_) {
+    // All that is left of the earlier rows is the sample. A label that hardly varied would teach
+    // that errors are 0, and so make the next ones outliers. One such row is enough.
+    for_number_.emplace(schema(), LabelType::kNumber);
+    const RowSample& sample = for_classes_->sample();
+    const Scoreboard& scoreboard = for_classes_->scoreboard();
+    const auto commonest = scoreboard.rows() > 0 ? std::ranges::max(scoreboard.class_rows()) : 0;
+    std::vector<double> address;
+    const size_t rows = 10 * commonest < 9 * scoreboard.rows() ? sample.size() : 1;
+    for (size_t row = 0; row < std::min(rows, sample.size()); ++row) {
+      sample.GetAddress(row, address);
+      address.resize(encoder_.fields().size(), kMissing);
+      const auto former = static_cast<size_t>(sample.label(row));
+      for_number_->Learn(encoder_, address, labels_.former_classes()[former]);
+    }
+  }
+  for_classes_.reset();
+}
 
-  const ParsedBatch& rows = parsed.features;
-  LearnOutcome outcome{.rows = rows.rows, .unlabelled_rows = parsed.unlabelled_rows};
+absl::StatusOr<LearnOutcome> TableMemory::Learn(const Batch& rows) {
+  SDM_RETURN_IF_ERROR(LabelsAfter(rows).status());
+  if (rows.schema != nullptr) {
+    encoder_.Amend(*rows.schema);
+    labels_.Amend(*rows.schema);
+    FollowLabelType();
+  }
+  LearnOutcome outcome;
   std::vector<double> address;
   for (size_t row = 0; row < rows.rows; ++row) {
+    const Label label = *labels_.Add(rows.labels.name(row), rows.labels.number(row));
+    FollowLabelType();
     encoder_.Admit(rows, row);
     encoder_.Encode(rows, row, address);
-    const Label& label = parsed.labels[row];
     if (for_classes_)
       outcome.as_classes += for_classes_->Learn(encoder_, address, *label.class_index);
     if (for_number_) outcome.as_number += for_number_->Learn(encoder_, address, *label.number);
@@ -67,12 +99,12 @@ absl::Status TableMemory::CheckHasLearned() const {
   return absl::FailedPreconditionError("the memory has learned no row yet; let it learn first");
 }
 
-absl::StatusOr<Predictions> TableMemory::Predict(const Batch& batch, ThreadPool& pool,
+absl::StatusOr<Predictions> TableMemory::Predict(const Batch& rows, ThreadPool& pool,
                                                  const IsCancelled& is_cancelled) const {
   constexpr size_t kRowsPerTask = 64 * kBlockRows;
   constexpr size_t kRowsPerPoll = 4 * kBlockRows;
   SDM_RETURN_IF_ERROR(CheckHasLearned());
-  SDM_ASSIGN_OR_RETURN(const ParsedBatch rows, ParseFeatures(batch, schema()));
+  SDM_RETURN_IF_ERROR(Validate(rows, schema()));
   const Learner& memory = learner();
   Predictions out{.values = std::vector<double>(rows.rows * memory.outputs()),
                   .selected_counts = std::vector<uint32_t>(rows.rows),
@@ -139,7 +171,11 @@ absl::StatusOr<TableMemory> TableMemory::Load(Config schema, StateReader& in) {
   for (std::optional<Learner>* learner : {&memory.for_classes_, &memory.for_number_}) {
     if (!*learner || memory.labels_.rows() == 0) continue;
     (*learner)->Load(in, memory.encoder_, memory.labels_.classes().size());
-    in.Require((*learner)->scoreboard().rows() == memory.labels_.rows(), "row counts differ");
+    // A number that was classes at first has been learned from a sample of their rows.
+    const uint64_t rows = (*learner)->scoreboard().rows();
+    in.Require(rows == memory.labels_.rows() ||
+                   (rows > 0 && rows < memory.labels_.rows() && !memory.for_classes_),
+               "row counts differ");
   }
   if (!in.ok()) return in.status();
   return memory;

@@ -21,8 +21,6 @@
 namespace sdm::table {
 
 struct LearnOutcome {
-  uint64_t rows = 0;
-  uint64_t unlabelled_rows = 0;  // Left out, and not among `rows`.
   // While the label may be either, it is scored both ways. Of this batch alone.
   Score as_classes;
   Score as_number;
@@ -48,20 +46,18 @@ class TableMemory {
   // Refuses what Learn would refuse. Otherwise gives the most that Learn can add to Bytes(). If
   // that is 0, it stays 0 whatever is learned first.
   absl::StatusOr<size_t> Check(const Batch& batch) const;
-  // How many classes there would be after Learn.
-  size_t ClassesAfter(const Batch& batch) const;
   // Predicts, scores and learns each row in turn. A batch that is refused changes nothing.
-  absl::StatusOr<LearnOutcome> Learn(const Batch& batch);
+  absl::StatusOr<LearnOutcome> Learn(const Batch& rows);
 
-  // A label column in `batch` is ignored.
-  absl::StatusOr<Predictions> Predict(const Batch& batch, ThreadPool& pool,
+  absl::StatusOr<Predictions> Predict(const Batch& rows, ThreadPool& pool,
                                       const IsCancelled& is_cancelled = NeverCancelled) const;
+  // FAILED_PRECONDITION if there is nothing to predict from.
+  absl::Status CheckHasLearned() const;
   // Up to `count` of the encoder's fields from `first` on, with the most important ahead.
   absl::StatusOr<std::vector<FieldImportance>> Explain(
       ThreadPool& pool, const IsCancelled& is_cancelled = NeverCancelled, size_t first = 0,
       size_t count = SIZE_MAX) const;
 
-  // The configuration, with the column types that have been inferred.
   const Config& schema() const { return encoder_.schema(); }
   const Encoder& encoder() const { return encoder_; }
   const Labels& labels() const { return labels_; }
@@ -76,7 +72,9 @@ class TableMemory {
  private:
   TableMemory(Encoder encoder, Labels labels);
   size_t Bytes(const EncoderSize& encoder, const Dictionary& classes) const;
-  absl::Status CheckHasLearned() const;
+  absl::StatusOr<Labels> LabelsAfter(const Batch& batch) const;
+  // Keeps the learners that the label's type calls for.
+  void FollowLabelType();
 
   Encoder encoder_;
   Labels labels_;

@@ -118,9 +118,12 @@ absl::Status Read(Call& call, const v1::ReadContinuousRequest& request,
                   v1::ReadContinuousResponse& response) {
   SDM_ASSIGN_OR_RETURN(const auto hosted,
                        call.Find(kContinuousKind, request.name(), request.memory_id()));
-  SDM_ASSIGN_OR_RETURN(
-      const ContinuousRecall recall,
-      hosted->Read<Hosted>()->memory().Read(SpanOf(request.addresses()), call.cancelled()));
+  const auto model = hosted->Read<Hosted>();
+  const ContinuousConfig& config = model->memory().config();
+  const size_t rows = request.addresses_size() / config.address_width;
+  SDM_RETURN_IF_ERROR(call.Reserve(3 * sizeof(double) * rows * (config.data_width + 1)));
+  SDM_ASSIGN_OR_RETURN(const ContinuousRecall recall,
+                       model->memory().Read(SpanOf(request.addresses()), call.cancelled()));
   Assign(recall.data, *response.mutable_data());
   Assign(recall.distances, *response.mutable_distances());
   return absl::OkStatus();

@@ -9,53 +9,70 @@
 #include "server/continuous/continuous_kinds.h"
 #include "server/continuous/real_model.h"
 #include "server/migration/version_1.h"
+#include "server/rows/clock.h"
+#include "server/rows/row_routes.h"
+#include "server/rows/sequence_reader.h"
 
 namespace sdm::server {
 
 namespace {
 
-// Not resolved.
+// The core's memory, with all its settings.
+struct Sequence : SequenceMemory {
+  v1::SequenceConfig message;
+};
+
+// Checks all the settings, and resolves the core's.
 absl::StatusOr<SequenceConfig> FromMessage(const v1::SequenceConfig& message) {
   SequenceConfig config{.columns = {message.columns().begin(), message.columns().end()},
-                        .history = message.history(),
-                        .habits = {message.time_step(),
-                                   message.decimal_comma(),
-                                   {message.units().begin(), message.units().end()}}};
+                        .history = message.history()};
   SDM_ASSIGN_OR_RETURN(config.memory, ToConfig(message.settings()));
+  SDM_RETURN_IF_ERROR(config.Resolve());
+  SDM_RETURN_IF_ERROR(rows::CheckHabits(message));
   return config;
 }
 
-v1::SequenceConfig ToMessage(const SequenceConfig& config) {
-  v1::SequenceConfig message;
-  message.mutable_columns()->Add(config.columns.begin(), config.columns.end());
-  message.set_history(config.history);
-  message.set_time_step(config.habits.time_step);
-  message.set_decimal_comma(config.habits.decimal_comma);
-  message.mutable_units()->Add(config.habits.units.begin(), config.habits.units.end());
-  Describe(config.memory, *message.mutable_settings());
+// Fills in the defaults.
+v1::SequenceConfig Completed(v1::SequenceConfig message, const std::vector<std::string>& columns,
+                             const ContinuousConfig& config) {
+  message.DiscardUnknownFields();
+  message.mutable_columns()->Assign(columns.begin(), columns.end());
+  message.set_history(config.address_width / config.data_width);
+  Describe(config, *message.mutable_settings());
   return message;
+}
+
+absl::StatusOr<Sequence> WithSettings(absl::StatusOr<SequenceMemory> memory,
+                                      const v1::SequenceConfig& given) {
+  SDM_RETURN_IF_ERROR(memory.status());
+  v1::SequenceConfig settings = Completed(given, memory->columns(), memory->config());
+  SDM_RETURN_IF_ERROR(AsDamage(rows::CheckHabits(settings)));
+  return Sequence{*std::move(memory), std::move(settings)};
 }
 
 }  // namespace
 
-using Hosted = RealModel<SequenceMemory>;
+using Hosted = RealModel<Sequence>;
 
 template <>
 void Hosted::SaveSettings(StateWriter& out) const {
   stored::SequenceSettings settings;
-  *settings.mutable_config() = ToMessage(memory_.settings());
+  *settings.mutable_config() = memory_.message;
   PutMessage(settings, out);
 }
 
 template <>
 absl::StatusOr<std::unique_ptr<Model>> Hosted::Load(StateReader& in, uint32_t version,
                                                     ThreadPool& pool) {
-  if (version == 1) return Host(version_1::LoadSequence(in, pool));
   stored::SequenceSettings settings;
+  if (version == 1) {
+    auto memory = version_1::LoadSequence(in, pool, *settings.mutable_config());
+    return Host(WithSettings(std::move(memory), settings.config()));
+  }
   SDM_RETURN_IF_ERROR(GetMessage(in, settings));
   absl::StatusOr<SequenceConfig> config = FromMessage(settings.config());
   SDM_RETURN_IF_ERROR(AsDamage(config.status()));
-  return Host(SequenceMemory::Load(*std::move(config), in, pool));
+  return Host(WithSettings(SequenceMemory::Load(*std::move(config), in, pool), settings.config()));
 }
 
 template <>
@@ -88,17 +105,13 @@ const Kind kSequenceKind{.name = "sequence", .version = 2, .load = Hosted::Load}
 
 namespace {
 
-void DescribeConfig(const SequenceConfig& config, v1::SequenceMemory& out) {
-  *out.mutable_config() = ToMessage(config);
-  Describe(config.memory, *out.mutable_learned());
-}
-
 absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
                     v1::CreateSequenceMemoryResponse& response) {
   const v1::SequenceConfig& given = request.config();
-  SDM_ASSIGN_OR_RETURN(SequenceConfig config, FromMessage(given));
-  SDM_RETURN_IF_ERROR(config.Resolve());
-  DescribeConfig(config, *response.mutable_sequence_memory());
+  SDM_ASSIGN_OR_RETURN(const SequenceConfig config, FromMessage(given));
+  v1::SequenceMemory& created = *response.mutable_sequence_memory();
+  *created.mutable_config() = Completed(given, config.columns, config.memory);
+  Describe(config.memory, *created.mutable_learned());
   return call.Create(
       {.kind = kSequenceKind,
        .name = request.name(),
@@ -106,8 +119,10 @@ absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
        .digest = DigestOf(given),
        .bytes = SequenceMemory::Bytes(config.memory),
        .validate_only = request.validate_only()},
-      [&] { return Hosted::Host(SequenceMemory::Create(config, call.pool())); },
-      *response.mutable_sequence_memory()->mutable_memory());
+      [&] {
+        return Hosted::Host(WithSettings(SequenceMemory::Create(config, call.pool()), given));
+      },
+      *created.mutable_memory());
 }
 
 absl::Status Get(Call& call, const v1::GetSequenceMemoryRequest& request,
@@ -116,14 +131,40 @@ absl::Status Get(Call& call, const v1::GetSequenceMemoryRequest& request,
                        call.Find(kSequenceKind, request.name(), request.memory_id()));
   v1::SequenceMemory& out = *response.mutable_sequence_memory();
   const auto model = hosted->Read<Hosted>();
-  const SequenceMemory& sequence = model->memory();
+  const Sequence& sequence = model->memory();
   Describe(hosted, *out.mutable_memory());
-  DescribeConfig(sequence.settings(), out);
+  *out.mutable_config() = sequence.message;
+  Describe(sequence.config(), *out.mutable_learned());
   Describe(sequence.memory(), *out.mutable_learned());
   out.set_rows(sequence.rows());
   out.set_recordings(sequence.recordings());
   out.set_open_recordings(sequence.open_recordings());
   return absl::OkStatus();
+}
+
+absl::Status Survey(Call& call, const v1::SurveySequenceRequest& first,
+                    v1::SurveySequenceResponse& response) {
+  std::optional<v1::SequenceConfig> known;
+  if (!first.name().empty()) {
+    SDM_ASSIGN_OR_RETURN(const auto hosted,
+                         call.Find(kSequenceKind, first.name(), first.memory_id()));
+    known = hosted->Read<Hosted>()->memory().message;
+  }
+  SDM_ASSIGN_OR_RETURN(rows::SequenceReader reader,
+                       rows::SequenceReader::Begin(first, known ? &*known : nullptr));
+  Reservation held(call.registry().host().budget);
+  const auto settle = [&] {
+    SDM_RETURN_IF_ERROR(reader.Settle());
+    return held.Grow(reader.Bytes());
+  };
+  SDM_RETURN_IF_ERROR(rows::ReceiveSurvey(call, first, reader, settle));
+  SDM_ASSIGN_OR_RETURN(response, reader.Finish());
+  return absl::OkStatus();
+}
+
+absl::Status Parse(Call& /*call*/, const v1::ParseSequenceRequest& request,
+                   v1::ParseSequenceResponse& response) {
+  return rows::ParseCoordinates(request, response);
 }
 
 absl::Status Learn(Call& call, const v1::LearnSequenceRequest& request,
@@ -170,18 +211,37 @@ absl::StatusOr<Rollout> StartRollout(const SequenceMemory& sequence,
   return rollout;
 }
 
+absl::Status ContinueClock(Call& call, const v1::PredictSequenceRequest& request,
+                           v1::PredictSequenceResponse& response) {
+  constexpr size_t kMaxCells = 400'000;
+  rows::Clock clock;
+  SDM_RETURN_IF_ERROR(
+      ReadContinuation(request.clock(), [&](StateReader& in) { clock = rows::Clock::Load(in); }));
+  if (clock.fields() * request.steps() > kMaxCells) {
+    return rows::Invalid("with this clock, steps may be at most ", kMaxCells / clock.fields());
+  }
+  constexpr size_t kCellBytes = 128;
+  SDM_RETURN_IF_ERROR(call.Reserve(kCellBytes * clock.fields() * request.steps()));
+  clock.Continue(request.steps(), *response.mutable_times());
+  response.set_local_times(clock.is_local());
+  response.set_clock(clock.Save());
+  return absl::OkStatus();
+}
+
 absl::Status Predict(Call& call, const v1::PredictSequenceRequest& request,
                      v1::PredictSequenceResponse& response) {
   SDM_ASSIGN_OR_RETURN(const auto hosted,
                        call.Find(kSequenceKind, request.name(), request.memory_id()));
   const auto model = hosted->Read<Hosted>();
+  const size_t values = request.steps() * (model->memory().columns().size() + 1);
+  SDM_RETURN_IF_ERROR(call.Reserve(3 * sizeof(double) * values));
   SDM_ASSIGN_OR_RETURN(Rollout rollout, StartRollout(model->memory(), request));
   SDM_ASSIGN_OR_RETURN(const ContinuousRecall recall,
                        model->memory().Continue(rollout, request.steps(), call.cancelled()));
   Assign(recall.data, *response.mutable_rows());
   Assign(recall.distances, *response.mutable_distances());
   response.set_continuation(ContinuationOf(rollout));
-  return absl::OkStatus();
+  return request.clock().empty() ? absl::OkStatus() : ContinueClock(call, request, response);
 }
 
 void DescribeScore(const Score& score, const std::vector<std::string>& names,
@@ -207,6 +267,7 @@ absl::Status ScoreRows(Call& call, const v1::ScoreSequenceRequest& request,
                        call.Find(kSequenceKind, request.name(), request.memory_id()));
   const auto model = hosted->Read<Hosted>();
   const SequenceMemory& sequence = model->memory();
+  SDM_RETURN_IF_ERROR(call.Reserve(4 * sizeof(double) * request.rows_size()));
   SDM_ASSIGN_OR_RETURN(Score score, Score::Start(sequence, std::max(1U, request.steps())));
   if (!request.continuation().empty()) {
     SDM_RETURN_IF_ERROR(
@@ -223,11 +284,13 @@ absl::Status ScoreRows(Call& call, const v1::ScoreSequenceRequest& request,
 void AddSequenceRoutes(Routes& routes) {
   routes.Add(Role::kReadWrite, Create);
   routes.Add(Role::kReadOnly, Get);
+  routes.Add(Role::kReadOnly, Survey);
+  routes.Add(Role::kReadOnly, Parse);
   routes.Add(Role::kReadWrite, Learn);
   routes.Add(Role::kReadOnly, Predict);
   routes.Add(Role::kReadOnly, ScoreRows);
   routes.Add(Role::kReadOnly,
-             ExportLocations<SequenceMemory, kSequenceKind, v1::ExportSequenceMemoryRequest,
+             ExportLocations<Sequence, kSequenceKind, v1::ExportSequenceMemoryRequest,
                              v1::ExportSequenceMemoryResponse>);
 }
 

@@ -1,15 +1,15 @@
 #include "server/migration/version_1.h"
 
 #include "common/status_macros.h"
-#include "common/unit_limit.h"
-#include "core/table/types/checks.h"
+#include "core/table/types/limits.h"
 #include "internal/continuous.pb.h"
-#include "internal/table.pb.h"
 
 namespace sdm::server::version_1 {
 namespace {
 
 using google::protobuf::Message;
+
+constexpr size_t kMaxUnitBytes = 32;
 
 // `request` is a case of `change`.
 absl::StatusOr<std::string> Wrap(absl::string_view bytes, Message& request, Message& change) {
@@ -77,39 +77,43 @@ ContinuousConfig ReadContinuousConfig(StateReader& in) {
   return config;
 }
 
-table::Config ReadTableConfig(StateReader& in) {
-  table::Config config;
-  config.label = in.GetString(table::kMaxTextBytes);
-  config.label_type = table::GetEnum(in, table::LabelType::kNumber);
-  config.columns.resize(in.GetSize(table::kMaxColumns, sizeof(table::ColumnSpec)));
-  for (table::ColumnSpec& column : config.columns) {
-    column.name = in.GetString(table::kMaxTextBytes);
-    column.type = table::GetEnum(in, table::ColumnType::kIgnored);
-    column.period = in.Get<double>();
-    column.unit = in.GetString(kMaxUnitBytes);
+v1::TableConfig ReadTableConfig(StateReader& in) {
+  // Whether a category was declared was not kept. Words such as "NA" stay names where they were.
+  v1::TableConfig config;
+  config.set_label(in.GetString(table::kMaxTextBytes));
+  config.set_label_type(static_cast<v1::LabelType>(in.Get<uint8_t>()));
+  config.set_label_inferred(config.label_type() == v1::LABEL_TYPE_CLASSES);
+  for (size_t left = in.GetSize(table::kMaxColumns, sizeof(v1::ColumnSpec)); left > 0; --left) {
+    v1::ColumnSpec& column = *config.add_columns();
+    column.set_name(in.GetString(table::kMaxTextBytes));
+    column.set_type(static_cast<v1::ColumnType>(in.Get<uint8_t>()));
+    column.set_inferred(column.type() == v1::COLUMN_TYPE_CATEGORY);
+    column.set_period(in.Get<double>());
+    column.set_unit(in.GetString(kMaxUnitBytes));
   }
-  config.rule = table::GetEnum(in, table::RuleKind::kRogers);
-  config.locations = in.Get<uint32_t>();
-  config.evolve = in.Get<uint8_t>() != 0;
-  config.match_case = in.Get<uint8_t>() != 0;
-  config.seed = in.Get<uint64_t>();
-  config.decimal_comma = in.Get<uint8_t>() != 0;
-  config.label_unit = in.GetString(kMaxUnitBytes);
+  config.set_rule(static_cast<v1::TableRule>(in.Get<uint8_t>() + 1));
+  config.set_locations(in.Get<uint32_t>());
+  config.set_evolve(in.Get<uint8_t>() != 0);
+  config.set_match_case(in.Get<uint8_t>() != 0);
+  config.set_seed(in.Get<uint64_t>());
+  config.set_decimal_comma(in.Get<uint8_t>() != 0);
+  config.set_label_unit(in.GetString(kMaxUnitBytes));
   return config;
 }
 
-absl::StatusOr<SequenceMemory> LoadSequence(StateReader& in, ThreadPool& pool) {
+absl::StatusOr<SequenceMemory> LoadSequence(StateReader& in, ThreadPool& pool,
+                                            v1::SequenceConfig& config) {
   SDM_ASSIGN_OR_RETURN(ContinuousMemory memory,
                        ContinuousMemory::Load(ReadContinuousConfig(in), in, pool));
   std::vector<std::string> columns(memory.config().data_width);
   for (std::string& name : columns) name = in.GetString(SequenceConfig::kMaxNameBytes);
-  FileHabits habits{.time_step = in.Get<double>(), .decimal_comma = in.Get<uint8_t>() != 0};
-  habits.units.resize(in.GetSize(columns.size(), sizeof(std::string)));
-  for (std::string& unit : habits.units) unit = in.GetString(kMaxUnitBytes);
-  const absl::Status valid = habits.Check(columns.size());
-  in.Require(valid.ok(), valid.message());
+  config.set_time_step(in.Get<double>());
+  config.set_decimal_comma(in.Get<uint8_t>() != 0);
+  for (size_t left = in.GetSize(columns.size(), sizeof(std::string)); left > 0; --left) {
+    config.add_units(in.GetString(kMaxUnitBytes));
+  }
   if (!in.Require(memory.config().addresses_are_history, "it is no sequence")) return in.status();
-  return SequenceMemory::LoadAround(std::move(memory), std::move(columns), std::move(habits), in);
+  return SequenceMemory::LoadAround(std::move(memory), std::move(columns), in);
 }
 
 absl::StatusOr<std::string> UpgradeCatalogueChange(absl::string_view change) {
@@ -141,11 +145,6 @@ absl::StatusOr<std::string> UpgradeContinuousChange(absl::string_view change) {
 
 absl::StatusOr<std::string> UpgradeSequenceChange(absl::string_view change) {
   stored::SequenceChange upgraded;
-  return Wrap(change, *upgraded.mutable_learn(), upgraded);
-}
-
-absl::StatusOr<std::string> UpgradeTableChange(absl::string_view change) {
-  stored::TableChange upgraded;
   return Wrap(change, *upgraded.mutable_learn(), upgraded);
 }
 

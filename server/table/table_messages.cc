@@ -2,17 +2,10 @@
 
 #include <algorithm>
 
-#include "common/missing_words.h"
-#include "core/table/types/checks.h"
-
 namespace sdm::server {
 namespace {
 
-using table::Invalid;
-
-// These enums list the same values in the same order on both sides.
-static_assert(static_cast<int>(table::ColumnType::kIgnored) == v1::ColumnType_MAX);
-static_assert(static_cast<int>(table::LabelType::kNumber) == v1::LabelType_MAX);
+// This enum lists the same values in the same order on both sides.
 static_assert(static_cast<int>(table::Aspect::kTimeOfYear) == v1::ColumnAspect_MAX);
 
 void DescribeScore(const table::Score& score, bool is_number, v1::TableScore& out) {
@@ -28,17 +21,6 @@ void DescribeScore(const table::Score& score, bool is_number, v1::TableScore& ou
   out.set_baseline_accuracy(score.baseline_correct / rows);
   out.set_log_loss(score.loss / rows);
   out.set_baseline_log_loss(score.baseline_loss / rows);
-}
-
-void DescribeConfig(const table::TableMemory& memory, v1::TableConfig& out) {
-  out = ToMessage(memory.schema());
-  out.set_label_type(static_cast<v1::LabelType>(memory.labels().type()));
-  for (const table::Field& field : memory.encoder().fields()) {
-    for (const absl::string_view word : kWordsForMissing) {
-      if (!field.names.Find(word)) continue;
-      out.mutable_columns(field.column)->add_categories_like_missing(std::string(word));
-    }
-  }
 }
 
 void DescribeValue(const table::TableMemory& memory, const table::ValueEffect& value,
@@ -64,76 +46,12 @@ void DescribeValue(const table::TableMemory& memory, const table::ValueEffect& v
 
 }  // namespace
 
-v1::TableConfig ToMessage(const table::Config& schema) {
-  v1::TableConfig out;
-  out.set_label(schema.label);
-  out.set_label_type(static_cast<v1::LabelType>(schema.label_type));
-  for (const table::ColumnSpec& column : schema.columns) {
-    v1::ColumnSpec& spec = *out.add_columns();
-    spec.set_name(column.name);
-    spec.set_type(static_cast<v1::ColumnType>(column.type));
-    spec.set_period(column.period);
-    spec.set_unit(column.unit);
-  }
-  out.set_rule(schema.rule == table::RuleKind::kRogers ? v1::TABLE_RULE_ROGERS
-                                                       : v1::TABLE_RULE_GRADIENT);
-  out.set_locations(schema.locations);
-  out.set_evolve(schema.evolve);
-  out.set_match_case(schema.match_case);
-  out.set_seed(schema.seed);
-  out.set_decimal_comma(schema.decimal_comma);
-  out.set_label_unit(schema.label_unit);
-  return out;
-}
-
-absl::StatusOr<table::Config> ToConfig(const v1::TableConfig& config) {
-  if (!v1::LabelType_IsValid(config.label_type())) {
-    return Invalid("label_type %d is unknown", static_cast<int>(config.label_type()));
-  }
-  if (!v1::TableRule_IsValid(config.rule())) {
-    return Invalid("rule %d is unknown", static_cast<int>(config.rule()));
-  }
-  table::Config out{
-      .label = config.label(),
-      .label_type = static_cast<table::LabelType>(config.label_type()),
-      .rule = config.rule() == v1::TABLE_RULE_ROGERS ? table::RuleKind::kRogers
-                                                     : table::RuleKind::kGradient,
-      .locations = config.has_locations() ? config.locations() : table::kDefaultLocations,
-      .evolve = !config.has_evolve() || config.evolve(),
-      .match_case = config.match_case(),
-      .seed = config.seed(),
-      .decimal_comma = config.decimal_comma(),
-      .label_unit = config.label_unit()};
-  for (const v1::ColumnSpec& column : config.columns()) {
-    if (!v1::ColumnType_IsValid(column.type())) {
-      return Invalid("type %d of column %s is unknown", static_cast<int>(column.type()),
-                     table::Quoted(column.name()));
-    }
-    out.columns.push_back({column.name(), static_cast<table::ColumnType>(column.type()),
-                           column.period(), column.unit()});
-  }
-  return out;
-}
-
-absl::StatusOr<table::Batch> ToBatch(
-    const google::protobuf::RepeatedPtrField<v1::TableColumn>& columns) {
-  if (static_cast<size_t>(columns.size()) > table::kMaxColumns + 1) {
-    return Invalid("the batch has %d columns; the limit is %d and the label", columns.size(),
-                   table::kMaxColumns);
-  }
-  table::Batch batch;
-  for (const v1::TableColumn& column : columns) {
-    batch.push_back(
-        {.name = column.name(),
-         .numbers = {column.numbers().data(), static_cast<size_t>(column.numbers_size())},
-         .texts = {column.texts().begin(), column.texts().end()}});
-  }
-  return batch;
-}
-
-void DescribeTable(const table::TableMemory& memory, v1::TableMemory& out) {
+void DescribeTable(const TableModel& model, v1::TableMemory& out) {
+  const table::TableMemory& memory = model.memory();
   const table::Learner& learner = memory.learner();
-  DescribeConfig(memory, *out.mutable_config());
+  *out.mutable_config() = model.Schema(/*with_labels=*/false).config;
+  out.mutable_config()->set_label_type(static_cast<v1::LabelType>(memory.labels().type()));
+  out.set_max_learn_rows(MaxLearnRows(memory.schema(), table::kMaxClasses));
   out.set_rows(memory.labels().rows());
   for (const std::string& name : memory.labels().classes().names()) out.add_classes(name);
   DescribeScore(learner.scoreboard().total(), learner.is_number(), *out.mutable_score());
@@ -145,8 +63,6 @@ void DescribeTable(const table::TableMemory& memory, v1::TableMemory& out) {
 
 void DescribeLearning(const table::TableMemory& memory, const table::LearnOutcome& outcome,
                       v1::LearnTableResponse& out) {
-  out.set_rows(outcome.rows);
-  out.set_unlabelled_rows(outcome.unlabelled_rows);
   if (memory.labels().type() != table::LabelType::kNumber) {
     DescribeScore(outcome.as_classes, false, *out.mutable_class_score());
   }

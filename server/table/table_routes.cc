@@ -2,8 +2,7 @@
 #include <memory>
 #include <utility>
 
-#include "core/table/types/checks.h"
-#include "internal/table.pb.h"
+#include "server/rows/row_routes.h"
 #include "server/rpc/long_reads.h"
 #include "server/table/table_kind.h"
 #include "server/table/table_messages.h"
@@ -15,40 +14,43 @@ namespace {
 // Of 8 bytes each, which leaves room in gRPC's 4 MiB for the rest of a reply.
 constexpr size_t kMaxProbabilitiesPerReply = 400'000;
 
-absl::Status CheckRows(size_t rows, size_t classes, size_t limit) {
-  if (rows <= limit) return absl::OkStatus();
-  return table::Invalid("the batch has %d rows; with %d classes, send at most %d at a time", rows,
-                        classes, limit);
+absl::Status CheckRows(size_t count, size_t classes, size_t limit) {
+  if (count <= limit) return absl::OkStatus();
+  return rows::Invalid("the batch has ", count, " rows; with ", classes, " classes, send at most ",
+                       limit, " at a time");
 }
 
-table::Batch RowsOf(const table::Batch& batch, size_t first, size_t count) {
-  table::Batch part;
-  for (const table::BatchColumn& column : batch) {
-    table::BatchColumn& cells = part.emplace_back(table::BatchColumn{.name = column.name});
-    if (column.texts.empty()) {
-      cells.numbers = column.numbers.subspan(first, count);
-    } else {
-      cells.texts.assign(&column.texts[first], &column.texts[first] + count);
-    }
+// Surveys one batch as if it were all the rows, unless its format is from a survey already.
+template <typename Request>
+absl::StatusOr<rows::TableReader> ReaderFor(const Request& request, rows::TableSchema schema,
+                                            v1::SurveyPurpose purpose) {
+  SDM_ASSIGN_OR_RETURN(
+      rows::TableReader reader,
+      rows::TableReader::Begin(std::move(schema), request.columns(), request.format(), purpose));
+  SDM_ASSIGN_OR_RETURN(const int count, rows::CountRows(request.columns(), reader.format()));
+  if (count == 0) return rows::Invalid("the batch has no rows");
+  if (std::cmp_greater(count, table::kMaxBatchRows)) {
+    return rows::Invalid("the batch has ", count, " rows; send at most ", table::kMaxBatchRows,
+                         " at a time");
   }
-  return part;
+  SDM_RETURN_IF_ERROR(reader.Survey(request.columns()));
+  SDM_RETURN_IF_ERROR(reader.Settle());
+  return reader;
 }
 
 absl::Status CreateTableMemory(Call& call, const v1::CreateTableMemoryRequest& request,
                                v1::CreateTableMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(table::Config config, ToConfig(request.config()));
-  // An empty memory is small: its weights and sample come with its first rows.
-  SDM_ASSIGN_OR_RETURN(table::TableMemory memory, table::TableMemory::Create(std::move(config)));
+  SDM_ASSIGN_OR_RETURN(TableModel model, TableModel::Create(request.config()));
   v1::TableMemory& created = *response.mutable_table_memory();
-  DescribeTable(memory, created);
+  DescribeTable(model, created);
   const auto build = [&]() -> absl::StatusOr<std::unique_ptr<Model>> {
-    return std::make_unique<TableModel>(std::move(memory));
+    return std::make_unique<TableModel>(std::move(model));
   };
   return call.Create({.kind = kTableKind,
                       .name = request.name(),
                       .request_id = request.request_id(),
                       .digest = DigestOf(request.config()),
-                      .bytes = memory.Bytes(),
+                      .bytes = model.Bytes(),
                       .validate_only = request.validate_only()},
                      build, *created.mutable_memory());
 }
@@ -59,47 +61,107 @@ absl::Status GetTableMemory(Call& call, const v1::GetTableMemoryRequest& request
                        call.Find(kTableKind, request.name(), request.memory_id()));
   v1::TableMemory& out = *response.mutable_table_memory();
   Describe(hosted, *out.mutable_memory());
-  DescribeTable(hosted->Read<TableModel>()->memory(), out);
+  DescribeTable(*hosted->Read<TableModel>(), out);
   return absl::OkStatus();
+}
+
+absl::StatusOr<rows::TableSchema> SchemaFor(Call& call, const v1::SurveyTableRequest& first) {
+  if (first.name().empty()) {
+    SDM_ASSIGN_OR_RETURN(v1::TableConfig config,
+                         rows::NewTableConfig(first.config(), first.columns(), first.format()));
+    SDM_ASSIGN_OR_RETURN(const TableModel empty, TableModel::Create(std::move(config)));
+    return empty.Schema(/*with_labels=*/true);
+  }
+  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kTableKind, first.name(), first.memory_id()));
+  return hosted->Read<TableModel>()->Schema(/*with_labels=*/true);
+}
+
+absl::Status SurveyTable(Call& call, const v1::SurveyTableRequest& first,
+                         v1::SurveyTableResponse& response) {
+  SDM_ASSIGN_OR_RETURN(rows::TableSchema schema, SchemaFor(call, first));
+  SDM_ASSIGN_OR_RETURN(rows::TableReader reader,
+                       rows::TableReader::Begin(std::move(schema), first.columns(), first.format(),
+                                                first.purpose(), first.kept()));
+  SDM_RETURN_IF_ERROR(rows::ReceiveSurvey(call, first, reader, [&] { return reader.Settle(); }));
+  *response.mutable_format() = reader.format();
+  if (first.name().empty()) {
+    *response.mutable_config() = reader.config();
+    // The memory then need not learn the first rows as classes too.
+    if (reader.labels().type() == table::LabelType::kNumber) {
+      response.mutable_config()->set_label_type(v1::LABEL_TYPE_NUMBER);
+    }
+  }
+  response.set_rows(reader.rows());
+  response.set_labelled_rows(reader.labelled_rows());
+  response.mutable_kept()->Add(reader.kept().begin(), reader.kept().end());
+  response.mutable_notes()->Swap(&reader.notes());
+  return absl::OkStatus();
+}
+
+absl::Status ReadToLearn(const v1::LearnTableRequest& request, const TableModel& model,
+                         stored::TableRows& out, rows::Notes& notes) {
+  const table::TableMemory& memory = model.memory();
+  SDM_ASSIGN_OR_RETURN(
+      rows::TableReader reader,
+      ReaderFor(request, model.Schema(/*with_labels=*/true), v1::SURVEY_PURPOSE_UNSPECIFIED));
+  SDM_ASSIGN_OR_RETURN(out, reader.Read(request.columns()));
+  out.set_revision(model.revision());
+  if (reader.amends_config()) *out.mutable_config() = reader.StoredConfig();
+  reader.NoteSurprises(out, memory);
+  notes.Swap(&reader.notes());
+  // Not in Prepare, which must take every change that is already in the log.
+  const size_t classes = reader.labels().classes().size();
+  return CheckRows(reader.rows(), classes, MaxLearnRows(memory.schema(), classes));
 }
 
 absl::Status LearnTable(Call& call, const v1::LearnTableRequest& request,
                         v1::LearnTableResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kTableKind, request.name(), request.memory_id()));
-  // Not in Prepare, which must take every change that is already in the log.
-  SDM_ASSIGN_OR_RETURN(const table::Batch batch, ToBatch(request.columns()));
-  const auto too_long = [&]() -> absl::Status {
-    const size_t rows = batch.empty() ? 0 : batch.front().size();
-    const auto model = hosted->Read<TableModel>();
-    const table::Config& schema = model->memory().schema();
-    if (rows <= MaxLearnRows(schema, table::kMaxClasses)) return absl::OkStatus();
-    const size_t classes = model->memory().ClassesAfter(batch);
-    return CheckRows(rows, classes, MaxLearnRows(schema, classes));
-  }();
-  stored::TableChange change;
-  *change.mutable_learn() = WithoutNames(request);
-  return call.Change(*hosted, {request.request_id(), DigestOf(change.learn())}, change, response,
-                     too_long);
+  // A load that is resumed may have another format, since its memory has learned meanwhile.
+  v1::LearnTableRequest content = WithoutNames(request);
+  content.clear_format();
+  const RequestKey key{request.request_id(), DigestOf(content)};
+  content = {};
+  // Each further round means that another writer's rows have amended the schema.
+  constexpr int kMostRounds = 16;
+  for (int round = 1;; ++round) {
+    SDM_ASSIGN_OR_RETURN(const auto hosted,
+                         call.Find(kTableKind, request.name(), request.memory_id()));
+    stored::TableChange change;
+    rows::Notes notes;
+    const absl::Status refusal =
+        ReadToLearn(request, *hosted->Read<TableModel>(), *change.mutable_learn(), notes);
+    if (!refusal.ok()) change.clear_learn();
+    absl::Status status = call.Change(*hosted, key, change, response, refusal);
+    if (absl::IsAborted(status) && round < kMostRounds) continue;
+    response.mutable_notes()->Swap(&notes);
+    return status;
+  }
 }
 
 absl::Status PredictTable(Call& call, const v1::PredictTableRequest& request,
                           v1::PredictTableResponse& response) {
   SDM_ASSIGN_OR_RETURN(const auto hosted,
                        call.Find(kTableKind, request.name(), request.memory_id()));
-  SDM_ASSIGN_OR_RETURN(const table::Batch batch, ToBatch(request.columns()));
-  const size_t rows = batch.empty() ? 0 : batch.front().size();
+  SDM_RETURN_IF_ERROR(hosted->Read<TableModel>()->memory().CheckHasLearned());
+  rows::TableSchema schema = hosted->Read<TableModel>()->Schema(/*with_labels=*/false);
+  SDM_ASSIGN_OR_RETURN(rows::TableReader reader,
+                       ReaderFor(request, std::move(schema), v1::SURVEY_PURPOSE_PREDICT));
+  SDM_ASSIGN_OR_RETURN(const stored::TableRows typed, reader.Read(request.columns()));
+  const table::Batch batch = ToBatch(typed);
+  const size_t rows = batch.rows;
   const auto predict = [&](const TableModel& model, size_t first, size_t count,
                            const IsCancelled& cancelled) -> absl::Status {
     const table::TableMemory& memory = model.memory();
     const size_t classes = memory.labels().classes().size();
+    if (first == 0 && count == rows) {
+      SDM_RETURN_IF_ERROR(call.Reserve(3 * sizeof(double) * rows * (classes + 4)));
+    }
     if (classes > 0)
       SDM_RETURN_IF_ERROR(CheckRows(rows, classes, kMaxProbabilitiesPerReply / classes));
-    // The first try takes the whole batch, and so checks it.
     SDM_ASSIGN_OR_RETURN(const table::Predictions predictions,
                          count == rows
                              ? memory.Predict(batch, call.pool(), cancelled)
-                             : memory.Predict(RowsOf(batch, first, count), call.pool(), cancelled));
+                             : memory.Predict(batch.Slice(first, count), call.pool(), cancelled));
     const int earlier_classes = response.classes_size();
     response.clear_classes();
     DescribePredictions(memory, predictions, response);
@@ -113,6 +175,8 @@ absl::Status ExplainTable(Call& call, const v1::ExplainTableRequest& request,
                           v1::ExplainTableResponse& response) {
   SDM_ASSIGN_OR_RETURN(const auto hosted,
                        call.Find(kTableKind, request.name(), request.memory_id()));
+  constexpr size_t kScratchBytes = 16 << 20;
+  SDM_RETURN_IF_ERROR(call.Reserve(kScratchBytes));
   std::vector<table::FieldImportance> fields;
   const auto explain = [&](const TableModel& model, size_t first, size_t count,
                            const IsCancelled& cancelled) -> absl::Status {
@@ -133,6 +197,7 @@ absl::Status ExplainTable(Call& call, const v1::ExplainTableRequest& request,
 void AddTableRoutes(Routes& routes) {
   routes.Add(Role::kReadWrite, CreateTableMemory);
   routes.Add(Role::kReadOnly, GetTableMemory);
+  routes.Add(Role::kReadOnly, SurveyTable);
   routes.Add(Role::kReadWrite, LearnTable);
   routes.Add(Role::kReadOnly, PredictTable);
   routes.Add(Role::kReadOnly, ExplainTable);

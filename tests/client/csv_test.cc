@@ -9,8 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/csv/csv_writer.h"
-#include "client/cli/csv/table_reader.h"
+#include "google/protobuf/text_format.h"
 #include "gtest/gtest.h"
+#include "tests/client/read_table.h"
 
 namespace sdm::cli {
 namespace {
@@ -18,27 +19,35 @@ namespace {
 using Cases = std::vector<std::pair<std::string, std::string>>;
 
 // Text is 'quoted', a date is @seconds, a boolean is !0 or !1, and a missing cell is _.
-std::string Show(const Row& row) {
-  constexpr std::array kPrefixes = {"", "", "!", "@"};
-  std::string text;
-  for (const Cell& cell : row.cells) {
-    text += cell.type == CellType::kMissing ? "_ "
-            : cell.type == CellType::kText
-                ? absl::StrCat("'", cell.text, "' ")
-                : absl::StrFormat("%s%.12g ", kPrefixes[static_cast<int>(cell.type)], cell.number);
-  }
-  return text;
+std::string Show(const table::BatchColumn& cells, size_t row, v1::ColumnType type) {
+  if (cells.missing(row)) return "_ ";
+  if (type == v1::COLUMN_TYPE_BOOLEAN) return cells.name(row) == "true" ? "!1 " : "!0 ";
+  if (type == v1::COLUMN_TYPE_CATEGORY) return absl::StrCat("'", cells.name(row), "' ");
+  return absl::StrFormat("%s%.12g ", type == v1::COLUMN_TYPE_DATE ? "@" : "", cells.number(row));
 }
 
 // The names and the rows, joined by "/", or the error.
 std::string Read(const std::string& text, const TableOptions& options = {}) {
-  auto reader = TableReader::Open(InputFile::FromBytes("f", text), options);
-  if (!reader.ok()) return std::string(reader.status().message());
+  const auto source = OpenRows(InputFile::FromBytes("f", text), options);
+  const auto read = source.ok() ? ReadTable(**source) : source.status();
+  if (!read.ok()) return std::string(read.status().message());
   std::string table;
-  for (const Column& column : reader->columns()) table += column.name + " ";
-  for (Row row; reader->Next(row).value();) table += "/ " + Show(row);
+  for (const v1::ColumnSpec& spec : read->config.columns()) table += spec.name() + " ";
+  const table::Batch batch = server::ToBatch(read->rows);
+  for (size_t row = 0; row < batch.rows; ++row) {
+    table += "/ ";
+    for (int i = 0; i < read->config.columns_size(); ++i) {
+      table += Show(batch.columns[i], row, read->config.columns(i).type());
+    }
+  }
   table.pop_back();
   return table;
+}
+
+TableOptions WithFormat(const std::string& format) {
+  TableOptions options;
+  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(format, &options.format));
+  return options;
 }
 
 void ExpectTables(const Cases& cases, const TableOptions& options = {}) {
@@ -97,9 +106,45 @@ TEST(TableLayout, FindsOddShapes) {
       {"a,b\n5\" nail,\"x,\r\n\"\"y\"\"\"\n", "a b / '5\" nail' 'x,\r\n\"y\"'"},
       {"k\ne\u0301\n", "k / '\u00e9'"},
   });
-  ExpectTables({{"k,2023\na,1\nb,2\n", "k 2023 / 'a' 1 / 'b' 2"}}, {.header_line = 1});
-  ExpectTables({{"a,b\nc,d\n", "column1 column2 / 'a' 'b' / 'c' 'd'"}}, {.header_line = 0});
+  ExpectTables({{"k,2023\na,1\nb,2\n", "k 2023 / 'a' 1 / 'b' 2"}}, {.header_lines = {1}});
+  ExpectTables({{"a,b\nc,d\n", "column1 column2 / 'a' 'b' / 'c' 'd'"}}, {.header_lines = {0}});
   ExpectTables({{"x:y\nm:s\n1:2\n", "x y / 1 2"}}, {.delimiter = ':', .skip_lines = {2}});
+}
+
+TEST(TableLayout, JoinsHeaderRowsAndPassesPreambles) {
+  const std::string body = "1,2,3\n4,5,6\n7,8,9\n";
+  const std::string rows = " / 1 2 3 / 4 5 6 / 7 8 9";
+  ExpectTables({
+      {"a,a,b\n" + body, "a a.1 b" + rows},
+      {"Price,Close,High\nTicker,X,X\nDay,,\n" + body, "Day Close X High X" + rows},
+      {"Price,Close,Close\nTicker,X,Y\nDay,,\n" + body, "Day Close X Close Y" + rows},
+      {"Take 3\n100\n,left,right\nn,x,x\n,mm,mm\n" + body, "n left x right x" + rows},
+      {"n,hip,hip\n,x,y\n" + body, "n hip x hip y" + rows},
+      {"n,x,y\ns,m,m\n" + body, "n x y" + rows},
+      {"n,x,y\n,[m],\n" + body, "n x y" + rows},
+      {"n,x,y\nNA,NA,NA\n" + body, "n x y / _ _ _" + rows},
+      {"part,a,a\naxis,x,y\n0,2,3\n1,5,6\n2,8,9\n", "column1 a x a y / 0 2 3 / 1 5 6 / 2 8 9"},
+      {"Source,WDI\n\nk,2022,2023\na,1,2\nb,3,4\nc,5,6\n",
+       "k 2022 2023 / 'a' 1 2 / 'b' 3 4 / 'c' 5 6"},
+      {"k,1/22/20,1/23/20\na,1,2\nb,3,4\n", "k 1/22/20 1/23/20 / 'a' 1 2 / 'b' 3 4"},
+      {"born,died\n1901,1905\n1850,1920\n1930,1932\n",
+       "born died / 1901 1905 / 1850 1920 / 1930 1932"},
+  });
+  ExpectTables({{"n,a,\n,x,y\n" + body, "n a x a y" + rows}}, {.header_lines = {1, 2}});
+}
+
+TEST(TableLayout, DecodesTheEncodingThatIsNamed) {
+  ExpectTables({{"\xb0"
+                 "C;Ort\n1,5;Z\xfcrich\n",
+                 "°C Ort / 1.5 'Zürich'"}},
+               {.encoding = "cp1252"});
+  std::string wide = "\xff\xfe";
+  for (const char c : std::string("x\ty\n1\t2\n")) wide += {c, '\0'};
+  ExpectTables({{wide, "x y / 1 2"}}, {.encoding = "utf-16"});
+  ExpectErrors({{wide, "--encoding utf-16"}});
+  ExpectErrors({{"x\na\n\x81\n", "line 3: the text is not UTF-8, or not in"}},
+               {.encoding = "cp1252"});
+  ExpectErrors({{"x\n", "no encoding \"klingon\""}}, {.encoding = "klingon"});
 }
 
 TEST(TableLayout, NamesTheLineOfDamage) {
@@ -111,10 +156,9 @@ TEST(TableLayout, NamesTheLineOfDamage) {
       {"a,b\n1,2\n3,\"x\n4,y\n", "line 3: a quote"},
       {"a,b\n1,\"x\n2,\"y\"\n", "line 2: a quote"},
       {"a,b\n1,caf\xe9\n", "line 2: the text is not UTF-8"},
-      {"a,a\n1,2\n", "line 1: two columns are named \"a\""},
       {"0,1,2\n5,6,7\n8,9,9\n", "line 1: the row may be column names or data"},
       {"k,2023\na,1\nb,2\n", "--header-line 1"},
-      {"x,y\nm,s\n1,2\n3,4\n5,6\n", "--skip-line 2"},
+      {"k,x\na,oops\nb,2\nc,4\nd,6\n", "row 0, column \"x\": \"oops\""},
       {"PK\3\4", "save one array as .npy, or one sheet as CSV"},
       {"a\n" + std::string(5 << 20, 'x'), "line 2: the row is longer"},
       {std::string(70'000, ',') + "a\n", "line 1: the row has more than 65536 cells"},
@@ -135,15 +179,15 @@ TEST(TableCells, ReadsNumbersByTheirColumn) {
       {"x\n3A\n4B\n", "x / '3A' / '4B'"},
   });
   ExpectErrors({
-      {"x;y\n1,234;1\n", "line 2, column \"x\": \"1,234\" may be 1234 or 1.234; pass --decimal"},
+      {"x;y\n1,234;1\n", "row 0, column \"x\": \"1,234\" may be 1234 or 1.234; pass --decimal"},
       {"x;y\n1.234;1\n", "pass --decimal"},
-      {"x;y\n1.5;1\n2.5;1\n3,5;1\n", "line 4, column \"x\": \"3,5\" does not fit"},
-      {"x\n1\n2%\n", "line 3, column \"x\": \"2%\" has a unit"},
+      {"x;y\n1.5;1\n2.5;1\n3,5;1\n", "row 2, column \"x\": \"3,5\" does not fit"},
+      {"x\n1\n2%\n", "row 1, column \"x\": \"2%\" has a unit"},
       {"x\n1\n2\ninf\n", "\"inf\" is not a finite number"},
       {"x\n1\n2\n1e999\n", "\"1e999\" is not a finite number"},
   });
   ExpectTables({{"x;y\n1,234;-999\n", "x y / 1.234 _"}},
-               {.missing_words = {"-999"}, .decimal_mark = DecimalMark::kComma});
+               WithFormat("missing_words: '-999' decimal_mark: DECIMAL_MARK_COMMA"));
 }
 
 TEST(TableCells, AStrayWordIsAnErrorButCategoriesAreNot) {
@@ -155,14 +199,24 @@ TEST(TableCells, AStrayWordIsAnErrorButCategoriesAreNot) {
     absl::StrAppend(&doors, i % 4 == 0 ? "5more" : absl::StrCat(i % 4), "\n");
     absl::StrAppend(&mostly_unknown, i, "\nunknown\nunknown\n");
   }
-  ExpectErrors({{measured + "oops\n", "line 502, column \"x\": \"oops\" is not a finite number"},
+  ExpectErrors({{measured + "oops\n", "row 500, column \"x\": \"oops\" is not a finite number"},
                 {measured + "oops\n", "--type \"x\"=category"},
-                {mostly_unknown, "--missing \"unknown\""}},
-               {.text_flag = "--type {}=category"});
-  const auto reader = TableReader::Open(InputFile::FromBytes("f", doors), {});
-  EXPECT_EQ(reader->columns()[0].type, CellType::kText);
-  EXPECT_EQ(reader->notes().size(), 1);
-  EXPECT_EQ(reader->row_count(), 500);
+                {mostly_unknown, "--missing \"unknown\""},
+                {measured + "<0.1\n<0.2\n<0.5\n>600\n", "\"<0.1\" is not a finite number"}});
+  for (const std::string& text : {doors, measured + "PC 17599\nA/5 21171\nC.A. 2315\n113A\n"}) {
+    const TypedTable table = *ReadTable(**OpenRows(InputFile::FromBytes("f", text)));
+    EXPECT_EQ(table.config.columns(0).type(), v1::COLUMN_TYPE_CATEGORY);
+    EXPECT_EQ(table.notes.size(), 1);
+  }
+}
+
+TEST(TableCells, IdsKeepEveryDigit) {
+  ExpectTables({
+      {"x\n1234567890123456789\n1234567890123456788\n",
+       "x / '1234567890123456789' / '1234567890123456788'"},
+      {"x\n7\n123456789012345678\n", "x / '7' / '123456789012345678'"},
+      {"x\n7\n20000000000000000000\n", "x / 7 / 2e+19"},
+  });
 }
 
 TEST(TableCells, ReadsDatesByTheirColumn) {
@@ -179,27 +233,28 @@ TEST(TableCells, ReadsDatesByTheirColumn) {
       {"d\n02.01.1970\n", "d / @86400"},
       {"d\n1970-02\nFeb 1970\n1:30 pm\n", "d / @2678400 / @2678400 / @48600"},
       {"Date,end_date,n\n19700102,25570,19700102\n", "Date end_date n / @86400 @86400 19700102"},
+      {"q\n1970Q1\n1970-Q2\n", "q / @0 / @7776000"},
       {"v\n1.2.10\n", "v / '1.2.10'"},
   });
   ExpectErrors({
-      {"d\n01/02/2024\n", "line 2, column \"d\": \"01/02/2024\" is a date in more than one order"},
+      {"d\n01/02/2024\n", "row 0, column \"d\": \"01/02/2024\" is a date in more than one order"},
       {"d\n24-01-31\n", "--date-order"},
-      {"d\n13/01/2024\n14/01/2024\n01/15/2024\n", "line 4, column \"d\": \"01/15/2024\" does not"},
+      {"d\n13/01/2024\n14/01/2024\n01/15/2024\n", "row 2, column \"d\": \"01/15/2024\" does not"},
       {"d\n2023-02-27\n2023-02-28\n2023-02-29\n", "\"2023-02-29\" is not a date"},
   });
-  ExpectTables({{"d\n01/02/1970\n", "d / @86400"}}, {.date_order = DateOrder::kMonthFirst});
+  ExpectTables({{"d\n01/02/1970\n", "d / @86400"}}, WithFormat("date_order: DATE_ORDER_MDY"));
 }
 
 TEST(TableCells, TakesTypesFromTheCallerByLooseName) {
-  const TableOptions options = {.types = {{"zip_code", CellType::kText},
-                                          {"day", CellType::kDate},
-                                          {"ok", CellType::kBoolean},
-                                          {"absent", CellType::kText}},
-                                .other_type = CellType::kNumber};
+  const TableOptions options = WithFormat(R"(types {name: "zip_code" type: COLUMN_TYPE_CATEGORY}
+                                             types {name: "day" type: COLUMN_TYPE_DATE}
+                                             types {name: "ok" type: COLUMN_TYPE_BOOLEAN})");
   ExpectTables({{"Zip Code,DAY,ok,x\n08123,45322,Yes,1\n1,20240131,0,2\n",
                  "Zip Code DAY ok x / '08123' @1706659200 !1 1 / '1' @1706659200 !0 2"}},
                options);
-  ExpectErrors({{"x\nred\n", "\"red\" is not a finite number"}}, options);
+  ExpectErrors({{"zip_code,day,ok\n1,red,1\n", "\"red\" is not a date"},
+                {"x\n1\n", "no column \"zip_code\"; it has x"}},
+               options);
 }
 
 class Pipe : public testing::Test {
@@ -223,29 +278,26 @@ TEST_F(Pipe, IsReadTwice) {
   Send("x;y\n1,234;1\n2,5;2\n");
   auto file = *InputFile::Open(ReadEnd());
   Close();
-  TableReader reader = *TableReader::Open(std::move(file), {});
+  const auto source = *OpenRows(std::move(file));
   for (int pass = 0; pass < 2; ++pass) {
-    std::string rows;
-    for (Row row; reader.Next(row).value();) rows += Show(row);
-    EXPECT_EQ(rows, "1.234 1 2.5 2 ");
-    ASSERT_TRUE(reader.Rewind().ok());
+    EXPECT_EQ(ReadTable(*source)->rows.columns(0).numbers(0), 1.234);
+    ASSERT_TRUE(source->Restart(/*last=*/false).ok());
   }
 }
 
 TEST_F(Pipe, IsFollowedRowByRow) {
   Send("x,y\r\n1,\r\n");
-  TableReader reader = *TableReader::Open(ReadEnd(), {.follow = true});
-  EXPECT_FALSE(reader.row_count().has_value());
-  Row row;
-  ASSERT_TRUE(reader.RowIsReady() && reader.Next(row).value());
-  EXPECT_EQ(Show(row), "1 _ ");
+  const auto source = *OpenRows(*InputFile::Open(ReadEnd()), {.follow = true});
+  Record row;
+  ASSERT_TRUE(source->AwaitRow({}) && source->Next(row).value());
+  EXPECT_EQ(row.cells, (std::vector<std::string>{"1", ""}));
   Send("\r\n2.5,");
-  EXPECT_FALSE(reader.RowIsReady());
-  Send("\r\noops,\r\n");
-  ASSERT_TRUE(reader.RowIsReady() && reader.Next(row).value());
-  EXPECT_EQ(Show(row), "2.5 _ ");
+  EXPECT_FALSE(source->AwaitRow({}));
+  Send("\r\n3,4,5\r\n");
+  ASSERT_TRUE(source->AwaitRow({}) && source->Next(row).value());
+  EXPECT_EQ(row.cells[0], "2.5");
   EXPECT_EQ(row.line, 4);
-  EXPECT_FALSE(reader.Next(row).ok());
+  EXPECT_FALSE(source->Next(row).ok());
 }
 
 TEST_F(Pipe, WrittenTextIsNeverAFormula) {

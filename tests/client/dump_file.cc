@@ -1,4 +1,4 @@
-// Prints what the CLI's readers make of a file, for the tests that are written in Python.
+// Prints what the readers make of a file, for the tests that are written in Python.
 //
 //   dump_file bits IN OUT   copies bit rows
 //   dump_file table IN      one JSON array a line: the names, the types, then each row's values
@@ -10,9 +10,9 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "client/cli/csv/table_reader.h"
 #include "client/cli/files/bit_file.h"
 #include "common/status_macros.h"
+#include "tests/client/read_table.h"
 
 namespace sdm::cli {
 namespace {
@@ -33,22 +33,31 @@ void PrintArray(const Items& items, ToJson to_json) {
 }
 
 absl::Status DumpTable(const std::string& path, bool as_text) {
-  TableOptions options;
-  if (as_text) options.other_type = CellType::kText;
-  SDM_ASSIGN_OR_RETURN(TableReader reader, TableReader::Open(path, options));
-  PrintArray(reader.columns(), [](const Column& column) { return JsonString(column.name); });
-  PrintArray(reader.columns(), [](const Column& column) {
-    return JsonString(
-        std::vector{"missing", "number", "boolean", "date", "text"}[static_cast<int>(column.type)]);
+  SDM_ASSIGN_OR_RETURN(auto file, InputFile::Open(path));
+  SDM_ASSIGN_OR_RETURN(const auto source, OpenRows(std::move(file)));
+  PrintArray(source->layout().names, JsonString);
+  if (as_text) {
+    SDM_ASSIGN_OR_RETURN(const rows::Columns columns, ReadCells(*source));
+    std::cout << "[]\n";
+    for (int row = 0; row < columns[0].texts_size(); ++row) {
+      PrintArray(columns,
+                 [&](const v1::TableColumn& column) { return JsonString(column.texts(row)); });
+    }
+    return absl::OkStatus();
+  }
+  SDM_ASSIGN_OR_RETURN(const TypedTable table, ReadTable(*source));
+  PrintArray(table.config.columns(), [](const v1::ColumnSpec& spec) {
+    return JsonString(std::vector{"missing", "number", "text", "boolean", "date"}[spec.type()]);
   });
-  for (Row row;;) {
-    SDM_ASSIGN_OR_RETURN(const bool found, reader.Next(row));
-    if (!found) return absl::OkStatus();
-    PrintArray(row.cells, [&](const Cell& cell) {
-      if (as_text || cell.type == CellType::kText) return JsonString(cell.text);
-      return cell.type == CellType::kMissing ? "null" : absl::StrFormat("%.17g", cell.number);
+  const table::Batch batch = server::ToBatch(table.rows);
+  for (size_t row = 0; row < batch.rows; ++row) {
+    PrintArray(batch.columns, [&](const table::BatchColumn& cells) -> std::string {
+      if (cells.missing(row)) return "null";
+      return cells.names.empty() ? absl::StrFormat("%.17g", cells.number(row))
+                                 : JsonString(cells.name(row));
     });
   }
+  return absl::OkStatus();
 }
 
 absl::Status Run(const std::vector<std::string>& arguments) {

@@ -150,7 +150,7 @@ def test_bad_files_and_flags_leave_nothing_behind(server):
         ("x,y\n1,2\n3,1\n", [], 1, "at least 5"),
         ("a,b\nup,down\nleft,right\n", [], 1, "no column of numbers"),
         ("day\n" + "2024-01-01\n" * 20, [], 1, "no column of numbers"),
-        (good, ["--columns", "z"], 1, "no column 'z'"),
+        (good, ["--columns", "z"], 1, 'no column "z"'),
         (good, ["--history", 300], 1, "history is 300"),
         (good, ["--history", 0], 2, "--history"),
         (good, ["--temperature", "0.5:0.1"], 2, "--model paper"),
@@ -166,18 +166,25 @@ def test_bad_files_and_flags_leave_nothing_behind(server):
     assert "another --columns" in run(server, "learn", good, "--columns", "x,z", exit_code=1).stderr
     live = ["--recording", "hand", "--request-id", "job"]
     assert "cannot be repeated" in run(server, "learn", good, *live, exit_code=2).stderr
-    assert "no column 'y'" in run(server, "score", good.replace("y", "z"), exit_code=1).stderr
+    assert 'no column "y"' in run(server, "score", good.replace("y", "z"), exit_code=1).stderr
     assert "at least 4" in run(server, "predict", "x,y\n1,2\n", "--steps", 1, exit_code=1).stderr
     assert server.json("stats", "m")["changes"] == 1
     run(server, "learn", good, "--columns", "Y,X", "--seed", 7)
 
 
 @pytest.mark.parametrize("title", ["t", "Time (s)", "frame", ""])
-def test_shuffled_rows_are_refused(server, title):
+def test_shuffled_rows_are_sorted(server, title):
     order = np.random.default_rng(1).permutation(60)
     text = with_first_column(title, order, circle(60)[order])
+    assert "sorted by it" in run(server, "learn", text).stderr
+    run(server, "learn", as_csv(circle(60), "x,y"), name="plain")
+    assert locations(server.api, "m") == locations(server.api, "plain")
+
+
+def test_a_column_that_may_be_shuffled_time_or_a_temperature_is_refused(server):
+    text = with_first_column("T", np.random.default_rng(1).normal(20, 3, 60), circle(60))
     assert "not in order; sort the rows" in run(server, "learn", text, exit_code=1).stderr
-    run(server, "learn", text, "--ignore", title or "column1")
+    run(server, "learn", text, "--columns", "T,x,y")
 
 
 def test_a_file_of_another_time_step_is_refused(server):

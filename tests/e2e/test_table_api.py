@@ -120,7 +120,7 @@ def test_whole_numbers_turn_out_to_be_a_quantity(server):
 
 @pytest.mark.parametrize("config, cause", [
     ({"label": ""}, "label is empty"),
-    ({"columns": []}, "no column to predict 'late' from"),
+    ({"columns": []}, 'no column to predict "late" from'),
     ({"columns": [{"name": "late"}]}, "named twice"),
     ({"columns": [{"name": "x" * 300}]}, "the limit is 256"),
     ({"columns": [{"name": f"c{i}"} for i in range(1025)]}, "the limit is 1024"),
@@ -141,12 +141,15 @@ def test_refuses_bad_batches_whole(server):
     before = describe(server)
     for table, cause in [
         ({}, "no columns"),
-        ({"weight": ["1", "heavy"], "late": ["no", "no"]}, "row 1 of the batch (from 0): 'heavy'"),
-        ({"weight": [float("inf")], "late": ["no"]}, "beyond the limit"),
-        ({"wieght": [1], "late": ["no"]}, "no column 'wieght'"),
+        ({"weight": ["1", "heavy"], "late": ["no", "no"]}, 'row 1, column "weight": "heavy"'),
+        ({"weight": [1e101], "late": ["no"]}, "beyond the limit"),
+        ({"wieght": [1], "late": ["no"]}, 'no column "wieght"'),
         ({"late": [f"c{i}" for i in range(255)]}, "limit of 256"),
         ({"late": ["x" * 100_000]}, "longer than the 256 bytes"),
-        ({"carrier": ["x" * 600_000] * 2, "late": ["no"] * 2}, "send it as several"),
+        ({"carrier": ["x" * 200] * 6000, "late": ["no"] * 6000}, "send it as several"),
+        ({"weight": [1], "WEIGHT": [1], "late": ["no"]}, 'no column "WEIGHT" beside'),
+        ({"weight": [1, 2], "late": ["no"]}, "has 2"),
+        ({"weight": [1] * 8193, "late": ["no"] * 8193}, "at most 8192"),
     ]:
         message = refusal(server.api.LearnTable, name="m", columns=as_columns(table))
         assert message.startswith("INVALID_ARGUMENT") and cause in message and len(message) < 400
@@ -164,25 +167,42 @@ def test_growth_past_the_budget_is_refused(tmp_path):
 
 def test_spellings_of_a_class_merge_and_codes_stay_apart(server):
     labels = ["Rain", "rain", "7", "7.0", "07", "1.1", "1.10", "-2.00", "-2"]
-    create(server, table={"x": [], "y": []}, label="y")
+    create(server, table={"x": [], "y": []}, label="y", label_type="LABEL_TYPE_CLASSES")
     columns = [{"name": "x", "numbers": range(len(labels))}, {"name": "y", "texts": labels}]
     server.api.LearnTable(name="m", columns=columns)
     assert list(describe(server).classes) == ["Rain", "7", "07", "1.1", "1.10", "-2.00"]
 
 
-def test_words_for_missing_decide_no_type_and_then_are_names_in_any_batches(server):
+def test_words_for_missing_decide_no_type_and_are_names_where_declared(server):
     table = {"x": ["null", "NA", "1", "?", "2", "3"], "kind": ["a", "NA", "a", "NA", "", "b"],
-             "y": ["Na", "N/A", "K", "Na", "NA", ""]}
+             "y": ["K", "N/A", "K", "Na", "NA", ""]}
     for name, step in [("m", 6), ("single", 1)]:
         create(server, name, table, "y")
         for row in range(0, 6, step):
             server.api.LearnTable(name=name, columns=as_columns(table, row, row + step))
     whole, single = describe(server), describe(server, "single")
-    assert (whole.rows, list(whole.classes)) == (3, ["K", "Na", "NA"])
+    assert (whole.rows, list(whole.classes)) == (3, ["K", "Na"])
     assert [column.type for column in whole.config.columns] == [1, 2]  # Number, category.
     assert (single.classes, single.score) == (whole.classes, whole.score)
-    reply = server.api.PredictTable(name="m", columns=as_columns({"kind": ["NA", "null"]}))
+
+    columns = [{"name": "x"}, {"name": "kind", "type": "COLUMN_TYPE_CATEGORY"}]
+    create(server, "declared", table, "y", columns=columns, label_type="LABEL_TYPE_CLASSES")
+    assert server.api.LearnTable(name="declared", columns=as_columns(table)).rows == 5
+    reply = server.api.PredictTable(name="declared", columns=as_columns({"kind": ["NA", "null"]}))
     assert list(reply.unfamiliar_cells) == [0, 1]
+
+
+def test_first_writers_that_race_to_settle_the_schema_all_succeed(server):
+    names = [f"c{writer}" for writer in range(8)]
+    create(server, table=dict.fromkeys([*names, "late"]))
+
+    def teach(name):
+        server.api.LearnTable(name="m", columns=as_columns({name: ["5 kg"], "late": ["no"]}))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(teach, names))
+    memory = describe(server.restart(crash=True))
+    assert (memory.rows, [column.unit for column in memory.config.columns]) == (8, ["kg"] * 8)
 
 
 def test_a_first_gap_is_unfamiliar_and_a_new_id_is_not(server):

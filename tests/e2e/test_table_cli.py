@@ -122,7 +122,7 @@ def test_a_file_or_flag_that_does_not_fit_the_memory_is_refused(taught):
         assert "differs" in refused(taught, "learn", as_csv(FRESH), *flags)
     assert '--ignore "gift" differs' in refused(taught, "learn", as_csv(FRESH), "--ignore", "gift")
     both = ["--type", "gift=category", "--ignore", "Gift"]
-    assert "disagree" in refused(taught, "learn", as_csv(FRESH), *both, exit_code=2)
+    assert "disagree" in refused(taught, "learn", as_csv(FRESH), *both)
     assert taught.json("stats", "m")["rows"] == 2500
     allowed = taught.cli("table", "predict", "m", "-", "--allow-absent-columns", stdin=renamed)
     assert len(read_csv(allowed.stdout)) == 1200

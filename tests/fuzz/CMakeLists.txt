@@ -11,7 +11,7 @@ function(sdm_add_fuzzer name)
 endfunction()
 
 sdm_add_fuzzer(bit_text_fuzzer sdm_cli_files)
-sdm_add_fuzzer(csv_fuzzer sdm_cli_files)
+sdm_add_fuzzer(csv_fuzzer sdm_cli_files sdm_server)
 sdm_add_fuzzer(npy_fuzzer sdm_cli_files)
 foreach(name backup_fuzzer snapshot_fuzzer)
   sdm_add_fuzzer(${name} sdm_server)

@@ -16,15 +16,13 @@ namespace sdm::cli {
 namespace {
 
 using client::Connection;
-using client::RealRows;
 using client::SequenceMemory;
 
 void AddFileFlags(CLI::App& command, FileOptions& files) {
-  command.add_option("--ignore", files.choice.ignored, "Leave out these columns")
+  AddIgnoreFlag(command, files.table);
+  command.add_option("--split", files.split, "The columns that name each row's series")
       ->type_name("A,B")
       ->allow_extra_args(false);
-  command.add_option("--split", files.choice.split, "A recording ends where this column changes")
-      ->type_name("COLUMN");
   AddTableFlags(command, files.table);
 }
 
@@ -76,9 +74,7 @@ struct Learn : LearnJob {
         ->type_name("NAME")
         ->excludes(passes)
         ->excludes(temperature);
-    command
-        .add_option("--columns", files.choice.coordinates,
-                    "The coordinates; by default all numbers but time")
+    command.add_option("--columns", columns, "The coordinates; by default all numbers but time")
         ->type_name("A,B")
         ->delimiter(',')
         ->allow_extra_args(false);
@@ -92,6 +88,7 @@ struct MemoryAndFile {
   std::string name;
   std::string path;
   FileOptions files;
+  RowStore store;
 
   void Declare(CLI::App& command, const char* file_help) {
     AddMemoryName(command, name);
@@ -99,12 +96,17 @@ struct MemoryAndFile {
     AddFileFlags(command, files);
   }
 
-  absl::StatusOr<std::pair<SequenceMemory, TrajectoryFile>> Open(const Session& session) {
+  absl::StatusOr<std::pair<SequenceMemory, Trajectories>> Open(const Session& session,
+                                                               v1::SurveyPurpose purpose) {
     SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
     SDM_ASSIGN_OR_RETURN(SequenceMemory memory, SequenceMemory::Open(connection, name));
-    files.Follow(memory);
-    SDM_ASSIGN_OR_RETURN(TrajectoryFile file, files.Open(path));
-    return std::pair(std::move(memory), std::move(file));
+    SDM_ASSIGN_OR_RETURN(TableFile file, TableFile::Open(connection, path, files.table));
+    v1::SurveySequenceRequest request = files.Request(file, &memory);
+    request.set_purpose(purpose);
+    SDM_ASSIGN_OR_RETURN(v1::SurveySequenceResponse survey, file.Survey(connection, request));
+    SDM_ASSIGN_OR_RETURN(Trajectories read,
+                         Trajectories::Read(connection, file, std::move(survey), store));
+    return std::pair(std::move(memory), std::move(read));
   }
 };
 
@@ -122,52 +124,35 @@ struct Predict {
     command.add_flag("--distance", with_distance,
                      "Add a column: how far each row's history is from anything learned");
     command.add_option("--out", out_path, "By default standard output")->type_name("FILE");
-    input.Declare(command, "The trajectory to continue");
-  }
-
-  static void NoteIfFar(double distance) {
-    if (distance < 0.5) return;
-    Note(absl::StrCat("the last rows are unlike anything learned (distance ", distance, ")"));
-  }
-
-  absl::Status WriteJson(const SequenceMemory& memory, RealRows cue, OutputFile& out) const {
-    SDM_ASSIGN_OR_RETURN(const v1::PredictSequenceResponse all, memory.Predict(cue, steps));
-    const auto& columns = memory.description().config().columns();
-    Report::List rows;
-    for (auto row = all.rows().begin(); row != all.rows().end(); row += columns.size()) {
-      rows.emplace_back(Report::List(row, row + columns.size()));
-    }
-    SDM_RETURN_IF_ERROR(out.Write(
-        Report()
-            .Add("columns", Report::List(columns.begin(), columns.end()))
-            .Add("rows", std::move(rows))
-            .Add("distances", Report::List(all.distances().begin(), all.distances().end()))
-            .Json()));
-    return out.Commit();
+    input.Declare(command, "The trajectory to continue, or several series");
   }
 
   absl::Status Run(const Session& session) {
-    SDM_ASSIGN_OR_RETURN(const auto opened, input.Open(session));
-    const auto& [memory, file] = opened;
-    const TrajectoryFile::Recording& cue = file.recordings().back();
-    SDM_RETURN_IF_ERROR(
-        file.RequireRows(cue, memory.description().config().history(), "this memory's history"));
+    SDM_ASSIGN_OR_RETURN(const auto opened, input.Open(session, v1::SURVEY_PURPOSE_PREDICT));
+    const Trajectories& file = opened.second;
+    const uint32_t history = opened.first.description().config().history();
+    std::vector<Part> parts;
+    AddParts(file, parts);
+    std::erase_if(parts, [&](Part part) { return !file.survey->recordings(part.index).latest(); });
+    SDM_RETURN_IF_ERROR(KeepLongEnough(parts, history, "this memory's history"));
     SDM_ASSIGN_OR_RETURN(const auto out, OutputFile::Create(out_path));
-    if (session.json) return WriteJson(memory, cue.rows, *out);
-
-    ForecastWriter writer(file, *out, with_distance);
-    const size_t width = file.roles().coordinates.size();
-    bool first = true;
-    const auto print = [&](const v1::PredictSequenceResponse& part) {
-      if (std::exchange(first, false)) NoteIfFar(part.distances(0));
-      for (int row = 0; row < part.distances_size(); ++row) {
-        SDM_RETURN_IF_ERROR(
-            writer.WriteRow({part.rows().data() + row * width, width}, part.distances(row)));
-      }
-      return absl::OkStatus();
-    };
-    SDM_RETURN_IF_ERROR(memory.Predict(cue.rows, steps, print));
-    return out->Commit();
+    ForecastWriter writer(file, *out, session.json, with_distance);
+    double farthest = 0;
+    for (const Part& part : parts) {
+      bool is_first = true;
+      const auto write = [&](const v1::PredictSequenceResponse& rows) {
+        if (std::exchange(is_first, false)) farthest = std::max(farthest, rows.distances(0));
+        return writer.Write(part.index, rows);
+      };
+      SDM_ASSIGN_OR_RETURN(const client::RealRows cue,
+                           part.source().read(part.source().rows - history, history));
+      SDM_RETURN_IF_ERROR(
+          opened.first.Predict(cue, steps, write, file.survey->recordings(part.index).clock()));
+    }
+    if (farthest >= 0.5 && !session.json) {
+      Note(absl::StrCat("the last rows are unlike anything learned (distance ", farthest, ")"));
+    }
+    return writer.Commit();
   }
 };
 
@@ -183,17 +168,15 @@ struct Score {
   }
 
   absl::Status Run(const Session& session) {
-    SDM_ASSIGN_OR_RETURN(const auto opened, input.Open(session));
+    SDM_ASSIGN_OR_RETURN(const auto opened, input.Open(session, v1::SURVEY_PURPOSE_UNSPECIFIED));
     const auto& [memory, file] = opened;
-    std::vector<RealRows> recordings;
-    for (const TrajectoryFile::Recording& part : file.recordings()) {
-      SDM_RETURN_IF_ERROR(
-          file.RequireRows(part, memory.description().config().history() + steps, "a score"));
-      recordings.emplace_back(part.rows);
-    }
+    std::vector<Part> parts;
+    AddParts(file, parts);
+    SDM_RETURN_IF_ERROR(
+        KeepLongEnough(parts, memory.description().config().history() + steps, "a score"));
     ProgressLine progress("rows scored");
     SDM_ASSIGN_OR_RETURN(const v1::ScoreSequenceResponse score,
-                         memory.Score(recordings, steps, progress.callback()));
+                         memory.Score(SourcesOf(parts), steps, progress.callback()));
     progress.Clear();
     Report::List columns;
     for (const v1::ScoreSequenceResponse::Column& column : score.columns()) {

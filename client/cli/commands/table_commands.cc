@@ -53,12 +53,13 @@ struct Learn {
 
   void Declare(CLI::App& command) {
     v1::TableConfig& wanted = arguments.wanted;
+    v1::RowFormat& format = arguments.file_options.format;
     AddMemoryName(command, arguments.name);
     AddFileArguments(command, arguments.path, arguments.allow_absent_columns);
     command.add_option("--label", *wanted.mutable_label(), "The column to predict")
         ->type_name("COLUMN");
-    const auto add_types = [&wanted](const std::vector<std::string>& given) {
-      for (const std::string& text : given) *wanted.add_columns() = ParseTypeFlag(text);
+    const auto add_types = [&format](const std::vector<std::string>& given) {
+      for (const std::string& text : given) *format.add_types() = ParseTypeFlag(text);
     };
     command
         .add_option_function<std::vector<std::string>>(
@@ -66,9 +67,7 @@ struct Learn {
             "number, category, boolean, date or cyclic:PERIOD; may be repeated")
         ->allow_extra_args(false)
         ->type_name("COLUMN=TYPE");
-    command.add_option("--ignore", arguments.file_options.ignored, "Leave out these columns")
-        ->allow_extra_args(false)
-        ->type_name("A,B");
+    AddIgnoreFlag(command, arguments.file_options);
     DeclareSettings(command);
     AddRequestIdFlag(command, arguments.request_id);
     AddTableFlags(command, arguments.file_options);
@@ -85,7 +84,7 @@ struct Learn {
         "--evolve,!--no-evolve", [&wanted](int64_t votes) { wanted.set_evolve(votes > 0); },
         "Replace locations of little use; on by default");
     command.add_flag_callback(
-        "--match-case", [&wanted] { wanted.set_match_case(true); },
+        "--match-case", [this] { arguments.file_options.format.set_match_case(true); },
         "Take Rain and rain as two categories or classes");
     const auto whole = [&](const char* flag, const char* help, uint64_t max,
                            const std::function<void(const uint64_t&)>& set) {

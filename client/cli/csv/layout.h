@@ -6,21 +6,23 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/cli/csv/table.h"
+#include "client/cli/csv/cell_kinds.h"
+#include "client/cli/csv/table_options.h"
 
 namespace sdm::cli {
 
 // Where the table stands in a file.
 struct Layout {
   char delimiter = ',';
-  uint64_t header_line = 0;  // 0 if there is no header.
   uint64_t first_data_line = 1;
-  // The header's cells, one a column; empty where a column has no name.
+  // One a column; empty where a column has no name. Several header rows are joined with spaces.
   std::vector<std::string> names;
+  std::vector<Record> header;  // Its rows as they stand, with any row of units.
+  uint64_t units_line = 0;     // 0 if there is none.
 };
 
 // Finds the delimiter and the header in `start`, the first whole lines of the file `name`.
 absl::StatusOr<Layout> FindLayout(const std::string& name, absl::string_view start,
-                                  const TableOptions& options);
+                                  const TableOptions& options, CellKinds& kinds);
 
 }  // namespace sdm::cli

@@ -4,7 +4,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <utility>
 
@@ -34,21 +33,15 @@ absl::string_view Trimmed(absl::string_view text) {
   return text;
 }
 
-// Composes accents, so that a word typed on macOS equals the same word from elsewhere. False if
-// `text` is not UTF-8.
-bool Normalize(absl::string_view text, std::string& normal) {
-  if (std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; })) {
-    normal.assign(text.data(), text.size());
-    return true;
+bool IsUtf8(absl::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; })) return true;
+  for (utf8proc_int32_t character = 0; !text.empty();) {
+    const utf8proc_ssize_t size = utf8proc_iterate(
+        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
+    if (size < 0) return false;
+    text.remove_prefix(size);
   }
-  utf8proc_uint8_t* bytes = nullptr;
-  const utf8proc_ssize_t size =
-      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                   static_cast<utf8proc_ssize_t>(text.size()), &bytes,
-                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-  if (size >= 0) normal.assign(reinterpret_cast<const char*>(bytes), size);
-  std::free(bytes);
-  return size >= 0;
+  return true;
 }
 
 }  // namespace
@@ -125,10 +118,12 @@ void RecordReader::OnCell(void* bytes, size_t size, void* reader) {
   }
   std::vector<std::string>& cells = self.record_->cells;
   if (self.cells_ == cells.size()) cells.emplace_back();
-  if (!Normalize(Trimmed({static_cast<const char*>(bytes), size}), cells[self.cells_++])) {
-    self.cell_status_ = LineError(
-        self.file_.name(), self.line_,
-        "the text is not UTF-8; save the file as CSV UTF-8, or convert it with iconv -f CP1252");
+  const absl::string_view text = Trimmed({static_cast<const char*>(bytes), size});
+  cells[self.cells_++].assign(text.data(), text.size());
+  if (!IsUtf8(text)) {
+    self.cell_status_ = LineError(self.file_.name(), self.line_,
+                                  "the text is not UTF-8, or not in the encoding that was given; "
+                                  "name its encoding, as in --encoding cp1252");
   }
 }
 

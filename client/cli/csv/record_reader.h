@@ -21,7 +21,7 @@ inline constexpr char kNoDelimiter = '\x1f';
 
 struct Record {
   uint64_t line = 0;
-  std::vector<std::string> cells;  // Trimmed UTF-8 in normal form C.
+  std::vector<std::string> cells;  // UTF-8, without the padding around them.
 };
 
 // Cuts a file into records and cells with libcsv. A space as the delimiter means any run of them.

@@ -2,15 +2,18 @@
 
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "client/cli/csv/layout.h"
 #include "client/cli/csv/record_reader.h"
-#include "client/cli/csv/table.h"
+#include "client/cli/csv/table_options.h"
 #include "client/cli/files/input_file.h"
 
 namespace sdm::cli {
@@ -22,7 +25,8 @@ inline constexpr std::chrono::milliseconds kLiveWait{200};
 class RowSource {
  public:
   static absl::StatusOr<std::unique_ptr<RowSource>> Open(std::unique_ptr<InputFile> file,
-                                                         TableOptions options);
+                                                         TableOptions options,
+                                                         CellKinds::Classify classify);
 
   InputFile& file() const { return *file_; }
   const TableOptions& options() const { return options_; }
@@ -32,20 +36,31 @@ class RowSource {
 
   // Reads the next row, with one cell a column. False at the end of the file.
   absl::StatusOr<bool> Next(Record& record);
+  // Whether Next would return by `deadline`.
+  bool AwaitRow(RecordReader::Clock::time_point deadline);
   // Goes back to the first row. See InputFile::Rewind for `last`.
   absl::Status Restart(bool last);
-  // Leaves `line` out from now on.
-  void Skip(uint64_t line) { options_.skip_lines.push_back(line); }
+  // The rows of totals that the file ends with. Next has left them out.
+  const std::vector<uint64_t>& totals_lines() const { return totals_lines_; }
 
  private:
-  RowSource(std::unique_ptr<InputFile> file, TableOptions options);
+  RowSource(std::unique_ptr<InputFile> file, TableOptions options, CellKinds kinds);
   absl::StatusOr<absl::string_view> PeekStart();
+  absl::StatusOr<bool> ReadRow(Record& record);
+  absl::StatusOr<bool> MayBeTotals(const Record& record);
   bool IsData(const Record& record) const;
 
   std::unique_ptr<InputFile> file_;
   TableOptions options_;
+  CellKinds kinds_;
   Layout layout_;
+  std::vector<uint64_t> totals_lines_;
+
+  // Of the present pass.
   std::optional<RecordReader> records_;
+  uint64_t rows_ = 0;
+  std::set<std::string> totals_labels_;  // One that comes twice is a category.
+  std::deque<Record> ahead_;             // Read to see whether the file ends with totals.
 };
 
 }  // namespace sdm::cli

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "client/cli/csv/cells.h"
+#include "common/status_macros.h"
 
 namespace sdm::cli {
 namespace {
@@ -20,7 +20,7 @@ Sample Cut(const std::string& name, absl::string_view start, char delimiter,
     const absl::StatusOr<bool> found = reader.Next(record);
     sample.end = found.status();
     if (!found.value_or(false)) break;
-    if (record.line < options.header_line.value_or(0) || IsSkipped(record, options)) continue;
+    if (record.line < options.first_line() || IsSkipped(record, options)) continue;
     // numpy.savetxt puts "# " before its header.
     if (delimiter == ' ' && record.cells[0] == "#" && record.cells.size() > 1) {
       record.cells.erase(record.cells.begin());
@@ -37,8 +37,12 @@ Sample Cut(const std::string& name, absl::string_view start, char delimiter,
   return sample;
 }
 
+size_t CountValues(const Record& record, const CellKinds& kinds) {
+  return std::ranges::count_if(record.cells, [&](const auto& cell) { return kinds.IsValue(cell); });
+}
+
 // More records of one width are better; then fewer words, which "1,5;2,5" has when cut at ";".
-std::pair<size_t, double> Fitness(const Sample& sample) {
+std::pair<size_t, double> Fitness(const Sample& sample, const CellKinds& kinds) {
   if (sample.width < 2) return {0, 0};
   size_t records = 0;
   size_t values = 0;
@@ -47,50 +51,57 @@ std::pair<size_t, double> Fitness(const Sample& sample) {
     const size_t cells = record.cells.size();
     if (cells < 2 || cells > sample.width || cells + 1 < sample.width) continue;
     records += cells == sample.width ? 2 : 1;
-    values += std::ranges::count_if(record.cells, IsValue);
+    values += CountValues(record, kinds);
   }
   return {records, static_cast<double>(values) / static_cast<double>(records * sample.width)};
 }
 
-bool EndsInValues(const Sample& sample) {
+bool EndsInValues(const Sample& sample, const CellKinds& kinds) {
   size_t cells = 0;
   size_t values = 0;
   for (size_t i = sample.records.size() / 2; i < sample.records.size(); ++i) {
     cells += sample.records[i].cells.size();
-    values += std::ranges::count_if(sample.records[i].cells, IsValue);
+    values += CountValues(sample.records[i], kinds);
   }
   return 2 * values > cells;
 }
 
 // Whether one name stands above lines that are each one value, such as "1,5" or "Jan 2, 2024".
-bool IsOneColumn(const Sample& whole_lines, char delimiter) {
-  if (!EndsInValues(whole_lines)) return false;
+bool IsOneColumn(const Sample& whole_lines, char delimiter, const CellKinds& kinds) {
+  if (!EndsInValues(whole_lines, kinds)) return false;
   const auto first_value = std::ranges::find_if(
-      whole_lines.records, [](const Record& record) { return IsValue(record.cells[0]); });
+      whole_lines.records, [&](const Record& record) { return kinds.IsValue(record.cells[0]); });
   return first_value != whole_lines.records.begin() &&
          !absl::StrContains(std::prev(first_value)->cells[0], delimiter);
 }
 
 }  // namespace
 
-Sample TakeSample(const std::string& name, absl::string_view start, const TableOptions& options) {
-  if (options.delimiter) return Cut(name, start, *options.delimiter, options);
-  Sample whole_lines = Cut(name, start, kNoDelimiter, options);
+absl::StatusOr<Sample> TakeSample(const std::string& name, absl::string_view start,
+                                  const TableOptions& options, CellKinds& kinds) {
+  const auto cut = [&](char delimiter) -> absl::StatusOr<Sample> {
+    Sample sample = Cut(name, start, delimiter, options);
+    SDM_RETURN_IF_ERROR(kinds.Learn(sample.records));
+    return sample;
+  };
+  if (options.delimiter) return cut(*options.delimiter);
+  SDM_ASSIGN_OR_RETURN(Sample whole_lines, cut(kNoDelimiter));
   Sample best;
   absl::Status first_row_error;
   for (const char delimiter : {'\t', ';', ',', '|'}) {
     if (!absl::StrContains(start, delimiter)) continue;
-    Sample sample = Cut(name, start, delimiter, options);
+    SDM_ASSIGN_OR_RETURN(Sample sample, cut(delimiter));
     if (sample.records.empty()) first_row_error.Update(sample.end);
-    if (Fitness(sample) > Fitness(best)) best = std::move(sample);
+    if (Fitness(sample, kinds) > Fitness(best, kinds)) best = std::move(sample);
   }
   // A header that cannot be cut is damaged, not the name of a single column.
-  if (best.width < 2 && !first_row_error.ok()) return {.end = first_row_error};
-  if (best.width >= 2 && !IsOneColumn(whole_lines, best.delimiter)) return best;
+  if (best.width < 2 && !first_row_error.ok()) return first_row_error;
+  if (best.width >= 2 && !IsOneColumn(whole_lines, best.delimiter, kinds)) return best;
   // Spaces part columns only between numbers, as numpy.savetxt writes them.
-  Sample spaced = Cut(name, start, ' ', options);
-  if (spaced.width >= 2 && EndsInValues(spaced) && !EndsInValues(whole_lines)) return spaced;
-  return whole_lines;
+  SDM_ASSIGN_OR_RETURN(Sample spaced, cut(' '));
+  const bool is_spaced =
+      spaced.width >= 2 && EndsInValues(spaced, kinds) && !EndsInValues(whole_lines, kinds);
+  return is_spaced ? spaced : whole_lines;
 }
 
 bool IsSkipped(const Record& record, const TableOptions& options) {

@@ -6,8 +6,9 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "client/cli/csv/cell_kinds.h"
 #include "client/cli/csv/record_reader.h"
-#include "client/cli/csv/table.h"
+#include "client/cli/csv/table_options.h"
 
 namespace sdm::cli {
 
@@ -22,7 +23,9 @@ struct Sample {
 };
 
 // Cuts `start`, the first whole lines of the file `name`, at the delimiter that suits it best.
-Sample TakeSample(const std::string& name, absl::string_view start, const TableOptions& options);
+// `kinds` then knows its cells.
+absl::StatusOr<Sample> TakeSample(const std::string& name, absl::string_view start,
+                                  const TableOptions& options, CellKinds& kinds);
 
 // Whether `record` is no part of any table: a line to skip, a code fence or Excel's sep= line.
 bool IsSkipped(const Record& record, const TableOptions& options);

@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/files/bit_packer.h"
+#include "common/quoted.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
@@ -91,9 +92,9 @@ absl::Status ParseRow(absl::string_view line, std::vector<BitValue>& row) {
       row.push_back(value);
     } else if (IsMistypedRun(word)) {
       row.resize(row.size() + (digits_end - next));
-      return error(absl::StrCat(" is not 0 or 1, at ", Quoted(word.substr(digits_end - next))));
+      return error(absl::StrCat(" is not 0 or 1, at ", QuotedCell(word.substr(digits_end - next))));
     } else {
-      return error(absl::StrCat(" is ", Quoted(word),
+      return error(absl::StrCat(" is ", QuotedCell(word),
                                 ", not 0, 1 or -1; cut grey values at a threshold, and save "
                                 "neither column numbers nor an index"));
     }

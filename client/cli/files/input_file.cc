@@ -13,31 +13,41 @@
 #include <utility>
 
 #include "absl/memory/memory.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/quoted.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
 namespace {
 
 constexpr size_t kReadBytes = size_t{64} << 10;
-constexpr absl::string_view kSpoolFailure =
-    "cannot keep a copy of the piped input; set TMPDIR to a folder with room, or name a file";
-
-absl::Status WriteAll(int descriptor, absl::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes.data(), bytes.size()));
-    if (written < 0) return absl::ErrnoToStatus(errno, kSpoolFailure);
-    bytes.remove_prefix(written);
-  }
-  return absl::OkStatus();
-}
+constexpr absl::string_view kScratchFailure =
+    "cannot keep a copy of the input; set TMPDIR to a folder with room";
 
 std::mutex inputs_mutex;
 std::set<std::pair<dev_t, ino_t>> inputs;  // Guarded by inputs_mutex.
 
 }  // namespace
+
+absl::StatusOr<int> OpenScratchFile() {
+  const char* folder = std::getenv("TMPDIR");
+  std::string path =
+      absl::StrCat(folder != nullptr && *folder != 0 ? folder : "/tmp", "/sdm-XXXXXX");
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) return absl::ErrnoToStatus(errno, kScratchFailure);
+  unlink(path.c_str());
+  return descriptor;
+}
+
+absl::Status WriteScratch(int descriptor, absl::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes.data(), bytes.size()));
+    if (written < 0) return absl::ErrnoToStatus(errno, kScratchFailure);
+    bytes.remove_prefix(written);
+  }
+  return absl::OkStatus();
+}
 
 void NoteInput(const struct stat& file) {
   const std::lock_guard lock(inputs_mutex);
@@ -82,6 +92,38 @@ InputFile::InputFile(std::string name, int descriptor)
 InputFile::~InputFile() {
   if (descriptor_ >= 0) close(descriptor_);
   if (spool_ >= 0) close(spool_);
+  if (decoder_) iconv_close(*decoder_);
+}
+
+absl::Status InputFile::DecodeFrom(const std::string& encoding) {
+  iconv_t decoder = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(decoder) == -1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("there is no encoding ", QuotedCell(encoding), "; `iconv -l` lists them"));
+  }
+  decoder_ = decoder;
+  if (descriptor_ < 0) Decode(std::exchange(buffer_, {}), /*at_end=*/true);
+  return absl::OkStatus();
+}
+
+void InputFile::Decode(absl::string_view bytes, bool at_end) {
+  undecoded_.append(bytes.data(), bytes.size());
+  char* from = undecoded_.data();
+  size_t left = undecoded_.size();
+  while (left > 0) {
+    std::array<char, kReadBytes> decoded;
+    char* to = decoded.data();
+    size_t room = decoded.size();
+    const int error =
+        std::cmp_equal(iconv(*decoder_, &from, &left, &to, &room), SIZE_MAX) ? errno : 0;
+    buffer_.append(decoded.data(), to);
+    if (error == EINVAL && !at_end) break;
+    if (error == 0 || error == E2BIG) continue;
+    buffer_.push_back('\xff');
+    ++from;
+    --left;
+  }
+  undecoded_.erase(0, undecoded_.size() - left);
 }
 
 absl::StatusOr<absl::string_view> InputFile::Peek(size_t at_least) {
@@ -98,13 +140,17 @@ absl::Status InputFile::ReadMore() {
   if (count < 0) return absl::ErrnoToStatus(errno, absl::StrCat("cannot read ", name_));
   const absl::string_view fresh(bytes.data(), count);
   buffer_.erase(0, std::exchange(position_, 0));
-  buffer_.append(fresh.data(), fresh.size());
+  if (decoder_) {
+    Decode(fresh, fresh.empty() && (!replaying_ || ended_));
+  } else {
+    buffer_.append(fresh.data(), fresh.size());
+  }
   if (replaying_) {
     replaying_ = !fresh.empty();
     return absl::OkStatus();
   }
   ended_ = fresh.empty();
-  return recording_ ? WriteAll(spool_, fresh) : absl::OkStatus();
+  return recording_ ? WriteScratch(spool_, fresh) : absl::OkStatus();
 }
 
 bool InputFile::WaitForMore(size_t known, int milliseconds) const {
@@ -119,12 +165,7 @@ bool InputFile::WaitForMore(size_t known, int milliseconds) const {
 
 absl::Status InputFile::EnableRewind() {
   if (!is_stream()) return absl::OkStatus();
-  const char* folder = std::getenv("TMPDIR");
-  std::string path =
-      absl::StrCat(folder != nullptr && *folder != 0 ? folder : "/tmp", "/sdm-XXXXXX");
-  spool_ = mkostemp(path.data(), O_CLOEXEC);
-  if (spool_ < 0) return absl::ErrnoToStatus(errno, kSpoolFailure);
-  unlink(path.c_str());
+  SDM_ASSIGN_OR_RETURN(spool_, OpenScratchFile());
   recording_ = true;
   return absl::OkStatus();
 }
@@ -139,6 +180,8 @@ absl::Status InputFile::Rewind(bool last) {
     return absl::ErrnoToStatus(errno, absl::StrCat("cannot read ", name_, " again"));
   }
   buffer_.clear();
+  undecoded_.clear();
+  if (decoder_) iconv(*decoder_, nullptr, nullptr, nullptr, nullptr);
   if (start_) {
     ended_ = false;
   } else {
@@ -152,20 +195,12 @@ absl::Status LineError(absl::string_view name, uint64_t line, absl::string_view 
   return absl::InvalidArgumentError(absl::StrCat(name, ", line ", line, ": ", problem));
 }
 
-std::string Quoted(absl::string_view text) {
-  size_t length = 40;
-  const auto continues_a_character = [](char byte) { return (byte & 0xc0) == 0x80; };
-  while (length > 36 && length < text.size() && continues_a_character(text[length])) --length;
-  return absl::StrCat("\"", absl::Utf8SafeCEscape(text.substr(0, length)),
-                      text.size() > length ? "...\"" : "\"");
-}
-
-absl::Status BeginText(InputFile& file) {
+absl::Status BeginText(InputFile& file, absl::string_view utf16_mend) {
   constexpr absl::string_view kByteOrderMark = "\xef\xbb\xbf";
-  constexpr absl::string_view kUtf16 = "is UTF-16 text; save it as UTF-8, or run iconv -f UTF-16";
-  constexpr std::array<std::pair<absl::string_view, absl::string_view>, 5> kOtherFormats = {{
-      {"\xff\xfe", kUtf16},
-      {"\xfe\xff", kUtf16},
+  const std::string utf16 = absl::StrCat("is UTF-16 text; save it as UTF-8, or ", utf16_mend);
+  const std::array<std::pair<absl::string_view, absl::string_view>, 5> other_formats = {{
+      {"\xff\xfe", utf16},
+      {"\xfe\xff", utf16},
       {"\x1f\x8b", "is compressed; pipe it through zcat and give - as the file"},
       {"PK\3\4",
        "is a zip archive, as .npz and .xlsx files are; save one array as .npy, or one "
@@ -173,7 +208,7 @@ absl::Status BeginText(InputFile& file) {
       {"\xd0\xcf\x11\xe0", "is an Excel workbook; save one sheet as CSV"},
   }};
   SDM_ASSIGN_OR_RETURN(const absl::string_view start, file.Peek(4));
-  for (const auto& [signature, advice] : kOtherFormats) {
+  for (const auto& [signature, advice] : other_formats) {
     if (absl::StartsWith(start, signature)) {
       return absl::InvalidArgumentError(absl::StrCat(file.name(), " ", advice));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iconv.h>
 #include <sys/stat.h>
 
 #include <cstddef>
@@ -42,6 +43,10 @@ class InputFile {
   // Whether more than the `known` unread bytes, or the end of the file, arrive within the time.
   bool WaitForMore(size_t known, int milliseconds) const;
 
+  // Turns the bytes from this encoding, as iconv names it, into UTF-8. A byte that it does not have
+  // becomes one that UTF-8 does not have. Call it before the first Peek.
+  absl::Status DecodeFrom(const std::string& encoding);
+
   // Makes Rewind work on a pipe too, by copying what is read from it to a nameless temporary file.
   // Call it before the first Peek.
   absl::Status EnableRewind();
@@ -51,6 +56,7 @@ class InputFile {
  private:
   InputFile(std::string name, int descriptor);
   absl::Status ReadMore();
+  void Decode(absl::string_view bytes, bool at_end);
 
   std::string name_;
   int descriptor_;                // Owned; -1 if `buffer_` is the whole file.
@@ -58,6 +64,9 @@ class InputFile {
   bool ended_ = false;            // `descriptor_` has no more.
   std::string buffer_;
   size_t position_ = 0;
+
+  std::optional<iconv_t> decoder_;  // Owned.
+  std::string undecoded_;           // The start of a character.
 
   int spool_ = -1;  // Owned. Its offset is its end, except while `replaying_`.
   bool replaying_ = false;
@@ -69,13 +78,14 @@ class InputFile {
 void NoteInput(const struct stat& file);
 bool IsInput(const struct stat& file);
 
+// A file in TMPDIR that has no name, and so goes when it is closed. The caller owns the descriptor.
+absl::StatusOr<int> OpenScratchFile();
+absl::Status WriteScratch(int descriptor, absl::string_view bytes);
+
 // INVALID_ARGUMENT, as "NAME, line LINE: PROBLEM".
 absl::Status LineError(absl::string_view name, uint64_t line, absl::string_view problem);
 
-// A piece of a file for a message: in quotes, shortened, and harmless to a terminal.
-std::string Quoted(absl::string_view text);
-
 // Skips a UTF-8 byte-order mark, and refuses archives, workbooks and UTF-16 with the mend.
-absl::Status BeginText(InputFile& file);
+absl::Status BeginText(InputFile& file, absl::string_view utf16_mend = "run iconv -f UTF-16");
 
 }  // namespace sdm::cli

@@ -13,6 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/cli/files/npy_reader.h"
 #include "common/binary_limits.h"
+#include "common/quoted.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
@@ -88,7 +89,7 @@ absl::StatusOr<std::vector<uint32_t>> ReadWeights(InputFile& file) {
     double weight = 0;
     if (is_ambiguous || !absl::SimpleAtod(text, &weight) ||
         !(weight >= 1 && weight <= kMaxWeight) || std::trunc(weight) != weight) {
-      return absl::StrCat(Quoted(text), " is not a weight; give a whole number from 1 to ",
+      return absl::StrCat(QuotedCell(text), " is not a weight; give a whole number from 1 to ",
                           kMaxWeight, " in plain digits, one a line and with no header");
     }
     weights.push_back(static_cast<uint32_t>(weight));

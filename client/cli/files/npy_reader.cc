@@ -13,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/files/bit_packer.h"
 #include "client/cli/files/npy_header.h"
+#include "common/quoted.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
@@ -141,7 +142,7 @@ client::BitRows Transposed(const client::BitRows& columns) {
 absl::Status ReadNpyIntegers(InputFile& file, const NpyHeader& header, std::span<int64_t> out) {
   const ElementType* type = FindType(header.type);
   if (type == nullptr)
-    return Refuse(file, "holds elements of type ", Quoted(header.type),
+    return Refuse(file, "holds elements of type ", QuotedCell(header.type),
                   "; save integers, as in array.astype(int)");
   if (header.fortran_order && header.shape.size() > 1) {
     return Refuse(file, "is in Fortran order; save numpy.ascontiguousarray(array)");
@@ -161,7 +162,7 @@ absl::StatusOr<client::BitRows> ReadNpyBits(InputFile& file, bool vector_is_colu
   SDM_ASSIGN_OR_RETURN(const NpyHeader header, ReadNpyHeader(file));
   const ElementType* type = FindType(header.type);
   if (type == nullptr) {
-    return Refuse(file, "holds elements of type ", Quoted(header.type),
+    return Refuse(file, "holds elements of type ", QuotedCell(header.type),
                   "; save booleans, integers or floats, as in array.astype(bool)");
   }
   if (header.shape.empty() || header.shape.size() > 2) {

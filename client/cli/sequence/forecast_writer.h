@@ -1,33 +1,40 @@
 #pragma once
 
-#include <span>
+#include <string>
 #include <vector>
 
 #include "client/cli/csv/csv_writer.h"
+#include "client/cli/output/report.h"
 #include "client/cli/sequence/trajectory_file.h"
 
 namespace sdm::cli {
 
-// Writes predicted rows under the header of the file that they continue. Its time column goes on at
-// its usual step, and the columns that are not learned stay empty.
+// Writes predicted rows under the header of the file that they continue, with their times and the
+// name of their series. Other columns stay empty. As JSON, the rows are held until the end.
 class ForecastWriter {
  public:
   // Both files must outlive the writer.
-  ForecastWriter(const TrajectoryFile& cue, OutputFile& out, bool with_distance);
+  ForecastWriter(const Trajectories& cue, OutputFile& out, bool json, bool with_distance)
+      : cue_(cue), out_(out), csv_(out), json_(json), with_distance_(with_distance) {}
 
-  // Writes the header before the first row.
-  absl::Status WriteRow(std::span<const double> coordinates, double distance);
+  // The next rows after one of the cue's recordings.
+  absl::Status Write(int recording, const v1::PredictSequenceResponse& part);
+  absl::Status Commit();
 
  private:
   absl::Status WriteHeader();
-  void WriteTime();
+  absl::Status WriteCsv(int recording, const v1::PredictSequenceResponse& part);
+  void Hold(int recording, const v1::PredictSequenceResponse& part);
 
-  const TrajectoryFile& cue_;
+  const Trajectories& cue_;
+  OutputFile& out_;
   CsvWriter csv_;
+  const bool json_;
   const bool with_distance_;
-  const double step_;
-  std::vector<std::optional<size_t>> coordinate_of_;  // For each column of the file.
-  uint64_t rows_ = 0;
+  bool has_begun_ = false;
+  Report::List rows_;
+  Report::List distances_;
+  Report::List keys_;  // Each row's time and series.
 };
 
 }  // namespace sdm::cli

@@ -1,43 +1,31 @@
 #include "client/cli/sequence/learn_job.h"
 
 #include <algorithm>
+#include <cmath>
+#include <deque>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/output/progress_line.h"
+#include "common/column_names.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
 
 using client::Connection;
-using client::RealRows;
 using client::SequenceMemory;
 
-void FileOptions::Follow(const SequenceMemory& memory) {
-  const v1::SequenceConfig& config = memory.description().config();
-  choice.coordinates.assign(config.columns().begin(), config.columns().end());
-  table.usual_decimal_comma = config.decimal_comma();
-  table.units.clear();
-  for (int i = 0; i < config.columns_size(); ++i) {
-    table.units.emplace_back(config.columns(i), i < config.units_size() ? config.units(i) : "");
+v1::SurveySequenceRequest FileOptions::Request(const TableFile& file,
+                                               const SequenceMemory* memory) const {
+  v1::SurveySequenceRequest request;
+  if (memory != nullptr) {
+    request.set_name(memory->description().memory().name());
+    request.set_memory_id(memory->description().memory().id());
   }
-  time_step = config.time_step();
-}
-
-void FileOptions::Follow(const TrajectoryFile& first) {
-  choice.coordinates = first.CoordinateNames();
-  table.usual_decimal_comma = first.has_decimal_comma();
-  for (const size_t column : first.roles().coordinates) {
-    table.units.emplace_back(first.columns()[column].name, first.columns()[column].unit);
-  }
-  time_step = first.pace().is_regular() ? first.pace().usual() : 0;
-}
-
-absl::StatusOr<TrajectoryFile> FileOptions::Open(const std::string& path) const {
-  SDM_ASSIGN_OR_RETURN(TrajectoryFile file, TrajectoryFile::Open(path, table, choice));
-  for (const std::string& note : file.notes()) Note(note);
-  SDM_RETURN_IF_ERROR(file.RequireStep(time_step));
-  return file;
+  request.mutable_split()->Add(split.begin(), split.end());
+  file.Describe(request);
+  return request;
 }
 
 v1::ContinuousModel LearnJob::Model() const {
@@ -46,12 +34,8 @@ v1::ContinuousModel LearnJob::Model() const {
 
 v1::SequenceConfig LearnJob::Config() const {
   v1::SequenceConfig config;
-  config.mutable_columns()->Add(files.choice.coordinates.begin(), files.choice.coordinates.end());
+  config.mutable_columns()->Add(columns.begin(), columns.end());
   config.set_history(history.value_or(0));
-  config.set_time_step(files.time_step);
-  config.set_decimal_comma(files.table.usual_decimal_comma);
-  for (const auto& [column, unit] : files.table.units) config.add_units(unit);
-  if (std::ranges::all_of(config.units(), &std::string::empty)) config.clear_units();
   v1::ContinuousSettings& settings = *config.mutable_settings();
   settings.set_model(Model());
   settings.set_locations(locations.value_or(0));
@@ -62,7 +46,6 @@ v1::SequenceConfig LearnJob::Config() const {
 
 absl::Status LearnJob::CheckFlagsFit(const v1::SequenceConfig& config) const {
   const v1::ContinuousSettings& settings = config.settings();
-  const std::vector<std::string>& columns = files.choice.coordinates;
   for (const auto& [flag, differs] :
        {std::pair("--history", history && *history != config.history()),
         {"--locations", locations && *locations != settings.locations()},
@@ -70,8 +53,9 @@ absl::Status LearnJob::CheckFlagsFit(const v1::SequenceConfig& config) const {
         {"--seed",
          seed && *seed != settings.seed() && settings.model() == v1::CONTINUOUS_MODEL_PAPER},
         {"--gain", gain && *gain != settings.gain()},
-        {"--columns", !columns.empty() &&
-                          !std::ranges::is_permutation(columns, config.columns(), SameLoosely)}}) {
+        {"--columns",
+         !columns.empty() &&
+             !std::ranges::is_permutation(columns, config.columns(), {}, LooseName, LooseName)}}) {
     if (!differs) continue;
     return absl::FailedPreconditionError(
         absl::StrCat("'", name, "' exists with another ", flag, " (see `sdm stats ", name,
@@ -80,79 +64,113 @@ absl::Status LearnJob::CheckFlagsFit(const v1::SequenceConfig& config) const {
   return absl::OkStatus();
 }
 
-// Checks the files against a dry run first, so that a bad one leaves no empty memory behind.
-absl::StatusOr<SequenceMemory> LearnJob::Create(const Connection& connection,
-                                                const std::vector<TrajectoryFile>& opened) const {
-  if (model != "paper" && (options.temperature || gain)) {
-    return MisuseError("--temperature and --gain need --model paper");
-  }
+// A dry run, which fills in the history.
+absl::StatusOr<v1::SequenceConfig> LearnJob::Plan(const Connection& connection,
+                                                  const v1::SequenceConfig& config) const {
   v1::CreateSequenceMemoryRequest dry_run;
   dry_run.set_name(name);
-  *dry_run.mutable_config() = Config();
+  *dry_run.mutable_config() = config;
   dry_run.set_validate_only(true);
   v1::CreateSequenceMemoryResponse plan;
-  absl::Status status = connection.Call(dry_run, plan);
-  if (status.ok()) status = CheckLengths(opened, plan.sequence_memory().config());
-  auto created = status.ok() ? SequenceMemory::Create(connection, name, Config()) : status;
-  if (!absl::IsAlreadyExists(created.status())) return created;
+  const absl::Status status = connection.Call(dry_run, plan);
+  if (status.ok()) return plan.sequence_memory().config();
+  if (!absl::IsAlreadyExists(status)) return status;
+  SDM_ASSIGN_OR_RETURN(const SequenceMemory rival, SequenceMemory::Open(connection, name));
+  return rival.description().config();
+}
 
+// Another command may have created the memory meanwhile, from files like ours.
+absl::StatusOr<SequenceMemory> LearnJob::Create(const Connection& connection,
+                                                const v1::SequenceConfig& config) const {
+  absl::StatusOr<SequenceMemory> created = SequenceMemory::Create(connection, name, config);
+  if (!absl::IsAlreadyExists(created.status())) return created;
   SDM_ASSIGN_OR_RETURN(SequenceMemory rival, SequenceMemory::Open(connection, name));
-  SDM_RETURN_IF_ERROR(CheckFlagsFit(rival.description().config()));
-  if (!std::ranges::equal(rival.description().config().columns(), files.choice.coordinates)) {
-    return created;
-  }
-  for (const TrajectoryFile& file : opened) {
-    SDM_RETURN_IF_ERROR(file.RequireStep(rival.description().config().time_step()));
-  }
+  const v1::SequenceConfig& has = rival.description().config();
+  SDM_RETURN_IF_ERROR(CheckFlagsFit(has));
+  const bool is_alike = std::ranges::equal(has.columns(), config.columns()) &&
+                        std::ranges::equal(has.units(), config.units()) &&
+                        std::abs(has.time_step() - config.time_step()) <= has.time_step() / 100;
+  if (!is_alike) return created;
   return rival;
 }
 
-absl::Status LearnJob::CheckLengths(const std::vector<TrajectoryFile>& opened,
-                                    const v1::SequenceConfig& config) const {
-  if (!recording.empty()) return absl::OkStatus();
-  const std::string purpose = absl::StrCat("learning with --history ", config.history());
-  for (const TrajectoryFile& file : opened) {
-    for (const TrajectoryFile::Recording& part : file.recordings()) {
-      SDM_RETURN_IF_ERROR(file.RequireRows(part, config.history() + 1, purpose));
-    }
-  }
-  return absl::OkStatus();
+// Series that run side by side are each a live recording of their own.
+std::string LearnJob::LiveName(const v1::ColumnRoles& roles,
+                               const std::vector<std::string>& series) const {
+  return roles.interleaved() ? absl::StrCat(recording, "/", absl::StrJoin(series, "/")) : recording;
 }
 
-absl::StatusOr<uint64_t> LearnJob::Feed(const SequenceMemory& memory, TrajectoryFile& file) const {
-  client::Load load = file.live() ? client::Load::Live() : client::Load(options.request_id);
-  for (bool more = true; more;) {
-    bool continues = file.continues();
-    for (const TrajectoryFile::Recording& part : file.recordings()) {
-      if (!std::exchange(continues, false)) {
-        SDM_RETURN_IF_ERROR(memory.Feed(recording, {}, load, /*end=*/true));
-      }
-      SDM_RETURN_IF_ERROR(memory.Feed(recording, part.rows, load));
+absl::StatusOr<uint64_t> LearnJob::Feed(const SequenceMemory& memory,
+                                        const std::vector<Part>& parts) const {
+  client::Load load(options.request_id);
+  std::string last_name;
+  for (const Part& part : parts) {
+    const std::string live_name =
+        LiveName(part.file->survey->roles(), part.file->series_cells[part.index]);
+    if (std::exchange(last_name, live_name) == live_name) {
+      SDM_RETURN_IF_ERROR(memory.Feed(live_name, client::RealRows(), load, /*end=*/true));
     }
-    const absl::StatusOr<bool> read = file.ReadMore();
-    if (!read.ok()) {
-      return absl::Status(read.status().code(), absl::StrCat(read.status().message(), "\n",
-                                                             load.rows_done(), " rows went in"));
-    }
-    more = *read;
+    SDM_RETURN_IF_ERROR(memory.Feed(live_name, part.source(), load));
   }
   return load.rows_done();
 }
 
-absl::StatusOr<uint64_t> LearnJob::Send(const SequenceMemory& memory,
-                                        const std::vector<TrajectoryFile>& opened) {
-  SDM_RETURN_IF_ERROR(CheckLengths(opened, memory.description().config()));
-  std::vector<RealRows> recordings;
-  for (const TrajectoryFile& file : opened) {
-    for (const TrajectoryFile::Recording& part : file.recordings()) {
-      recordings.emplace_back(part.rows);
+absl::StatusOr<uint64_t> LearnJob::Follow(const Connection& connection,
+                                          const SequenceMemory& memory, TableFile& file,
+                                          v1::SurveySequenceResponse survey) const {
+  client::Load load = client::Load::Live();
+  v1::SurveySequenceRequest request = files.Request(file, &memory);
+  *request.mutable_format() = survey.format();
+  const size_t width = survey.roles().coordinates_size();
+  absl::Status sent;
+  const absl::Status read = file.ReadAll([&](client::TableRows& batch) {
+    *request.mutable_roles() = survey.roles();
+    auto next = client::Survey(connection, request, [&](auto consume) { return consume(batch); });
+    SDM_RETURN_IF_ERROR(client::CountingFrom(load.rows_done(), next.status()));
+    survey = *std::move(next);
+    SDM_ASSIGN_OR_RETURN(const v1::ParseSequenceResponse parsed, Parse(connection, survey, batch));
+    bool continues = survey.continues();
+    for (const v1::Recording& part : survey.recordings()) {
+      const std::string live_name =
+          LiveName(survey.roles(), SeriesCells(survey.roles(), batch, part.named_row()));
+      if (!std::exchange(continues, false) && !survey.roles().interleaved()) {
+        SDM_RETURN_IF_ERROR(sent = memory.Feed(live_name, client::RealRows(), load, /*end=*/true));
+      }
+      std::vector<double> rows;
+      for (int run = 0; run < part.runs_size(); run += 3) {
+        for (int64_t i = 0; i < part.runs(run + 1); ++i) {
+          const auto row =
+              parsed.rows().begin() + (part.runs(run) + i * part.runs(run + 2)) * width;
+          rows.insert(rows.end(), row, row + width);
+        }
+      }
+      SDM_RETURN_IF_ERROR(sent = memory.Feed(live_name, rows, load));
     }
-  }
-  options.request_id = client::Load(options.request_id).id();
-  ExplainInterruption(options.request_id);
+    return absl::OkStatus();
+  });
+  SDM_RETURN_IF_ERROR(sent.ok() ? load.Record(read, 0) : read);
+  return load.rows_done();
+}
+
+absl::StatusOr<uint64_t> LearnJob::Send(const SequenceMemory& memory,
+                                        const std::vector<Part>& parts) {
+  const client::Load load(options.request_id);
+  options.request_id = load.sent_id();
+  ExplainInterruption(load.id());
   ProgressLine progress("rows learned");
   options.progress = progress.callback();
-  return memory.Learn(recordings, options);
+  return memory.Learn(SourcesOf(parts), options);
+}
+
+absl::Status LearnJob::Show(const Session& session, const SequenceMemory& memory,
+                            uint64_t rows) const {
+  SDM_ASSIGN_OR_RETURN(const v1::SequenceMemory described, memory.Stats());
+  return session.Show(Report()
+                          .Add("rows", rows / options.passes)
+                          .Add("passes", options.passes)
+                          .Add("columns", described.config().columns_size())
+                          .Add("history", described.config().history())
+                          .Add("locations_used", described.learned().locations_used()));
 }
 
 absl::Status LearnJob::Run(const Session& session) {
@@ -161,35 +179,52 @@ absl::Status LearnJob::Run(const Session& session) {
   if (std::ranges::count(paths, "-") > 1) return MisuseError("only one FILE can be -");
   SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
   absl::StatusOr<SequenceMemory> memory = SequenceMemory::Open(connection, name);
-  if (memory.ok()) {
+  const bool is_new = absl::IsNotFound(memory.status());
+  if (!is_new) {
+    SDM_RETURN_IF_ERROR(memory.status());
     SDM_RETURN_IF_ERROR(CheckFlagsFit(memory->description().config()));
-    files.Follow(*memory);
-  } else if (!absl::IsNotFound(memory.status())) {
-    return memory.status();
+  } else if (model != "paper" && (options.temperature || gain)) {
+    return MisuseError("--temperature and --gain need --model paper");
   }
-  std::vector<TrajectoryFile> opened;
+
+  v1::SequenceConfig config = Config();
+  RowStore store;
+  std::deque<Trajectories> read;
+  std::vector<Part> parts;
   for (const std::string& path : paths) {
-    SDM_ASSIGN_OR_RETURN(TrajectoryFile file, files.Open(path));
+    SDM_ASSIGN_OR_RETURN(TableFile file, TableFile::Open(connection, path, files.table));
     if (file.live() && !options.request_id.empty()) {
       return MisuseError(
           "a pipe under --recording is sent as it arrives, and cannot be repeated; leave out "
           "--request-id, or name a file");
     }
-    if (!memory.ok() && opened.empty()) files.Follow(file);
-    opened.push_back(std::move(file));
+    v1::SurveySequenceRequest request = files.Request(file, is_new ? nullptr : &*memory);
+    if (is_new) *request.mutable_config() = config;
+    request.set_config_is_settled(!read.empty());
+    SDM_ASSIGN_OR_RETURN(v1::SurveySequenceResponse survey, file.Survey(connection, request));
+    config = survey.config();
+    if (file.live()) {
+      if (is_new) memory = Create(connection, config);
+      SDM_RETURN_IF_ERROR(memory.status());
+      SDM_ASSIGN_OR_RETURN(const uint64_t rows,
+                           Follow(connection, *memory, file, std::move(survey)));
+      return Show(session, *memory, rows);
+    }
+    SDM_ASSIGN_OR_RETURN(read.emplace_back(),
+                         Trajectories::Read(connection, file, std::move(survey), store));
+    AddParts(read.back(), parts);
   }
-  if (!memory.ok()) memory = Create(connection, opened);
+  // Before the memory is created, so that a bad file leaves no empty one behind.
+  if (recording.empty()) {
+    SDM_ASSIGN_OR_RETURN(const v1::SequenceConfig full, is_new ? Plan(connection, config) : config);
+    SDM_RETURN_IF_ERROR(KeepLongEnough(parts, full.history() + 1,
+                                       absl::StrCat("learning with --history ", full.history())));
+  }
+  if (is_new) memory = Create(connection, config);
   SDM_RETURN_IF_ERROR(memory.status());
   SDM_ASSIGN_OR_RETURN(const uint64_t rows,
-                       recording.empty() ? Send(*memory, opened) : Feed(*memory, opened[0]));
-
-  SDM_ASSIGN_OR_RETURN(const v1::SequenceMemory described, memory->Stats());
-  return session.Show(Report()
-                          .Add("rows", rows / options.passes)
-                          .Add("passes", options.passes)
-                          .Add("columns", described.config().columns_size())
-                          .Add("history", described.config().history())
-                          .Add("locations_used", described.learned().locations_used()));
+                       recording.empty() ? Send(*memory, parts) : Feed(*memory, parts));
+  return Show(session, *memory, rows);
 }
 
 }  // namespace sdm::cli

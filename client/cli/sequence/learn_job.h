@@ -13,14 +13,11 @@ namespace sdm::cli {
 // How the sequence commands read their files.
 struct FileOptions {
   TableOptions table;
-  ColumnChoice choice;
-  double time_step = 0;  // That files must have. 0 for any.
+  std::vector<std::string> split;
 
-  // Files must then fit a memory, or the first file of one that is yet to be created.
-  void Follow(const client::SequenceMemory& memory);
-  void Follow(const TrajectoryFile& first);
-  // Prints the file's notes.
-  absl::StatusOr<TrajectoryFile> Open(const std::string& path) const;
+  // For the rows of `file`, to be read as `memory` does, unless that is null.
+  v1::SurveySequenceRequest Request(const TableFile& file,
+                                    const client::SequenceMemory* memory) const;
 };
 
 // What `sdm sequence learn` does with its arguments. It reads and checks every file before it
@@ -29,6 +26,7 @@ struct LearnJob {
   std::string name;
   std::vector<std::string> paths;
   FileOptions files;
+  std::vector<std::string> columns;
   std::optional<uint32_t> history;
   std::optional<uint32_t> locations;
   std::optional<std::string> model;
@@ -43,13 +41,20 @@ struct LearnJob {
   v1::ContinuousModel Model() const;
   v1::SequenceConfig Config() const;
   absl::Status CheckFlagsFit(const v1::SequenceConfig& config) const;
+  absl::StatusOr<v1::SequenceConfig> Plan(const client::Connection& connection,
+                                          const v1::SequenceConfig& config) const;
   absl::StatusOr<client::SequenceMemory> Create(const client::Connection& connection,
-                                                const std::vector<TrajectoryFile>& opened) const;
-  absl::Status CheckLengths(const std::vector<TrajectoryFile>& opened,
-                            const v1::SequenceConfig& config) const;
-  absl::StatusOr<uint64_t> Feed(const client::SequenceMemory& memory, TrajectoryFile& file) const;
+                                                const v1::SequenceConfig& config) const;
+  std::string LiveName(const v1::ColumnRoles& roles, const std::vector<std::string>& series) const;
+  absl::StatusOr<uint64_t> Follow(const client::Connection& connection,
+                                  const client::SequenceMemory& memory, TableFile& file,
+                                  v1::SurveySequenceResponse survey) const;
+  absl::StatusOr<uint64_t> Feed(const client::SequenceMemory& memory,
+                                const std::vector<Part>& parts) const;
   absl::StatusOr<uint64_t> Send(const client::SequenceMemory& memory,
-                                const std::vector<TrajectoryFile>& opened);
+                                const std::vector<Part>& parts);
+  absl::Status Show(const Session& session, const client::SequenceMemory& memory,
+                    uint64_t rows) const;
 };
 
 }  // namespace sdm::cli

@@ -1,154 +1,144 @@
 #include "client/cli/sequence/trajectory_file.h"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <cmath>
+#include <cerrno>
+#include <map>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/output/report.h"
+#include "common/quoted.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
 
-double UsualStep(const std::vector<double>& times) {
-  std::vector<double> steps;
-  for (size_t i = 1; i < times.size(); ++i) steps.push_back(times[i] - times[i - 1]);
-  if (steps.empty()) return 0;
-  const auto middle = steps.begin() + (steps.size() - 1) / 2;
-  std::ranges::nth_element(steps, middle);
-  return *middle;
+RowStore::~RowStore() {
+  if (descriptor_ >= 0) close(descriptor_);
 }
 
-absl::StatusOr<TrajectoryFile> TrajectoryFile::Open(const std::string& path, TableOptions options,
-                                                    const ColumnChoice& choice) {
-  for (const std::string& name : choice.coordinates) {
-    options.types.emplace_back(name, CellType::kNumber);
+absl::Status RowStore::Append(client::RealRows values) {
+  if (descriptor_ < 0) {
+    SDM_ASSIGN_OR_RETURN(descriptor_, OpenScratchFile());
   }
-  options.ignored = choice.ignored;
-  if (!choice.split.empty()) options.types.emplace_back(choice.split, CellType::kText);
-  options.text_flag = "--ignore {}";
-  SDM_ASSIGN_OR_RETURN(TableReader reader, TableReader::Open(path, options));
-  SDM_ASSIGN_OR_RETURN(Samples samples, Samples::Read(reader, !options.follow));
-  if (samples.size() == 0) return absl::InvalidArgumentError(reader.name() + " has no rows");
-  SDM_ASSIGN_OR_RETURN(ColumnRoles roles, ColumnRoles::Decide(reader, samples, choice));
-  if (roles.newest_first && options.follow) {
-    return absl::InvalidArgumentError(reader.name() + ": a live recording must come oldest first");
-  }
-  if (roles.newest_first) samples.Reverse();
-  roles.notes.insert(roles.notes.begin(), reader.notes().begin(), reader.notes().end());
-  const auto gap =
-      std::ranges::adjacent_find(samples.lines, [](auto a, auto b) { return b > a + 1; });
-  if (reader.columns().size() == 1 && gap != samples.lines.end()) {
-    roles.notes.push_back(absl::StrCat(reader.name(), ": line ", *gap + 1,
-                                       " has no value, and does not count as a step"));
-  }
-
-  TrajectoryFile file(std::move(reader), std::move(roles));
-  SDM_RETURN_IF_ERROR(file.Take(samples));
-  if (file.recordings_.size() > 1) {
-    file.roles_.notes.push_back(absl::StrCat(file.name(), " holds ", file.recordings_.size(),
-                                             " recordings; the second starts at line ",
-                                             file.recordings_[1].line));
-  }
-  file.MeasurePace(samples);
-  file.NoteUnevenTime();
-  return file;
+  size_ += values.size();
+  return WriteScratch(descriptor_,
+                      {reinterpret_cast<const char*>(values.data()), values.size_bytes()});
 }
 
-absl::StatusOr<bool> TrajectoryFile::ReadMore() {
-  SDM_ASSIGN_OR_RETURN(const Samples samples, Samples::Read(reader_, false));
-  if (samples.size() == 0) return false;
-  if (last_times_.size() > 1) last_times_ = {last_times_.back()};
-  SDM_RETURN_IF_ERROR(Take(samples));
-  return true;
+absl::Status RowStore::Read(uint64_t offset, std::span<double> out) const {
+  const ssize_t bytes =
+      pread(descriptor_, out.data(), out.size_bytes(), static_cast<off_t>(offset * sizeof(double)));
+  if (std::cmp_equal(bytes, out.size_bytes())) return absl::OkStatus();
+  return absl::ErrnoToStatus(bytes < 0 ? errno : EIO, "cannot read the copy of the input");
 }
 
-bool TrajectoryFile::StartsRecording(const Samples& samples, size_t row) {
-  bool starts = false;
-  // An id may stand on the first row of its recording alone.
-  if (roles_.split && !std::isnan(samples.columns[*roles_.split][row])) {
-    const double id = samples.columns[*roles_.split][row];
-    starts = last_recording_id_.value_or(id) != id;
-    last_recording_id_ = id;
-  }
-  const double time = roles_.time ? samples.columns[*roles_.time][row] : std::nan("");
-  starts |= !last_times_.empty() && time < last_times_.back();
-  if (starts) last_times_.clear();
-  if (!std::isnan(time)) last_times_.push_back(time);
-  return starts;
-}
-
-absl::Status TrajectoryFile::Take(const Samples& samples) {
-  recordings_.clear();
-  for (size_t row = 0; row < samples.size(); ++row) {
-    const bool starts = StartsRecording(samples, row);
-    if (row == 0) continues_ = !starts;
-    if (row == 0 || starts) recordings_.push_back({.line = samples.lines[row]});
-    for (const size_t column : roles_.coordinates) {
-      const double value = samples.columns[column][row];
-      if (columns()[column].type == CellType::kText) {
-        return reader_.CellError(samples.lines[row], column, "a coordinate must be a number");
+client::RecordingSource RowStore::SourceOf(const v1::Recording& recording, uint64_t offset,
+                                           size_t width) {
+  // The run that was read last, and the rows before it.
+  const auto read = [this, &runs = recording.runs(), offset, width, run = 0, before = uint64_t{0}](
+                        uint64_t first, size_t count) mutable -> absl::StatusOr<client::RealRows> {
+    if (first < before) before = run = 0;
+    piece_.resize(count * width);
+    for (size_t done = 0; done < count;) {
+      if (run + 3 > runs.size()) return absl::InternalError("a recording has too few rows");
+      const uint64_t length = runs[run + 1];
+      const uint64_t within = first + done - before;
+      if (within >= length) {
+        before += length;
+        run += 3;
+        continue;
       }
-      if (!(std::abs(value) <= 1e100)) {
-        return reader_.CellError(
-            samples.lines[row], column,
-            std::isnan(value)
-                ? "the value is missing or NaN; fill it in, or cut the file in two at this line"
-                : "the value is beyond ±1e100");
-      }
-      recordings_.back().rows.push_back(value);
+      const size_t rows = runs[run + 2] == 1 ? std::min(count - done, length - within) : 1;
+      SDM_RETURN_IF_ERROR(Read(offset + (runs[run] + within * runs[run + 2]) * width,
+                               std::span(piece_).subspan(done * width, rows * width)));
+      done += rows;
     }
+    return piece_;
+  };
+  return {recording.rows(), read};
+}
+
+absl::StatusOr<v1::ParseSequenceResponse> Parse(const client::Connection& connection,
+                                                const v1::SurveySequenceResponse& survey,
+                                                client::TableRows& batch) {
+  v1::ParseSequenceRequest request;
+  *request.mutable_format() = survey.format();
+  *request.mutable_roles() = survey.roles();
+  v1::ParseSequenceResponse response;
+  SDM_RETURN_IF_ERROR(
+      client::WithColumns(request, batch, [&] { return connection.Call(request, response); }));
+  return response;
+}
+
+std::vector<std::string> SeriesCells(const v1::ColumnRoles& roles, const client::TableRows& batch,
+                                     uint64_t row) {
+  std::vector<std::string> cells;
+  for (const uint32_t column : roles.series()) {
+    cells.push_back(batch[column].texts(static_cast<int>(row)));
   }
+  return cells;
+}
+
+absl::StatusOr<Trajectories> Trajectories::Read(const client::Connection& connection,
+                                                TableFile& file, v1::SurveySequenceResponse survey,
+                                                RowStore& store) {
+  Trajectories read{file.name(), file.names(),
+                    std::make_unique<v1::SurveySequenceResponse>(std::move(survey))};
+  const v1::ColumnRoles& roles = read.survey->roles();
+  std::map<uint64_t, size_t> named_rows;
+  uint64_t surveyed = 0;
+  for (const v1::Recording& recording : read.survey->recordings()) {
+    named_rows[recording.named_row()] = read.sources.size();
+    read.sources.push_back(store.SourceOf(recording, store.size(), roles.coordinates_size()));
+    surveyed += recording.rows();
+  }
+  read.series_cells.resize(read.sources.size());
+  uint64_t rows = 0;
+  const auto keep = [&](client::TableRows& batch) {
+    const absl::StatusOr<v1::ParseSequenceResponse> parsed = Parse(connection, *read.survey, batch);
+    SDM_RETURN_IF_ERROR(client::CountingFrom(rows, parsed.status()));
+    const uint64_t first = std::exchange(rows, rows + client::CountRows(batch));
+    for (auto at = named_rows.lower_bound(first); at != named_rows.lower_bound(rows); ++at) {
+      read.series_cells[at->second] = SeriesCells(roles, batch, at->first - first);
+    }
+    return store.Append({parsed->rows().data(), static_cast<size_t>(parsed->rows_size())});
+  };
+  SDM_RETURN_IF_ERROR(file.ReadAll(keep));
+  if (rows != surveyed) return absl::AbortedError(file.name() + " changed while it was read");
+  if (file.first_gap() > 0) {
+    Note(absl::StrCat(file.name(), ": line ", file.first_gap(),
+                      " has no value, and does not count as a step"));
+  }
+  return read;
+}
+
+void AddParts(const Trajectories& file, std::vector<Part>& parts) {
+  for (int i = 0; i < std::ssize(file.sources); ++i) parts.push_back({&file, i});
+}
+
+std::vector<client::RecordingSource> SourcesOf(const std::vector<Part>& parts) {
+  std::vector<client::RecordingSource> sources(parts.size());
+  std::ranges::transform(parts, sources.begin(), &Part::source);
+  return sources;
+}
+
+absl::Status KeepLongEnough(std::vector<Part>& parts, uint64_t rows, absl::string_view purpose) {
+  const auto is_long = [&](const Part& part) { return part.source().rows >= rows; };
+  const auto short_ones = std::ranges::stable_partition(parts, is_long);
+  if (short_ones.empty()) return absl::OkStatus();
+  const auto& [file, index] = short_ones.front();
+  const std::string series = absl::StrJoin(file->series_cells[index], ", ");
+  const std::string problem = absl::StrCat(
+      file->name, ": recording ", series.empty() ? absl::StrCat(index + 1) : QuotedCell(series),
+      " has ", short_ones.front().source().rows, " rows, and ", purpose, " takes at least ", rows);
+  if (short_ones.size() == parts.size()) return absl::InvalidArgumentError(problem);
+  Note(absl::StrCat(problem, "; skipped ", short_ones.size(), " of ", parts.size(),
+                    " recordings as too short"));
+  parts.erase(short_ones.begin(), short_ones.end());
   return absl::OkStatus();
-}
-
-void TrajectoryFile::MeasurePace(const Samples& samples) {
-  if (!roles_.clock) return;
-  const std::vector<double>& times = samples.columns[*roles_.clock];
-  std::vector<double> steps;
-  size_t first = 0;
-  for (const Recording& recording : recordings_) {
-    const size_t end = first + recording.rows.size() / roles_.coordinates.size();
-    for (size_t row = first + 1; row < end; ++row) {
-      if (const double step = times[row] - times[row - 1]; step >= 0 && std::isfinite(step))
-        steps.push_back(step);
-    }
-    first = end;
-  }
-  pace_ = Pace(std::move(steps));
-}
-
-absl::Status TrajectoryFile::RequireStep(double step) const {
-  if (pace_.Fits(step)) return absl::OkStatus();
-  const Column& clock = columns()[*roles_.clock];
-  return absl::InvalidArgumentError(absl::StrCat(
-      name(), ": column '", clock.name, "' steps by ", pace_.usual(),
-      clock.type == CellType::kDate ? " seconds" : "", ", but the memory's rows step by ", step,
-      "; resample the file, or give --ignore '", clock.name, "' if only the unit differs"));
-}
-
-void TrajectoryFile::NoteUnevenTime() {
-  const double usual = UsualStep(last_times_);
-  for (size_t i = 1; i < last_times_.size(); ++i) {
-    if (std::abs(last_times_[i] - last_times_[i - 1] - usual) <= 0.5 * usual) continue;
-    roles_.notes.push_back(absl::StrCat(name(), ": column '", columns()[*roles_.time].name,
-                                        "' has uneven steps, but each row counts as one step"));
-    return;
-  }
-}
-
-std::vector<std::string> TrajectoryFile::CoordinateNames() const {
-  std::vector<std::string> names;
-  names.reserve(roles_.coordinates.size());
-  for (const size_t column : roles_.coordinates) names.push_back(columns()[column].name);
-  return names;
-}
-
-absl::Status TrajectoryFile::RequireRows(const Recording& recording, size_t rows,
-                                         absl::string_view purpose) const {
-  const size_t present = recording.rows.size() / roles_.coordinates.size();
-  if (present >= rows) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(name(), ": the recording from line ",
-                                                 recording.line, " has ", present, " rows, and ",
-                                                 purpose, " takes at least ", rows));
 }
 
 }  // namespace sdm::cli

@@ -1,70 +1,74 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "client/cli/sequence/column_roles.h"
-#include "client/cli/sequence/pace.h"
+#include "client/cli/table/table_file.h"
+#include "sdm/sequence_memory.h"
 
 namespace sdm::cli {
 
-// A table file as recordings of coordinates. See docs/sequences.md.
-class TrajectoryFile {
+// Rows of coordinates in a scratch file, so that any number of them can be read in any order in
+// constant memory. Not thread-safe.
+class RowStore {
  public:
-  struct Recording {
-    uint64_t line;             // Of its first row.
-    std::vector<double> rows;  // One value for each coordinate.
-  };
+  RowStore() = default;
+  RowStore(const RowStore&) = delete;
+  ~RowStore();
 
-  // Reads and checks all of the file or, with `options.follow`, what a pipe has brought so far.
-  static absl::StatusOr<TrajectoryFile> Open(const std::string& path, TableOptions options,
-                                             const ColumnChoice& choice);
+  uint64_t size() const { return size_; }  // In values.
+  absl::Status Append(client::RealRows values);
 
-  const std::string& name() const { return reader_.name(); }
-  const std::vector<Column>& columns() const { return reader_.columns(); }
-  const ColumnRoles& roles() const { return roles_; }
-  std::vector<std::string> CoordinateNames() const;
-  bool has_decimal_comma() const { return reader_.has_decimal_comma(); }
-  bool live() const { return reader_.live(); }
-  // Of the rows that Open read.
-  const Pace& pace() const { return pace_; }
-  // Fails if the rows clearly have another step than the memory's, which is 0 if it is not known.
-  absl::Status RequireStep(double step) const;
-  // All that the user should hear of.
-  const std::vector<std::string>& notes() const { return roles_.notes; }
-
-  // Never empty.
-  const std::vector<Recording>& recordings() const { return recordings_; }
-  // Fails unless `recording` has at least `rows` rows, which are what `purpose` takes.
-  absl::Status RequireRows(const Recording& recording, size_t rows,
-                           absl::string_view purpose) const;
-  // The time column over the last recording. Empty if there is none.
-  const std::vector<double>& last_times() const { return last_times_; }
-
-  // Replaces the recordings with the next rows of a pipe that is followed. False at its end.
-  absl::StatusOr<bool> ReadMore();
-  // Whether the first of the recordings goes on from the rows that were read before.
-  bool continues() const { return continues_; }
+  // Of rows `width` wide that begin at the value `offset`. It views the store and `recording`, and
+  // reads fastest from front to back.
+  client::RecordingSource SourceOf(const v1::Recording& recording, uint64_t offset, size_t width);
 
  private:
-  TrajectoryFile(TableReader reader, ColumnRoles roles)
-      : reader_(std::move(reader)), roles_(std::move(roles)) {}
+  absl::Status Read(uint64_t offset, std::span<double> out) const;
 
-  absl::Status Take(const Samples& samples);
-  bool StartsRecording(const Samples& samples, size_t row);
-  void MeasurePace(const Samples& samples);
-  void NoteUnevenTime();
-
-  TableReader reader_;
-  ColumnRoles roles_;
-  std::vector<Recording> recordings_;
-  std::vector<double> last_times_;
-  std::optional<double> last_recording_id_;
-  Pace pace_;
-  bool continues_ = true;
+  int descriptor_ = -1;  // Owned. Opened by the first Append.
+  uint64_t size_ = 0;
+  std::vector<double> piece_;  // What the sources have read last.
 };
 
-// The step that most rows take. 0 if there are fewer than two.
-double UsualStep(const std::vector<double>& times);
+// A table file as recordings of coordinates. See docs/sequences.md.
+struct Trajectories {
+  std::string name;
+  std::vector<std::string> header;
+  std::unique_ptr<v1::SurveySequenceResponse> survey;
+  // Both have an entry for each of the survey's recordings.
+  std::vector<client::RecordingSource> sources;
+  std::vector<std::vector<std::string>> series_cells;
+
+  // Has the server parse the rows of a surveyed file, and keeps them in `store`.
+  static absl::StatusOr<Trajectories> Read(const client::Connection& connection, TableFile& file,
+                                           v1::SurveySequenceResponse survey, RowStore& store);
+};
+
+// The coordinates of one batch of a surveyed file.
+absl::StatusOr<v1::ParseSequenceResponse> Parse(const client::Connection& connection,
+                                                const v1::SurveySequenceResponse& survey,
+                                                client::TableRows& batch);
+
+// The cells of `batch` that name the series of one of its rows.
+std::vector<std::string> SeriesCells(const v1::ColumnRoles& roles, const client::TableRows& batch,
+                                     uint64_t row);
+
+// A recording and its file.
+struct Part {
+  const Trajectories* file;
+  int index;
+
+  const client::RecordingSource& source() const { return file->sources[index]; }
+};
+
+void AddParts(const Trajectories& file, std::vector<Part>& parts);
+std::vector<client::RecordingSource> SourcesOf(const std::vector<Part>& parts);
+
+// Leaves out, with a note, the recordings that have fewer than the `rows` that `purpose` takes.
+// Fails if that leaves none.
+absl::Status KeepLongEnough(std::vector<Part>& parts, uint64_t rows, absl::string_view purpose);
 
 }  // namespace sdm::cli

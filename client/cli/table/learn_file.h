@@ -1,10 +1,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
-#include "client/cli/csv/table.h"
+#include "client/cli/csv/table_options.h"
 #include "client/cli/session.h"
 #include "sdm/v1/table.pb.h"
 
@@ -14,9 +13,7 @@ namespace sdm::cli {
 struct LearnArguments {
   std::string name;
   std::string path;
-  // What the flags ask for. `columns` has just the types given, and may name the label.
-  // LearnFile adds those of `file_options.ignored`.
-  v1::TableConfig wanted;
+  v1::TableConfig wanted;  // Without its columns.
   bool seed_given = false;
   bool allow_absent_columns = false;
   std::string request_id;
@@ -24,6 +21,6 @@ struct LearnArguments {
 };
 
 // Checks the whole file, creates the memory if there is none, and teaches it the rows.
-absl::Status LearnFile(const Session& session, LearnArguments arguments);
+absl::Status LearnFile(const Session& session, const LearnArguments& arguments);
 
 }  // namespace sdm::cli

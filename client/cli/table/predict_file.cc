@@ -4,11 +4,11 @@
 #include <span>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "client/cli/csv/csv_writer.h"
 #include "client/cli/output/progress_line.h"
 #include "client/cli/table/table_file.h"
 #include "common/status_macros.h"
+#include "sdm/table_memory.h"
 
 namespace sdm::cli {
 namespace {
@@ -120,16 +120,6 @@ class PredictionWriter {
   uint64_t rows_ = 0;
 };
 
-absl::StatusOr<TableReader> OpenFile(const PredictArguments& arguments,
-                                     const v1::TableConfig& config) {
-  TableOptions options = arguments.file_options;
-  options.follow = true;
-  // The label and unknown columns are not read, and a column that has never had a value says
-  // nothing, whatever its type.
-  options.other_type = CellType::kText;
-  return OpenTableFile(arguments.path, config, std::move(options));
-}
-
 }  // namespace
 
 absl::Status PredictFile(const Session& session, const PredictArguments& arguments) {
@@ -138,50 +128,36 @@ absl::Status PredictFile(const Session& session, const PredictArguments& argumen
   if (memory.description().rows() == 0) {
     return absl::FailedPreconditionError("the memory has learned no row yet; let it learn first");
   }
-  v1::TableConfig config = memory.description().config();
-  for (v1::ColumnSpec& spec : *config.mutable_columns()) {
-    if (spec.type() == v1::COLUMN_TYPE_UNSPECIFIED) spec.set_type(v1::COLUMN_TYPE_IGNORED);
-  }
-  SDM_ASSIGN_OR_RETURN(TableReader reader, OpenFile(arguments, config));
-  RowBatcher batcher(reader);
-  SDM_RETURN_IF_ERROR(batcher.SendColumns(config, arguments.allow_absent_columns));
-  if (batcher.rows().empty()) {
-    return absl::FailedPreconditionError("no column has had a value in the rows learned so far");
-  }
-  std::vector<size_t> kept_columns;
-  for (const std::string& name : arguments.kept_columns) {
-    SDM_ASSIGN_OR_RETURN(kept_columns.emplace_back(), RequireColumn(reader, name));
-    config.add_columns()->set_name(name);
-  }
-  if (const auto unknown = batcher.UnknownColumns(config); !unknown.empty()) {
-    Note(absl::StrCat("not used, since the memory has no such column: ",
-                      absl::StrJoin(unknown, ", ")));
-  }
+  TableOptions options = arguments.file_options;
+  options.follow = true;
+  options.format.set_require_all_columns(!arguments.allow_absent_columns);
+  options.format.set_skip_unknown_columns(true);
+  SDM_ASSIGN_OR_RETURN(TableFile input, TableFile::Open(connection, arguments.path, options));
+  v1::SurveyTableRequest request;
+  request.set_name(arguments.name);
+  request.set_memory_id(memory.description().memory().id());
+  request.set_purpose(v1::SURVEY_PURPOSE_PREDICT);
+  request.mutable_kept()->Add(arguments.kept_columns.begin(), arguments.kept_columns.end());
+  input.Describe(request);
+  SDM_ASSIGN_OR_RETURN(const v1::SurveyTableResponse survey, input.Survey(connection, request));
 
   SDM_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(arguments.out_path));
   PredictionWriter writer(*file, session.json, memory.description(), arguments.kept_columns);
   SDM_RETURN_IF_ERROR(writer.Begin());
   ProgressLine progress("rows predicted");
-  std::vector<std::string> kept;
-  size_t kept_bytes = 0;
-  Row row;
-  for (bool found = true; found;) {
-    constexpr size_t kMaxKeptBytes = 8 << 20;
-    SDM_ASSIGN_OR_RETURN(found, reader.Next(row));
-    if (found) {
-      batcher.Add(row);
-      for (const size_t i : kept_columns) kept_bytes += kept.emplace_back(row.cells[i].text).size();
-      if (!batcher.full() && kept_bytes < kMaxKeptBytes && reader.RowIsReady()) continue;
+  const auto answer = [&](client::TableRows& batch) {
+    const absl::StatusOr<v1::PredictTableResponse> reply = memory.Predict(batch, survey.format());
+    SDM_RETURN_IF_ERROR(client::CountingFrom(writer.rows(), reply.status()));
+    std::vector<std::string> kept;
+    for (int row = 0; row < reply->evidence_rows_size(); ++row) {
+      for (const uint32_t column : survey.kept()) kept.push_back(batch[column].texts(row));
     }
-    if (batcher.empty()) continue;
-    SDM_ASSIGN_OR_RETURN(const v1::PredictTableResponse reply, memory.Predict(batcher.rows()));
     progress.Clear();
-    SDM_RETURN_IF_ERROR(writer.Write(reply, kept));
-    progress.Update(writer.rows(), reader.row_count().value_or(0));
-    batcher.Clear();
-    kept.clear();
-    kept_bytes = 0;
-  }
+    SDM_RETURN_IF_ERROR(writer.Write(*reply, kept));
+    progress.Update(writer.rows(), input.live() ? 0 : survey.rows());
+    return absl::OkStatus();
+  };
+  SDM_RETURN_IF_ERROR(input.ReadAll(answer));
   return writer.End();
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "client/cli/csv/table.h"
+#include "client/cli/csv/table_options.h"
 #include "client/cli/session.h"
 
 namespace sdm::cli {

@@ -1,165 +1,119 @@
 #include "client/cli/table/table_file.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/time/time.h"
 #include "client/cli/output/report.h"
-#include "common/status_macros.h"
-#include "common/table_limits.h"
 
 namespace sdm::cli {
-namespace {
 
-// To the server all texts over its limit are alike, so a page of prose need not travel.
-absl::string_view Shortened(absl::string_view text) {
-  size_t end = std::min(text.size(), table::kMaxTextBytes + 1);
-  const auto must_go_on = [&] { return (text[end] & 0xc0) == 0x80 || text[end - 1] == ' '; };
-  while (end < text.size() && must_go_on()) ++end;
-  return text.substr(0, end);
-}
+using Clock = RecordReader::Clock;
 
-std::string DateText(double seconds) {
-  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%E*S", absl::UnixEpoch() + absl::Seconds(seconds),
-                          absl::UTCTimeZone());
-}
-
-}  // namespace
-
-std::optional<CellType> CellTypeFor(v1::ColumnType type) {
-  switch (type) {
-    case v1::COLUMN_TYPE_NUMBER:
-    case v1::COLUMN_TYPE_CYCLIC:
-      return CellType::kNumber;
-    case v1::COLUMN_TYPE_BOOLEAN:
-      return CellType::kBoolean;
-    case v1::COLUMN_TYPE_DATE:
-      return CellType::kDate;
-    case v1::COLUMN_TYPE_CATEGORY:
-    case v1::COLUMN_TYPE_IGNORED:
-      return CellType::kText;
-    default:
-      return std::nullopt;
-  }
-}
-
-absl::StatusOr<TableReader> OpenTableFile(const std::string& path, const v1::TableConfig& config,
-                                          TableOptions options) {
-  for (const v1::ColumnSpec& column : config.columns()) {
-    if (const auto type = CellTypeFor(column.type()))
-      options.types.emplace_back(column.name(), *type);
-    for (const std::string& word : column.categories_like_missing())
-      options.names.emplace_back(column.name(), word);
-    options.units.emplace_back(column.name(), column.unit());
-  }
-  options.find_codes = true;
-  options.usual_decimal_comma = config.decimal_comma();
-  SDM_ASSIGN_OR_RETURN(TableReader reader, TableReader::Open(path, std::move(options)));
-  for (const std::string& note : reader.notes()) Note(note);
-  return reader;
-}
-
-absl::StatusOr<size_t> RequireColumn(const TableReader& reader, const std::string& name) {
-  if (const std::optional<size_t> column = reader.FindColumn(name)) return *column;
-  constexpr size_t kMaxListed = 40;
-  std::vector<std::string> names;
-  for (const Column& column : reader.columns()) {
-    if (names.size() <= kMaxListed)
-      names.push_back(names.size() < kMaxListed ? column.name : "...");
-  }
-  return absl::InvalidArgumentError(absl::StrCat(reader.name(), " has no column \"", name,
-                                                 "\"; it has ", absl::StrJoin(names, ", ")));
-}
-
-bool IsSavedIndex(const TableReader& reader, size_t column) {
-  return column == 0 && !reader.columns()[0].named &&
-         std::ranges::any_of(reader.columns(), &Column::named);
-}
-
-absl::Status RowBatcher::SendColumns(const v1::TableConfig& config, bool allow_absent) {
-  std::vector<std::string> absent;
-  for (const v1::ColumnSpec& spec : config.columns()) {
-    if (spec.type() == v1::COLUMN_TYPE_IGNORED) continue;
-    const std::optional<size_t> column = reader_.FindColumn(spec.name());
-    if (!column) {
-      absent.push_back(spec.name());
-      continue;
-    }
-    const CellType type = reader_.columns()[*column].type;
-    Form form = Form::kNumber;
-    if (type == CellType::kText) form = Form::kText;
-    if (type == CellType::kBoolean) form = Form::kBoolean;
-    // A column that has no type yet would take seconds for a plain number.
-    if (type == CellType::kDate && spec.type() != v1::COLUMN_TYPE_DATE) form = Form::kDateText;
-    Send(spec.name(), {*column, form});
-  }
-  if (absent.empty() || (allow_absent && !sources_.empty())) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat(reader_.name(), " lacks the memory's column", absent.size() > 1 ? "s" : "",
-                   " \"", absl::StrJoin(absent, "\", \""), "\"",
-                   sources_.empty() ? "" : "; mend the header, or pass --allow-absent-columns"));
-}
-
-void RowBatcher::SendLabel(const std::string& name, size_t column) {
-  const bool is_number = reader_.columns()[column].type == CellType::kNumber;
-  Send(name, {column, is_number ? Form::kNumber : Form::kText});
-}
-
-void RowBatcher::Send(const std::string& name, Source source) {
-  sources_.push_back(source);
-  rows_.emplace_back().set_name(name);
-}
-
-std::vector<std::string> RowBatcher::UnknownColumns(const v1::TableConfig& config) const {
-  std::vector<bool> known(reader_.columns().size());
-  const auto mark = [&](const std::string& name) {
-    if (const std::optional<size_t> column = reader_.FindColumn(name)) known[*column] = true;
+absl::StatusOr<TableFile> TableFile::Open(const client::Connection& connection,
+                                          const std::string& path, const TableOptions& options) {
+  SDM_ASSIGN_OR_RETURN(auto input, InputFile::Open(path));
+  const auto classify = [connection](const auto& request, auto& response) {
+    return connection.Call(request, response);
   };
-  mark(config.label());
-  for (const v1::ColumnSpec& spec : config.columns()) mark(spec.name());
-  std::vector<std::string> unknown;
-  for (size_t i = 0; i < known.size(); ++i) {
-    if (!known[i] && !IsSavedIndex(reader_, i)) unknown.push_back(reader_.columns()[i].name);
+  SDM_ASSIGN_OR_RETURN(auto source, RowSource::Open(std::move(input), options, classify));
+  TableFile file(std::move(source));
+  const Layout& layout = file.source_->layout();
+  if (layout.header.empty() && options.header_lines.empty()) {
+    Note(file.name() + " has no header, so its columns are named column1 and so on");
   }
-  return unknown;
+  if (layout.units_line > 0) {
+    Note(absl::StrCat(file.name(), ", line ", layout.units_line, ": left out a row of units"));
+  }
+  return file;
 }
 
-void RowBatcher::Add(const Row& row) {
-  for (size_t i = 0; i < sources_.size(); ++i) {
-    const Cell& cell = row.cells[sources_[i].column];
-    const bool missing = cell.type == CellType::kMissing;
-    bytes_ += sizeof(double);
-    if (sources_[i].form == Form::kNumber) {
-      rows_[i].add_numbers(missing ? std::numeric_limits<double>::quiet_NaN() : cell.number);
-      continue;
-    }
-    std::string& text = *rows_[i].add_texts();
-    if (missing) continue;
-    if (sources_[i].form == Form::kText) text = std::string(Shortened(cell.text));
-    if (sources_[i].form == Form::kBoolean) text = cell.number != 0 ? "true" : "false";
-    if (sources_[i].form == Form::kDateText) text = DateText(cell.number);
-    bytes_ += text.size();
-  }
-  ++row_count_;
-}
-
-bool RowBatcher::full() const {
+absl::Status TableFile::ReadBatches(client::BatchConsumer consume, bool is_last) {
   // About one call's worth, so that a prediction comes from one state of the memory.
-  constexpr size_t kRows = 1024;
-  constexpr size_t kBytes = 512 << 10;
-  return row_count_ >= kRows || bytes_ >= kBytes;
+  constexpr size_t kBatchBytes = client::kMaxBatchBytes * 7 / 8;
+  SDM_RETURN_IF_ERROR(source_->Restart(is_last && live()));
+  client::TableRows batch(names().size());
+  for (size_t i = 0; i < batch.size(); ++i) batch[i].set_name(names()[i]);
+  lines_.clear();
+  first_row_ = 0;
+  size_t bytes = 0;
+  const auto flush = [&] {
+    if (lines_.empty()) return absl::OkStatus();
+    SDM_RETURN_IF_ERROR(consume(batch));
+    for (v1::TableColumn& column : batch) column.clear_texts();
+    first_row_ += std::exchange(lines_, {}).size();
+    bytes = 0;
+    return absl::OkStatus();
+  };
+  const bool is_watched = live() && !is_last;
+  const Clock::time_point deadline = Clock::now() + kLiveWait;
+  uint64_t rows = 0;
+  uint64_t last_line = 0;
+  for (Record record;; ++rows) {
+    if (is_watched && rows > 0 &&
+        (surveyed_rows_ ? rows == *surveyed_rows_
+                        : !source_->AwaitRow(deadline) || Clock::now() > deadline)) {
+      break;
+    }
+    if (lines_.size() == client::kMaxBatchRows || bytes >= kBatchBytes ||
+        (is_last && !source_->AwaitRow({}))) {
+      SDM_RETURN_IF_ERROR(flush());
+    }
+    SDM_ASSIGN_OR_RETURN(const bool found, source_->Next(record));
+    if (!found) break;
+    if (batch.size() == 1 && first_gap_ == 0 && rows > 0 && record.line > last_line + 1) {
+      first_gap_ = last_line + 1;
+    }
+    lines_.push_back(last_line = record.line);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      bytes += std::max(sizeof(double), record.cells[i].size() + sizeof(uint32_t));
+      batch[i].add_texts()->swap(record.cells[i]);
+    }
+  }
+  if (is_watched) surveyed_rows_ = rows;
+  if (!source_->totals_lines().empty() && !std::exchange(has_noted_totals_, true)) {
+    for (const uint64_t line : source_->totals_lines()) {
+      Note(absl::StrCat(name(), ", line ", line, ": left out a row of totals"));
+    }
+  }
+  return flush();
 }
 
-void RowBatcher::Clear() {
-  for (v1::TableColumn& column : rows_) {
-    column.clear_numbers();
-    column.clear_texts();
+absl::Status TableFile::ReadAll(client::BatchConsumer consume) {
+  const absl::Status status = ReadBatches(consume, /*is_last=*/true);
+  return client::SplitAtRow(status.message()) ? Locate(status) : status;
+}
+
+std::optional<uint64_t> TableFile::LineOf(uint64_t row) {
+  if (row >= first_row_ && row - first_row_ < lines_.size()) return lines_[row - first_row_];
+  if (!source_->Restart(/*last=*/false).ok()) return std::nullopt;
+  Record record;
+  for (uint64_t i = 0; i <= row; ++i) {
+    if (!source_->Next(record).value_or(false)) return std::nullopt;
   }
-  row_count_ = 0;
-  bytes_ = 0;
+  return record.line;
+}
+
+std::string TableFile::Locate(absl::string_view text) {
+  const auto place = client::SplitAtRow(text);
+  const std::optional<uint64_t> line = place ? LineOf(place->first) : std::nullopt;
+  if (!line) return absl::StrCat(name(), ": ", text);
+  const bool is_stray = absl::StrContains(text, "--missing") && !absl::StrContains(text, '\n');
+  return absl::StrCat(name(), ", line ", *line, place->second,
+                      is_stray ? absl::StrCat(", or --skip-line ", *line) : "");
+}
+
+absl::Status TableFile::Locate(const absl::Status& status) {
+  // The file's own errors have its name already, and the connection's are not about it.
+  if (!absl::IsInvalidArgument(status) || absl::StartsWith(status.message(), name() + ", line ")) {
+    return status;
+  }
+  return {status.code(), Locate(status.message())};
+}
+
+void TableFile::ShowNotes(const google::protobuf::RepeatedPtrField<v1::Note>& notes) {
+  for (const v1::Note& note : notes) Note(Locate(note.text()));
 }
 
 }  // namespace sdm::cli

@@ -1,62 +1,73 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "client/cli/csv/table_reader.h"
-#include "sdm/table_memory.h"
+#include "client/cli/csv/row_source.h"
+#include "common/status_macros.h"
+#include "sdm/rows.h"
 
-// Reads a file as the rows of one table memory.
 namespace sdm::cli {
 
-// How the file must spell a column of this type. Nothing if the file may decide.
-std::optional<CellType> CellTypeFor(v1::ColumnType type);
-
-// Makes the reader hold each of the memory's columns to its type, and opens the file.
-absl::StatusOr<TableReader> OpenTableFile(const std::string& path, const v1::TableConfig& config,
-                                          TableOptions options);
-
-// If there is no such column, the error lists those there are.
-absl::StatusOr<size_t> RequireColumn(const TableReader& reader, const std::string& name);
-
-// Whether a column is the row numbers that pandas and R save without a name.
-bool IsSavedIndex(const TableReader& reader, size_t column);
-
-// Gathers a file's rows into batches.
-class RowBatcher {
+// A table file as batches of cells for the server, in constant memory. Not thread-safe.
+class TableFile {
  public:
-  // `reader` must outlive the batcher.
-  explicit RowBatcher(const TableReader& reader) : reader_(reader) {}
+  // Finds the delimiter and the header. "-" is standard input.
+  static absl::StatusOr<TableFile> Open(const client::Connection& connection,
+                                        const std::string& path, const TableOptions& options);
 
-  // Sends each of the memory's columns that is not ignored. Unless `allow_absent`, the file must
-  // have them all.
-  absl::Status SendColumns(const v1::TableConfig& config, bool allow_absent);
-  void SendLabel(const std::string& name, size_t column);
-  // The file's columns that the memory does not have, but for a saved index.
-  std::vector<std::string> UnknownColumns(const v1::TableConfig& config) const;
+  const std::string& name() const { return source_->file().name(); }
+  // Empty where a column has no name.
+  const std::vector<std::string>& names() const { return source_->layout().names; }
+  bool live() const { return source_->live(); }
 
-  void Add(const Row& row);
-  bool empty() const { return row_count_ == 0; }
-  bool full() const;
-  const client::TableRows& rows() const { return rows_; }
-  void Clear();
+  // Gives `request` the columns' names and the format.
+  template <typename Request>
+  void Describe(Request& request) const {
+    for (const std::string& column : names()) request.add_columns()->set_name(column);
+    *request.mutable_format() = source_->options().format;
+    request.mutable_format()->set_semicolons(source_->layout().delimiter == ';');
+  }
+
+  // Has the server check the file or, of a live pipe, the rows of its first moments. Prints the
+  // notes.
+  template <typename Request>
+  auto Survey(const client::Connection& connection, const Request& first) {
+    auto survey = client::Survey(connection, first, [this](client::BatchConsumer consume) {
+      return ReadBatches(consume, /*is_last=*/false);
+    });
+    if (!survey.ok()) return decltype(survey)(Locate(survey.status()));
+    ShowNotes(survey->notes());
+    return survey;
+  }
+
+  // Reads all the rows for the last time. A pipe's are given as they come. An error of `consume`
+  // that counts rows from the start of the file is given its line.
+  absl::Status ReadAll(client::BatchConsumer consume);
+
+  // Has the file's name, and a line for any row.
+  std::string Locate(absl::string_view text);
+  void ShowNotes(const google::protobuf::RepeatedPtrField<v1::Note>& notes);
+  // The first line that has no value in a file of one column, or 0.
+  uint64_t first_gap() const { return first_gap_; }
 
  private:
-  enum class Form { kNumber, kText, kBoolean, kDateText };
-  struct Source {
-    size_t column;
-    Form form;
-  };
+  explicit TableFile(std::unique_ptr<RowSource> source) : source_(std::move(source)) {}
 
-  void Send(const std::string& name, Source source);
+  absl::Status ReadBatches(client::BatchConsumer consume, bool is_last);
+  absl::Status Locate(const absl::Status& status);
+  std::optional<uint64_t> LineOf(uint64_t row);
 
-  const TableReader& reader_;
-  std::vector<Source> sources_;  // One for each of `rows_`.
-  client::TableRows rows_;
-  size_t row_count_ = 0;
-  size_t bytes_ = 0;
+  std::unique_ptr<RowSource> source_;
+  std::optional<uint64_t> surveyed_rows_;  // Of a live pipe.
+  bool has_noted_totals_ = false;
+  uint64_t first_gap_ = 0;
+  // Those of the latest batch, before which `first_row_` rows have come.
+  std::vector<uint64_t> lines_;
+  uint64_t first_row_ = 0;
 };
 
 }  // namespace sdm::cli

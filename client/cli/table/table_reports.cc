@@ -24,6 +24,7 @@ Report::List ColumnReports(const v1::TableConfig& config) {
     Report column = Report().Add("name", spec.name()).Add("type", type);
     if (spec.type() == v1::COLUMN_TYPE_CYCLIC) column.Add("period", spec.period());
     if (!spec.unit().empty()) column.Add("unit", spec.unit());
+    if (spec.match_case()) column.Add("match_case", true);
     columns.emplace_back(column);
   }
   return columns;
@@ -114,7 +115,7 @@ void NoteHowItLearned(const v1::LearnTableResponse& learned, const v1::TableMemo
   if (is_new && memory.classes_size() > 2 &&
       std::ranges::all_of(memory.classes(), is_whole_number)) {
     Note(absl::StrCat("the ", memory.classes_size(), " values of \"", label,
-                      "\" were taken as classes; to predict a quantity, learn a new memory with "
+                      "\" were taken as classes; to predict a quantity, learn with "
                       "--type \"",
                       label, "\"=number"));
   }

@@ -2,22 +2,16 @@
 
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "sdm/connection.h"
 #include "sdm/load.h"
-#include "sdm/v1/table_service.pb.h"
+#include "sdm/rows.h"
 
 namespace sdm::client {
 
-// Rows, column by column. See TableColumn in table.proto.
-using TableRows = std::vector<v1::TableColumn>;
-
-v1::TableColumn NumberColumn(const std::string& name, const std::vector<double>& cells);
-v1::TableColumn TextColumn(const std::string& name, const std::vector<std::string>& cells);
-
-// One table memory on a server. Batches may have any size: large ones go as several calls, each of
-// them atomic. If the memory is deleted, calls fail even once its name is used again.
+// One table memory on a server. Batches may have any size: large ones are surveyed and checked
+// whole, and go as several calls, each of them atomic. If the memory is deleted, calls fail even
+// once its name is used again.
 //
 // Thread-safe.
 class TableMemory {
@@ -33,17 +27,26 @@ class TableMemory {
 
   // `request_id` is that of an earlier Load of the same rows, to resume it.
   absl::StatusOr<v1::LearnTableResponse> Learn(const TableRows& rows,
-                                               const std::string& request_id = "") const;
+                                               const std::string& request_id = "",
+                                               const v1::RowFormat& format = {}) const;
   // Learns the next rows of a load that is too large to hold, and adds their outcome to `total`.
-  absl::Status Learn(const TableRows& rows, Load& load, v1::LearnTableResponse& total) const;
+  // `format` is best from a Survey of all its rows.
+  absl::Status Learn(const TableRows& rows, Load& load, v1::LearnTableResponse& total,
+                     const v1::RowFormat& format = {}) const;
 
   // Fails with ABORTED if the memory meets a new class between two of the calls.
-  absl::StatusOr<v1::PredictTableResponse> Predict(const TableRows& rows) const;
+  absl::StatusOr<v1::PredictTableResponse> Predict(const TableRows& rows,
+                                                   const v1::RowFormat& format = {}) const;
   absl::StatusOr<v1::ExplainTableResponse> Explain() const;
 
  private:
   TableMemory(Connection connection, v1::TableMemory description)
       : connection_(std::move(connection)), description_(std::move(description)) {}
+
+  // The format under which all batches of `rows` are read alike.
+  absl::StatusOr<v1::SurveyTableResponse> FormatFor(const TableRows& rows, int max_rows,
+                                                    const v1::RowFormat& given,
+                                                    v1::SurveyPurpose purpose) const;
 
   Connection connection_;
   v1::TableMemory description_;

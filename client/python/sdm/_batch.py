@@ -1,6 +1,6 @@
 """The rows of a table in any of their usual forms, checked whole and cut into requests."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,15 +8,15 @@ import numpy as np
 
 from sdm._arrays import is_frame
 from sdm._cells import Cells
-from sdm._messages import MAX_CHANGE_BYTES
+from sdm._messages import MAX_REPLY_BYTES
 from sdm.errors import InvalidArgumentError
 from sdm.v1.table_pb2 import TableColumn
 
-# Within the limits on a learn and on a predict, whatever the number of classes.
-_ROWS_PER_CALL = 1024
-# Room for a request's name and ids, and for the framing of one column.
-_REQUEST_BYTES = 512
-_COLUMN_BYTES = 16
+# Within the limits on a predict, whatever the number of classes.
+ROWS_PER_CALL = 1024
+# These leave room in a change for its labels' names, and for the framing of each column.
+_BATCH_BYTES = 960 << 10
+_COLUMN_BYTES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +41,16 @@ class Batch:
     def parse(cls, rows: Any, names: Sequence[str] | None = None) -> "Batch":
         """`names` are those of a plain array's columns, which are otherwise numbered."""
         if is_frame(rows):
-            return cls([Cells.parse(str(n), cells) for n, cells in rows.items()], index=rows.index)
+            return cls([Cells.parse(*column) for column in rows.items()], index=rows.index)
         if isinstance(rows, np.ndarray) and rows.dtype.names:
             return cls([Cells.parse(name, rows[name]) for name in rows.dtype.names])
         if hasattr(rows, "items"):  # A dict, or a frame's row.
             single = all(np.ndim(cells) == 0 for _, cells in rows.items())
-            columns = [(str(n), c if np.ndim(c) else [c]) for n, c in rows.items()]
+            columns = [(n, c if np.ndim(c) else [c]) for n, c in rows.items()]
             return cls([Cells.parse(*column) for column in columns], single, from_dicts=single)
         if isinstance(rows, Sequence) and all(isinstance(row, Mapping) for row in rows):
             keys = dict.fromkeys(key for row in rows for key in row)
-            found = [Cells.parse(str(key), [row.get(key) for row in rows]) for key in keys]
+            found = [Cells.parse(key, [row.get(key) for row in rows]) for key in keys]
             return cls(found, from_dicts=True)
 
         array = rows if isinstance(rows, np.ndarray) else np.array(rows, object)
@@ -63,20 +63,23 @@ class Batch:
         names = names or [str(number) for number in range(array.shape[1])]
         return cls([Cells.parse(*column) for column in zip(names, array.T)])
 
-    def chunks(self) -> list[slice]:
+    def is_plain(self) -> bool:
+        return all(cells.is_plain() for cells in self.columns)
+
+    def chunks(self, most_rows: int = ROWS_PER_CALL) -> list[slice]:
         """Runs of rows that each fit one request."""
         names = sum(len(cells.name.encode()) + _COLUMN_BYTES for cells in self.columns)
-        room = MAX_CHANGE_BYTES - _REQUEST_BYTES - names
+        room = _BATCH_BYTES - names
         sizes = sum((cells.sizes() for cells in self.columns), np.zeros(len(self), np.int64))
-        if (sizes > room).any():
-            raise InvalidArgumentError(f"row {sizes.argmax()} takes over 1 MiB; shorten its texts")
+        if (sizes > MAX_REPLY_BYTES).any():
+            raise InvalidArgumentError(f"row {sizes.argmax()} takes over 3 MiB; shorten its texts")
         offsets = np.concatenate([[0], sizes.cumsum()])
         chunks, start = [], 0
         while start < len(self):
             fitting = int(offsets.searchsorted(offsets[start] + room, "right")) - 1
-            chunks.append(slice(start, min(fitting, start + _ROWS_PER_CALL)))
+            chunks.append(slice(start, min(max(fitting, start + 1), start + most_rows)))
             start = chunks[-1].stop
         return chunks
 
-    def messages(self, rows: slice) -> Iterator[TableColumn]:
-        return (cells.message(rows) for cells in self.columns)
+    def messages(self, rows: slice) -> list[TableColumn]:
+        return [cells.message(rows) for cells in self.columns]

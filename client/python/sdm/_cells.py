@@ -1,9 +1,12 @@
-"""Turns one column of a table, as NumPy, pandas or plain Python holds it, into cells to send."""
+"""Turns one column of a table, as NumPy, pandas or plain Python holds it, into cells to send.
+
+What a cell means is for the server to say.
+"""
 
 import datetime
-import re
+import math
 import sys
-import unicodedata
+import uuid
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
@@ -15,21 +18,13 @@ from sdm._arrays import Counts, Reals
 from sdm.errors import InvalidArgumentError
 from sdm.v1.table_pb2 import TableColumn
 
-# Among categories and classes, all but the first are names.
-_MISSING = frozenset(("", "?", "na", "n/a", "nan", "null"))
-_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_PADDED_CODE = re.compile(r"0\d+", re.ASCII)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?", re.ASCII)
-# The texts from which the server infers a column's type, and those that each type then takes.
-_INFERRED = {"number": _NUMBER, "date": _DATE, "boolean": re.compile("(?i)true|false")}
-_ACCEPTED = {
-    "number": _NUMBER,
-    "cyclic": _NUMBER,
-    "date": _DATE,
-    "boolean": re.compile("(?i)true|false|yes|no|[tfyn01]"),
-}
 # Above this, a double cannot tell whole numbers apart, so they go as text.
 _EXACT = 2**53
+
+
+def column_name(key: Any) -> str:
+    """The levels of a frame's column are joined, as the header rows of a file are."""
+    return " ".join(filter(None, map(str, key))) if isinstance(key, tuple) else str(key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,34 +34,39 @@ class Cells:
     declared_category: bool = False
 
     @classmethod
-    def parse(cls, name: str, given: Any) -> "Cells":
-        dtype = getattr(given, "dtype", None)
+    def parse(cls, key: Any, given: Any) -> "Cells":
+        name, dtype = column_name(key), getattr(given, "dtype", None)
         if isinstance(given, np.ma.MaskedArray):
             given = [None if value is np.ma.masked else value for value in given]
         elif isinstance(dtype, np.dtype) and dtype.kind in "iuf" and given.ndim == 1:
             numbers = np.asarray(given, np.float64)
-            if not (np.abs(numbers) >= _EXACT).any():
+            if dtype.kind == "f" or not (np.abs(numbers) >= _EXACT).any():
                 return cls(name, numbers)
-        texts, categorical = [], str(dtype) == "category"
+        categorical = str(dtype) == "category"
+        cells = []
         for row, value in enumerate(given):
-            text = _as_text(value)
-            if text is None and categorical:
-                text = str(value)  # Such as an interval from pandas.cut.
-            if text is None:
+            cell = _as_cell(value)
+            if cell is None and not categorical:
                 raise InvalidArgumentError(
-                    f"column {name!r} has {value!r:.40} in row {row}, but a cell is a finite "
-                    "number, a text, a boolean, a date or missing"
+                    f"row {row}, column {name!r}: {value!r:.40} is no cell; give a number, a text, "
+                    "a boolean, a date or None"
                 )
-            texts.append(text)
-        return cls(name, texts, categorical)
+            cells.append(str(value) if cell is None else cell)  # Such as pandas.cut's interval.
+        if categorical or any(isinstance(cell, str) for cell in cells):
+            return cls(name, [_as_text(cell) for cell in cells], categorical)
+        return cls(name, np.array(cells, np.float64))
 
     def __len__(self) -> int:
         return len(self.values)
 
+    def is_plain(self) -> bool:
+        """Whether it holds numbers of an ordinary size, which need no survey."""
+        return not isinstance(self.values, list) and not (np.abs(self.values) >= _EXACT).any()
+
     def sizes(self) -> Counts:
-        """The most bytes that each cell takes in a request."""
+        """The most bytes that each cell takes in a change."""
         if isinstance(self.values, list):
-            return np.array([len(text.encode()) + 4 for text in self.values], np.int64)
+            return np.array([max(8, len(text.encode()) + 4) for text in self.values], np.int64)
         return np.full(len(self), 8, np.int64)
 
     def message(self, rows: slice) -> TableColumn:
@@ -74,70 +74,36 @@ class Cells:
             return TableColumn(name=self.name, texts=self.values[rows])
         return TableColumn(name=self.name, numbers=self.values[rows].tolist())
 
-    def holds_names(self) -> bool:
-        """By all the cells, where the server would go by the first."""
-        return self.declared_category or bool(self._texts()) and self._commonest_type() is None
 
-    def holds_categories(self) -> bool:
-        """As `holds_names`, but refuses a stray word."""
-        if self.holds_names():
-            return True
-        mend = f"; mend it, or give types={{{self.name!r}: 'category'}}"
-        self.check(self._commonest_type(), mend)
-        return False
-
-    def check(self, kind: str | None, mend: str = "") -> None:
-        """Refuses a text that is not of this type or, without one, of the first cell's."""
-        texts = self._texts()
-        if kind is None and texts:
-            kind = next((k for k, form in _INFERRED.items() if form.fullmatch(texts[0][1])), None)
-        if kind is None or kind not in _ACCEPTED:
-            return
-        for row, text in texts:
-            if not _ACCEPTED[kind].fullmatch(text):
-                raise InvalidArgumentError(
-                    f"column {self.name!r} has {text!r:.40} in row {row}, but its type is "
-                    f"{kind}{mend}"
-                )
-
-    def _commonest_type(self) -> str | None:
-        """That of over half of the texts. None for names, and for codes such as 01234."""
-        texts = [text for _, text in self._texts()]
-        if any(map(_PADDED_CODE.fullmatch, texts)) and all(map(str.isalnum, texts)):
-            return None
-        for kind, form in _INFERRED.items():
-            if 2 * sum(bool(form.fullmatch(text)) for text in texts) > len(texts):
-                return kind
-        return None
-
-    def _texts(self) -> list[tuple[int, str]]:
-        """Those that are missing in no type of column, with their rows."""
-        texts = self.values if isinstance(self.values, list) else []
-        return [(row, text) for row, text in enumerate(texts) if text.lower() not in _MISSING]
+def _as_text(cell: str | float) -> str:
+    if isinstance(cell, str):
+        return cell
+    return "" if math.isnan(cell) else repr(cell).removesuffix(".0")
 
 
-def _as_text(value: Any) -> str | None:
-    """None if the value can be no cell."""
+def _as_cell(value: Any) -> str | float | None:
+    """NaN for a missing cell, and None if the value can be no cell."""
     if isinstance(value, str):
-        # As the CLI does, so that both name a category alike.
-        return unicodedata.normalize("NFC", value.strip())
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
-        return ""
+        return value
+    pandas = sys.modules.get("pandas")
+    if value is None or pandas and (value is pandas.NA or value is pandas.NaT):
+        return math.nan
     if isinstance(value, (bool, np.bool_)):
         return "true" if value else "false"
-    if isinstance(value, np.datetime64):
-        return _as_text(value.astype("datetime64[us]").item())
     if isinstance(value, np.timedelta64):
-        return _as_text(value / np.timedelta64(1, "s"))
-    if isinstance(value, datetime.timedelta):
-        return _as_text(value.total_seconds())
-    if isinstance(value, datetime.date):
-        return value.isoformat() if value == value else ""  # NaT differs from itself.
+        return float(value / np.timedelta64(1, "s"))
     if isinstance(value, Integral):
-        return str(value)
+        return float(value) if abs(int(value)) < _EXACT else str(value)
     if isinstance(value, (Real, Decimal)):
-        number = float(value)
-        if np.isnan(number):
-            return ""
-        return repr(number).removesuffix(".0") if abs(number) <= 1e100 else None
-    return None
+        return float(value)
+    if isinstance(value, np.datetime64):
+        return _as_cell(value.astype("datetime64[us]").item())
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
+    if pandas and isinstance(value, pandas.Period):
+        return _as_cell(value.start_time)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value) if isinstance(value, uuid.UUID) else None

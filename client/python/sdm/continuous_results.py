@@ -31,16 +31,17 @@ class ContinuousRecall:
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    """A predicted trajectory."""
+    """A predicted trajectory, or one after another for several series."""
 
     rows: Reals
     distances: Reals  # Of each row's history from the nearest learned one.
     columns: list[str]
+    index: Any = None  # If the cue was a frame that has them: each row's series and time.
 
     def to_frame(self) -> "pandas.DataFrame":
         import pandas
 
-        return pandas.DataFrame(self.rows, columns=self.columns)
+        return pandas.DataFrame(self.rows, index=self.index, columns=self.columns)
 
 
 @dataclass(frozen=True, eq=False)

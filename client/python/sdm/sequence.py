@@ -1,6 +1,7 @@
 """A memory of trajectories, which learns each row at the rows that came before it."""
 
 import datetime
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,17 +10,25 @@ import numpy.typing as npt
 
 from sdm import _recordings
 from sdm._arrays import Reals, Rows, check_passes, is_frame, is_series
+from sdm._batch import Batch
 from sdm._handle import Handle, Kind, Load, Progress
 from sdm._messages import build, gather
+from sdm._reading import names, row_format, survey, warn
+from sdm._recordings import Recording
 from sdm.connection import Connection
 from sdm.continuous import Model, Temperature, model_settings, rows_per_call, schedule
 from sdm.continuous_results import ContinuousLocations, Rollout
-from sdm.errors import InvalidArgumentError
+from sdm.errors import InvalidArgumentError, SdmWarning
 from sdm.v1 import sequence_service_pb2 as api
+from sdm.v1.rows_pb2 import SURVEY_PURPOSE_CREATE, SURVEY_PURPOSE_PREDICT
 
 
 class SequenceMemory(Handle[api.SequenceMemory]):
-    """A recording is an array with a row for each moment, or a frame that has `columns`."""
+    """A recording is an array with a row for each moment, or a frame that has `columns`.
+
+    A frame is read as a file is: it may be in any order, and hold several recordings. The `reading`
+    keywords are `missing`, `decimal`, `date_order`, `ignore` and `split`, as the CLI's flags.
+    """
 
     _kind = Kind(
         create=(api.CreateSequenceMemoryRequest, api.CreateSequenceMemoryResponse),
@@ -47,6 +56,7 @@ class SequenceMemory(Handle[api.SequenceMemory]):
         seed: int = 0,
         gain: float | None = None,
         _dry_run: bool = False,
+        **reading: Any,
     ) -> "SequenceMemory":
         """`columns` are the coordinates' names, their number, or a frame (it is not learned).
 
@@ -55,18 +65,24 @@ class SequenceMemory(Handle[api.SequenceMemory]):
         """
         if isinstance(time_step, datetime.timedelta):
             time_step = time_step.total_seconds()
+        settings = model_settings(model, locations, seed, gain)
+        config = build(api.SequenceConfig, history=history, settings=settings)
+        frame: Any = columns
         if isinstance(columns, (int, np.integer)):
-            columns = range(columns)
-        elif is_frame(columns) or is_series(columns):
-            columns, shown_step = _recordings.layout(columns)
-            time_step = shown_step if time_step is None else time_step
-        config = build(
-            api.SequenceConfig,
-            columns=[columns] if isinstance(columns, str) else [str(name) for name in columns],
-            history=history,
-            time_step=time_step,
-            settings=model_settings(model, locations, seed, gain),
-        )
+            config.columns.extend(map(str, range(columns)))
+        elif not is_frame(frame) and not is_series(frame):
+            config.columns.extend([columns] if isinstance(columns, str) else names(list(columns)))
+        else:
+            frame = frame.to_frame() if is_series(frame) else frame
+            if frame.empty:
+                config.columns.extend(names(list(frame.select_dtypes(["number", "bool"]))))
+            else:
+                first = api.SurveySequenceRequest(config=config, purpose=SURVEY_PURPOSE_CREATE)
+                given, first.index_columns = _recordings.named_columns(frame)
+                batch = _recordings.as_batch(given, frame.index, [])
+                config = _survey(connection, first, batch, **reading).config
+        if time_step is not None:
+            config.time_step = build(api.SequenceConfig, time_step=time_step).time_step
         return cls._create(connection, name, config, _dry_run)
 
     def learn(
@@ -76,13 +92,15 @@ class SequenceMemory(Handle[api.SequenceMemory]):
         temperature: Temperature | None = None,
         request_id: str | None = None,
         progress: Progress | None = None,
+        **reading: Any,
     ) -> None:
         """Learns whole recordings, and never joins one to the next.
 
-        All rows are checked before any is sent. A repeat under one `request_id` counts once.
+        All rows are checked before any is sent, and a recording that is too short is skipped with
+        a warning. A repeat under one `request_id` counts once.
         """
         check_passes(passes)
-        checked = self._whole_recordings(recordings, steps=1) * passes
+        checked = self._whole_recordings(recordings, 1, reading) * passes
         total = sum(map(len, checked))
         heat = schedule(temperature, total - self.config.history * len(checked))
         step = self._rows_per_call
@@ -108,43 +126,62 @@ class SequenceMemory(Handle[api.SequenceMemory]):
         *,
         end: bool = False,
         request_id: str | None = None,
+        **reading: Any,
     ) -> None:
-        """Learns the next rows of a live recording, which stays open unless `end` is set."""
-        values = self._rows("rows", rows)
-        step = self._rows_per_call
-        with Load(self._connection, request_id, len(values), None) as load:
-            for start in range(0, max(len(values), end), step):
-                request = self._request(
-                    api.LearnSequenceRequest,
-                    recording=recording,
-                    end_recording=end and start + step >= len(values),
-                )
-                piece = values[start:start + step]
-                request.rows.extend(piece.ravel().tolist())
-                load.send(request, len(piece), api.LearnSequenceResponse)
+        """Learns the next rows of a live recording, which stays open unless `end` is set.
 
-    def predict(self, cue: npt.ArrayLike | str, steps: int) -> Rollout:
-        """Goes on from the last rows of `cue`, or from the end of the live recording so named."""
+        Series that run side by side in a frame are each a recording, named `recording/SERIES`.
+        """
+        parts, _ = self._read(rows, "rows", reading)
+        step = self._rows_per_call
+        total = sum(len(part.rows) for part in parts)
+        with Load(self._connection, request_id, total, None) as load:
+            for part in parts:
+                series = map(str, part.series.values()) if part.interleaved else []
+                name = "/".join([recording, *series])
+                ends = end or not (part.latest if part.interleaved else part is parts[-1])
+                for start in range(0, max(len(part.rows), ends), step):
+                    request = self._request(
+                        api.LearnSequenceRequest,
+                        recording=name,
+                        end_recording=ends and start + step >= len(part.rows),
+                    )
+                    piece = part.rows[start:start + step]
+                    request.rows.extend(piece.ravel().tolist())
+                    load.send(request, len(piece), api.LearnSequenceResponse)
+
+    def predict(self, cue: npt.ArrayLike | str, steps: int, **reading: Any) -> Rollout:
+        """Goes on from the last rows of `cue`, or from the end of the live recording so named.
+
+        Each series of a frame is continued.
+        """
         if steps < 1:
             raise InvalidArgumentError(f"steps cannot be {steps}; give 1 or more")
-        source: dict[str, Any] = {"recording": cue}
-        if not isinstance(cue, str):
-            source = {"cue": self._rows("cue", cue)[-self.config.history:].ravel().tolist()}
-        replies = []
-        most = self._rows_per_call
-        for done in range(0, steps, most):
-            source["steps"] = min(most, steps - done)
-            request = self._request(api.PredictSequenceRequest, **source)
-            replies.append(self._connection.call(request, api.PredictSequenceResponse))
-            source = {"continuation": replies[-1].continuation}
-        rows = gather(replies, "rows", np.float64).reshape(steps, -1)
-        return Rollout(rows, gather(replies, "distances", np.float64), self.columns)
+        index = None
+        if isinstance(cue, str):
+            replies = self._continue({"recording": cue}, steps)
+        else:
+            history = self.config.history
+            found, columns = self._read(cue, "cue", reading, SURVEY_PURPOSE_PREDICT)
+            parts = [
+                (part, reply)
+                for part in self._long_enough([part for part in found if part.latest], history)
+                for reply in self._continue(
+                    {"cue": part.rows[-history:].ravel().tolist(), "clock": part.clock}, steps
+                )
+            ]
+            replies = [reply for _, reply in parts]
+            index = _recordings.forecast_index(dict(columns), parts) if columns else None
+        rows = gather(replies, "rows", np.float64).reshape(-1, len(self.columns))
+        return Rollout(rows, gather(replies, "distances", np.float64), self.columns, index)
 
-    def score(self, *recordings: npt.ArrayLike, steps: int = 1) -> api.ScoreSequenceResponse:
+    def score(
+        self, *recordings: npt.ArrayLike, steps: int = 1, **reading: Any
+    ) -> api.ScoreSequenceResponse:
         """The error of predicting each row from `steps` rows before it. Learns nothing."""
         score = api.ScoreSequenceResponse()
         step = max(1, self._rows_per_call // max(1, steps))
-        for rows in self._whole_recordings(recordings, steps):
+        for rows in self._whole_recordings(recordings, steps, reading):
             for start in range(0, len(rows), step):
                 request = self._request(
                     api.ScoreSequenceRequest,
@@ -169,32 +206,83 @@ class SequenceMemory(Handle[api.SequenceMemory]):
             [part.locations for part in parts], width * self.config.history, width
         )
 
-    def _rows(self, what: str, given: Any) -> Reals:
-        if is_frame(given):
-            given = given.rename(columns=str)
-            if missing := [name for name in self.columns if name not in given]:
-                raise InvalidArgumentError(
-                    f"{what} lacks the columns {missing}; it has {list(given.columns)!r:.200}"
-                )
-            others = given.drop(columns=self.columns)
-            _recordings.check(what, others, self.config.time_step)
-            given = given[self.columns]
-        elif hasattr(given, "keys") and all(name in given for name in self.columns):
-            # A frame's row, or a dict.
-            given = np.transpose([given[name] for name in self.columns])
-        elif is_series(given) and len(self.columns) == 1:
-            _recordings.check(what, given.to_frame().iloc[:, :0], self.config.time_step)
-        return Rows.parse(what, given, len(self.columns)).reals()
+    def _continue(self, source: dict[str, Any], steps: int) -> list[api.PredictSequenceResponse]:
+        replies = []
+        most = self._rows_per_call
+        for done in range(0, steps, most):
+            source["steps"] = min(most, steps - done)
+            request = self._request(api.PredictSequenceRequest, **source)
+            replies.append(self._connection.call(request, api.PredictSequenceResponse))
+            source = {"continuation": replies[-1].continuation, "clock": replies[-1].clock}
+        return replies
 
-    def _whole_recordings(self, given: Iterable[npt.ArrayLike], steps: int) -> list[Reals]:
-        recordings = [self._rows(f"recording {n}", rows) for n, rows in enumerate(given)]
+    def _read(
+        self, given: Any, what: str, reading: dict[str, Any], purpose: Any = 0
+    ) -> tuple[list[Recording], list[tuple[str, Any]]]:
+        """The recordings in an array or a table, and the columns of a frame."""
+        columns: list[tuple[str, Any]] = []
+        levels = 0
+        is_row = hasattr(given, "keys") and all(name in given for name in self.columns)
+        if is_series(given) and not is_row and len(self.columns) == 1:
+            given = given.to_frame(self.columns[0])
+        if is_frame(given):
+            columns, levels = _recordings.named_columns(given)
+            batch = _recordings.as_batch(columns, given.index, self.columns)
+        elif is_row:
+            batch = Batch.parse({name: given[name] for name in self.columns})
+        else:
+            return [Recording(Rows.parse(what, given, len(self.columns)).reals())], []
+
+        values = {cells.name: cells.values for cells in batch.columns}
+        if len(batch) == 0:
+            return [Recording(np.empty((0, len(self.columns))))], []
+        # Bare coordinates leave the server nothing to find.
+        if sorted(values) == sorted(self.columns) and batch.is_plain() and not self.config.units:
+            rows = np.column_stack([values[name] for name in self.columns])
+            if not reading and not np.isnan(rows).any():
+                return [Recording(rows)], []
+        first = self._request(api.SurveySequenceRequest, index_columns=levels)
+        first.purpose = purpose
+        found = _survey(self._connection, first, batch, **reading)
+        rows = _recordings.coordinates(self._connection, batch, found)
+        return _recordings.arrange(rows, columns, found), columns
+
+    def _whole_recordings(
+        self, given: Iterable[npt.ArrayLike], steps: int, reading: dict[str, Any]
+    ) -> list[Reals]:
+        recordings = [
+            part
+            for n, rows in enumerate(given)
+            for part in self._read(rows, f"recording {n}", reading)[0]
+        ]
         if not recordings:
             raise InvalidArgumentError("give at least one recording")
-        needed = self.config.history + steps
-        for n, rows in enumerate(recordings):
-            if len(rows) < needed:
-                raise InvalidArgumentError(
-                    f"recording {n} has {len(rows)} rows, but with a history of "
-                    f"{self.config.history} it needs at least {needed}"
-                )
-        return recordings
+        return [part.rows for part in self._long_enough(recordings, self.config.history + steps)]
+
+    def _long_enough(self, recordings: list[Recording], needed: int) -> list[Recording]:
+        kept = [part for part in recordings if len(part.rows) >= needed]
+        if len(kept) < len(recordings):
+            n, short = next(item for item in enumerate(recordings) if len(item[1].rows) < needed)
+            problem = (
+                f"recording {short.series or n} has {len(short.rows)} rows, but with a history of "
+                f"{self.config.history} it needs at least {needed}"
+            )
+            if not kept:
+                raise InvalidArgumentError(problem)
+            skipped = f"skipped {len(recordings) - len(kept)} of {len(recordings)} as too short"
+            warnings.warn(f"{problem}; {skipped}", SdmWarning, stacklevel=3)
+        return kept
+
+
+def _survey(
+    connection: Connection,
+    first: api.SurveySequenceRequest,
+    batch: Batch,
+    split: Any = None,
+    **reading: Any,
+) -> api.SurveySequenceResponse:
+    first.format.CopyFrom(row_format(**reading))
+    first.split.extend([] if split is None else names(split))
+    found = survey(connection, first, batch, api.SurveySequenceResponse)
+    warn(found.notes, batch)
+    return found

@@ -1,35 +1,34 @@
 """A memory that learns to predict one column of a table from the others, row by row."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
 
-from sdm._batch import Batch
-from sdm._cells import Cells
+from sdm._batch import ROWS_PER_CALL, Batch
+from sdm._cells import Cells, column_name
 from sdm._handle import Handle, Kind, Load, Progress
-from sdm._messages import build, enum_words
+from sdm._messages import build
+from sdm._reading import ColumnType, explained, row_format, survey, warn
 from sdm.connection import Connection
 from sdm.errors import InvalidArgumentError
 from sdm.table_results import LearnResult, Predictions
+from sdm.v1 import rows_pb2
 from sdm.v1 import table_pb2 as schema
 from sdm.v1 import table_service_pb2 as api
 
-ColumnType = Literal["number", "category", "boolean", "date", "ignored"]
 # A frame, a 2-D or structured array, a dict of columns, a list of dicts, or one dict of values.
 Table = npt.ArrayLike | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
-
-_TYPES = enum_words(schema.DESCRIPTOR.enum_types_by_name["ColumnType"])
-_ROW_OF_REQUEST = re.compile(r"row (\d+) of the batch \(from 0\)")
 
 
 class TableMemory(Handle[schema.TableMemory]):
     """Columns match by name, and those of a plain array by position. None, NaN, pandas.NA and ""
     are missing cells, and so are those that a row's dict leaves out.
+
+    The `reading` keywords are `missing`, `decimal`, `date_order`, `types`, `ignore` and
+    `match_case`, as the CLI's flags of those names.
     """
 
     _kind = Kind(
@@ -43,9 +42,6 @@ class TableMemory(Handle[schema.TableMemory]):
         self.config = description.config
         self.label = description.config.label
         self.columns = [column.name for column in description.config.columns]
-        self._used_columns = [
-            c.name for c in description.config.columns if c.type != schema.COLUMN_TYPE_IGNORED
-        ]
 
     @classmethod
     def create(
@@ -53,10 +49,10 @@ class TableMemory(Handle[schema.TableMemory]):
         connection: Connection,
         name: str,
         *,
-        label: str | int,
-        columns: Table | Collection[str],
-        types: Mapping[str, ColumnType] | None = None,
-        periods: Mapping[str, float] | None = None,
+        label: Any,
+        columns: Table | Collection[Any],
+        types: Mapping[Any, ColumnType] | None = None,
+        periods: Mapping[Any, float] | None = None,
         label_type: Literal["classes", "number"] | None = None,
         rule: Literal["gradient", "rogers"] = "gradient",
         locations: int | None = None,
@@ -64,25 +60,36 @@ class TableMemory(Handle[schema.TableMemory]):
         match_case: bool = False,
         seed: int = 0,
         _dry_run: bool = False,
+        **reading: Any,
     ) -> "TableMemory":
         """`columns` are names, or rows to take the names and types from (they are not learned).
 
         `types` overrides what is inferred. `periods` makes columns cyclic: 24 for hours.
         """
-        found = _sample_columns(columns)
-        label = _match(str(label), [cells.name for cells in found]) or str(label)
+        sample = _sample(columns)
+        given = {column_name(key) for key in [label, *(types or {}), *(periods or {})]}
+        categories = [c.name for c in sample.columns if c.declared_category and c.name not in given]
+        kinds: dict[Any, Any] = {**dict.fromkeys(categories, "category"), **(types or {})}
+        if any(c.declared_category and c.name == column_name(label) for c in sample.columns):
+            label_type = label_type or "classes"
         config = build(
             schema.TableConfig,
-            label=label,
-            label_type=label_type or _label_type(found, label),
-            columns=_specs([c for c in found if c.name != label], types or {}, periods or {}),
+            label=column_name(label),
+            label_type=label_type,
             rule=rule,
             locations=locations,
             evolve=evolve,
             match_case=match_case,
             seed=seed,
         )
-        return cls._create(connection, name, config, _dry_run)
+        first = api.SurveyTableRequest(
+            config=config,
+            format=row_format(types=kinds, periods=periods, **reading),
+            purpose=rows_pb2.SURVEY_PURPOSE_CREATE,
+        )
+        found = survey(connection, first, sample, api.SurveyTableResponse)
+        warn(found.notes, sample)
+        return cls._create(connection, name, found.config, _dry_run)
 
     def learn(
         self,
@@ -91,39 +98,41 @@ class TableMemory(Handle[schema.TableMemory]):
         *,
         request_id: str | None = None,
         progress: Progress | None = None,
+        **reading: Any,
     ) -> LearnResult:
         """Predicts, scores and then learns each row. Give `labels` if the rows do not hold them.
 
         A repeat under one `request_id` counts once.
         """
-        batch = self._parse(rows)
+        batch = Batch.parse(rows, self.columns)
         if labels is not None:
             column = Cells.parse(self.label, labels if np.ndim(labels) == 1 else np.ravel(labels))
             batch = replace(batch, columns=[*batch.columns, column])
-        chunks = batch.chunks()
-        if len(chunks) > 1:
-            self._check_types(batch)
+        chunks = batch.chunks(min(ROWS_PER_CALL, self.description.max_learn_rows or ROWS_PER_CALL))
+        found = self._survey(batch, len(chunks), rows_pb2.SURVEY_PURPOSE_UNSPECIFIED, **reading)
         replies = []
         with Load(self._connection, request_id, len(batch), progress) as load:
             for chunk in chunks:
-                request = self._request(api.LearnTableRequest)
+                request = self._request(api.LearnTableRequest, format=found.format)
                 request.columns.extend(batch.messages(chunk))
-                with _rows_counted_from(chunk.start):
+                with explained(batch, chunk.start):
                     reply = load.send(request, chunk.stop - chunk.start, api.LearnTableResponse)
                 replies.append(reply)
+        warn([*found.notes, *(note for reply in replies for note in reply.notes)], batch)
         return LearnResult.from_replies(replies)
 
-    def predict(self, rows: Table, *, progress: Progress | None = None) -> Predictions:
+    def predict(
+        self, rows: Table, *, progress: Progress | None = None, **reading: Any
+    ) -> Predictions:
         """Learns nothing, and ignores a label column."""
-        batch = self._parse(rows)
+        batch = Batch.parse(rows, self.columns)
         chunks = batch.chunks()
-        if len(chunks) > 1:
-            self._check_types(batch, with_label=False)
+        found = self._survey(batch, len(chunks), rows_pb2.SURVEY_PURPOSE_PREDICT, **reading)
         replies = []
         for chunk in chunks:
-            request = self._request(api.PredictTableRequest)
+            request = self._request(api.PredictTableRequest, format=found.format)
             request.columns.extend(batch.messages(chunk))
-            with _rows_counted_from(chunk.start):
+            with explained(batch, chunk.start):
                 replies.append(self._connection.call(request, api.PredictTableResponse))
             if progress:
                 progress(chunk.stop, len(batch))
@@ -138,79 +147,31 @@ class TableMemory(Handle[schema.TableMemory]):
         """The schema, with the inferred types, and the score over all rows so far."""
         return self._describe()
 
-    def _parse(self, rows: Table) -> Batch:
-        batch = Batch.parse(rows, self.columns)
-        if not batch.from_dicts:
-            given = {cells.name for cells in batch.columns}
-            if absent := [name for name in self._used_columns if _match(name, given) is None]:
-                raise InvalidArgumentError(
-                    f"the rows lack the columns {absent!r:.200}; if unknown, add them as None"
-                )
-        elif batch.single and not batch.columns:
+    def _survey(
+        self,
+        batch: Batch,
+        chunks: int,
+        purpose: Any,
+        allow_absent_columns: bool = False,
+        **reading: Any,
+    ) -> api.SurveyTableResponse:
+        """The format under which all chunks are read alike, once all have been checked."""
+        if batch.single and not batch.columns:
             raise InvalidArgumentError("the row has no columns; give at least one, if only as None")
-        return batch
-
-    def _check_types(self, batch: Batch, with_label: bool = True) -> None:
-        """The server would find a stray word only once the chunks before it had gone in."""
-        config = self.stats().config
-        types = {column.name: _TYPES.get(column.type) for column in config.columns}
-        if with_label and config.label_type == schema.LABEL_TYPE_NUMBER:
-            types[self.label] = "number"
-        for cells in batch.columns:
-            if (name := _match(cells.name, types)) is not None:
-                cells.check(types[name])
+        given = row_format(**reading)
+        given.require_all_columns = not (batch.from_dicts or allow_absent_columns)
+        # The server surveys a lone chunk by itself, and numbers have no spelling.
+        if chunks <= 1 or batch.is_plain():
+            return api.SurveyTableResponse(format=given)
+        first = self._request(api.SurveyTableRequest, format=given)
+        first.purpose = purpose
+        return survey(self._connection, first, batch, api.SurveyTableResponse)
 
 
-@contextmanager
-def _rows_counted_from(first: int) -> Iterator[None]:
-    """The server numbers the rows of one request, but the caller knows only the whole table."""
-    try:
-        yield
-    except InvalidArgumentError as error:
-        error.args = (_ROW_OF_REQUEST.sub(lambda row: f"row {first + int(row[1])}", str(error), 1),)
-        raise
-
-
-def _match(name: str, names: Collection[str]) -> str | None:
-    """The one of `names` that the server would take `name` for."""
-
-    def loosely(text: str) -> str:
-        return re.sub("[-_. ]", "", text).lower()
-
-    if name in names:
-        return name
-    return next((other for other in names if loosely(other) == loosely(name)), None)
-
-
-def _sample_columns(columns: Any) -> list[Cells]:
+def _sample(columns: Any) -> Batch:
     if isinstance(columns, str):
         columns = [columns]
-    if not hasattr(columns, "items") and all(isinstance(name, (str, int)) for name in columns):
-        return [Cells(str(name), []) for name in columns]
-    return Batch.parse(columns).columns
-
-
-def _label_type(found: list[Cells], label: str) -> str | None:
-    return "classes" if any(c.name == label and c.holds_names() for c in found) else None
-
-
-def _specs(
-    found: list[Cells], types: Mapping[str, str], periods: Mapping[str, float]
-) -> list[schema.ColumnSpec]:
-    if both := [name for name in periods if types.get(name, "number") != "number"]:
-        raise InvalidArgumentError(
-            f"periods makes {both[0]!r} a cyclic number, but types makes it {types[both[0]]!r}; "
-            "leave it out of one of them"
-        )
-    kinds = {**types, **dict.fromkeys(periods, "cyclic")}
-    if unknown := [name for name in kinds if all(cells.name != name for cells in found)]:
-        raise InvalidArgumentError(f"types or periods names {unknown}, but there is no such column")
-    return [
-        build(
-            schema.ColumnSpec,
-            name=cells.name,
-            type=kinds.get(cells.name) or ("category" if cells.holds_categories() else None),
-            period=periods.get(cells.name),
-        )
-        for cells in found
-    ]
+    is_levels = getattr(columns, "nlevels", 1) > 1
+    if is_levels or not hasattr(columns, "items") and all(np.isscalar(key) for key in columns):
+        return Batch([Cells(column_name(key), []) for key in columns])
+    return Batch.parse(columns)

@@ -62,8 +62,10 @@ class Predictions:
         if last.classes:
             values = classes[gather(replies, "class_indexes", np.int64)]
             # Another client may have taught new classes between the replies.
-            for chunk, reply in zip(batch.chunks(), replies):
+            start = 0
+            for reply in replies:
                 shares = gather([reply], "probabilities", np.float64)
+                chunk = slice(start, start := start + len(reply.class_indexes))
                 probabilities[chunk, :len(reply.classes)] = shares.reshape(-1, len(reply.classes))
         else:
             values = gather(replies, "numbers", np.float64)

@@ -1,13 +1,11 @@
 #include "core/continuous/sequence/sequence_config.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
-#include "common/unit_limit.h"
 
 namespace sdm {
 namespace {
@@ -35,23 +33,8 @@ absl::Status CheckNames(const std::vector<std::string>& names) {
 
 }  // namespace
 
-absl::Status FileHabits::Check(size_t columns) const {
-  if (!std::isfinite(time_step) || time_step < 0) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "time_step is %g; give a finite number above 0, or 0 if it is not known", time_step));
-  }
-  const auto is_long = [](const std::string& unit) { return unit.size() > kMaxUnitBytes; };
-  if ((!units.empty() && units.size() != columns) || std::ranges::any_of(units, is_long)) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "units must be empty, or have one of at most %d bytes for each of the %d columns",
-        kMaxUnitBytes, columns));
-  }
-  return absl::OkStatus();
-}
-
 absl::Status SequenceConfig::Resolve() {
   SDM_RETURN_IF_ERROR(CheckNames(columns));
-  SDM_RETURN_IF_ERROR(habits.Check(columns.size()));
   const size_t longest =
       std::min(ContinuousConfig::kMaxHistory, ContinuousConfig::kMaxWidth / columns.size());
   // A lone column has to tell the whole state through its own past.

@@ -5,7 +5,6 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
-#include "common/unit_limit.h"
 #include "core/continuous/paper_model.h"
 #include "core/continuous/types/real_rows.h"
 
@@ -34,18 +33,16 @@ Rollout Rollout::Load(StateReader& in, size_t history, size_t columns) {
   return rollout;
 }
 
-SequenceMemory::SequenceMemory(ContinuousMemory memory, std::vector<std::string> columns,
-                               FileHabits habits)
+SequenceMemory::SequenceMemory(ContinuousMemory memory, std::vector<std::string> columns)
     : memory_(std::move(memory)),
       columns_(std::move(columns)),
-      habits_(std::move(habits)),
       ranges_(columns_.size()),
       open_(history(), columns_.size()) {}
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Create(SequenceConfig config, ThreadPool& pool) {
   SDM_RETURN_IF_ERROR(config.Resolve());
   SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Create(config.memory, pool));
-  return SequenceMemory(std::move(memory), std::move(config.columns), std::move(config.habits));
+  return SequenceMemory(std::move(memory), std::move(config.columns));
 }
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Load(SequenceConfig config, StateReader& in,
@@ -53,13 +50,13 @@ absl::StatusOr<SequenceMemory> SequenceMemory::Load(SequenceConfig config, State
   const absl::Status valid = config.Resolve();
   if (!in.Require(valid.ok(), valid.message())) return in.status();
   SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Load(config.memory, in, pool));
-  return LoadAround(std::move(memory), std::move(config.columns), std::move(config.habits), in);
+  return LoadAround(std::move(memory), std::move(config.columns), in);
 }
 
 absl::StatusOr<SequenceMemory> SequenceMemory::LoadAround(ContinuousMemory memory,
                                                           std::vector<std::string> columns,
-                                                          FileHabits habits, StateReader& in) {
-  SequenceMemory sequence(std::move(memory), std::move(columns), std::move(habits));
+                                                          StateReader& in) {
+  SequenceMemory sequence(std::move(memory), std::move(columns));
   sequence.rows_ = in.Get<uint64_t>();
   sequence.recordings_ = in.Get<uint64_t>();
   sequence.ranges_.Load(in);
@@ -77,8 +74,7 @@ void SequenceMemory::Save(StateWriter& out) const {
 }
 
 size_t SequenceMemory::Bytes(const ContinuousConfig& config) {
-  return ContinuousMemory::Bytes(config) +
-         config.data_width * (SequenceConfig::kMaxNameBytes + kMaxUnitBytes);
+  return ContinuousMemory::Bytes(config) + config.data_width * 2 * SequenceConfig::kMaxNameBytes;
 }
 
 const Recording* SequenceMemory::Predecessor(const Piece& piece) const {

@@ -47,7 +47,7 @@ class SequenceMemory {
   // The rest of Load, once the continuous memory that the state begins with has been read.
   static absl::StatusOr<SequenceMemory> LoadAround(ContinuousMemory memory,
                                                    std::vector<std::string> columns,
-                                                   FileHabits habits, StateReader& in);
+                                                   StateReader& in);
   void Save(StateWriter& out) const;
 
   // The RAM that a memory takes once it is full, with no recording open. `config` is resolved.
@@ -82,14 +82,14 @@ class SequenceMemory {
   const ContinuousConfig& config() const { return memory_.config(); }
   size_t locations_used() const { return memory_.locations_used(); }
   const std::vector<std::string>& columns() const { return columns_; }
-  SequenceConfig settings() const { return {columns_, history(), config(), habits_}; }
+  SequenceConfig settings() const { return {columns_, history(), config()}; }
   size_t history() const { return memory_.config().address_width / columns_.size(); }
   uint64_t rows() const { return rows_; }
   uint64_t recordings() const { return recordings_; }
   size_t open_recordings() const { return open_.size(); }
 
  private:
-  SequenceMemory(ContinuousMemory memory, std::vector<std::string> columns, FileHabits habits);
+  SequenceMemory(ContinuousMemory memory, std::vector<std::string> columns);
 
   // The recording that `piece` goes on with, or null if it starts one.
   const Recording* Predecessor(const Piece& piece) const;
@@ -100,7 +100,6 @@ class SequenceMemory {
 
   ContinuousMemory memory_;
   std::vector<std::string> columns_;
-  FileHabits habits_;
   ColumnRanges ranges_;
   OpenRecordings open_;
   uint64_t rows_ = 0;

@@ -1,19 +1,23 @@
 #include "core/table/encoding/dictionary.h"
 
-#include "core/table/encoding/cell.h"
-#include "core/table/types/config.h"
-
 namespace sdm::table {
 
+void Dictionary::SetKey(NameKey key) {
+  if (key == key_) return;
+  key_ = key;
+  index_by_key_.clear();
+  for (uint32_t i = 0; i < names_.size(); ++i) index_by_key_.emplace(key_(names_[i]), i);
+}
+
 std::optional<uint32_t> Dictionary::Find(absl::string_view text) const {
-  const auto found = index_by_key_.find(CategoryKey(text, match_case_));
+  const auto found = index_by_key_.find(key_(text));
   if (found == index_by_key_.end()) return std::nullopt;
   return found->second;
 }
 
 uint32_t Dictionary::Add(absl::string_view text) {
   const auto index = static_cast<uint32_t>(names_.size());
-  index_by_key_.emplace(CategoryKey(text, match_case_), index);
+  index_by_key_.emplace(key_(text), index);
   names_.emplace_back(text);
   bytes_ += EntryBytes(text);
   return index;

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
 #include "core/base/state_io.h"
+#include "core/table/types/config.h"
 
 namespace sdm::table {
 
@@ -15,7 +16,11 @@ namespace sdm::table {
 // the spelling that it first had.
 class Dictionary {
  public:
-  explicit Dictionary(bool match_case) : match_case_(match_case) {}
+  explicit Dictionary(NameKey key) : key_(key) {}
+
+  NameKey name_key() const { return key_; }
+  // `key` must tell apart all the names that the present one does.
+  void SetKey(NameKey key);
 
   std::optional<uint32_t> Find(absl::string_view text) const;
   // `text` must be new.
@@ -32,7 +37,7 @@ class Dictionary {
   void Load(StateReader& in, size_t max_size);
 
  private:
-  bool match_case_;
+  NameKey key_;
   std::vector<std::string> names_;
   absl::flat_hash_map<std::string, uint32_t> index_by_key_;
   size_t bytes_ = 0;

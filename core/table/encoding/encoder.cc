@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "common/column_names.h"
 #include "core/table/types/checks.h"
 
 namespace sdm::table {
@@ -15,6 +16,8 @@ namespace {
 constexpr uint32_t kLocationsPerField = 3;
 constexpr size_t kFieldsPerDate = 4;
 constexpr double kDay = 86400;
+// Above these bits, a saved column has the type of its fields if they are retired.
+constexpr uint32_t kColumnBits = 16;
 
 // One of these locations does the work of many boxes, so it is given more pull.
 constexpr float kCategoryActivation = 14;
@@ -33,10 +36,6 @@ bool IsLikeIds(const Field& field, uint64_t rows) {
   constexpr uint64_t kRowsToTellFrom = 20;
   const uint64_t values = rows - field.missing_rows;
   return values >= kRowsToTellFrom && 10 * field.repeats < values;
-}
-
-bool IsCategorical(ColumnType type) {
-  return type == ColumnType::kCategory || type == ColumnType::kBoolean;
 }
 
 double Phase(double value, const Field& field) {
@@ -72,6 +71,19 @@ Encoder::Encoder(Config config)
   });
 }
 
+void Encoder::Amend(const Config& schema) {
+  for (size_t i = 0; i < schema.columns.size(); ++i) {
+    if (schema.columns[i].type != schema_.columns[i].type) has_fields_[i] = false;
+  }
+  schema_ = schema;
+  for (Field& field : fields_) field.names.SetKey(schema_.columns[field.column].key);
+}
+
+const BatchColumn& Encoder::CellsOf(const Batch& batch, const Field& field) const {
+  static const BatchColumn* const none = new BatchColumn;
+  return IsRetired(field) ? *none : batch.columns[field.column];
+}
+
 EncoderSize Encoder::size() const {
   EncoderSize size{.fields = fields_.size(), .locations = locations_};
   size.bytes = schema_.columns.size() * (sizeof(ColumnSpec) + kMaxTextBytes);
@@ -79,25 +91,34 @@ EncoderSize Encoder::size() const {
   return size;
 }
 
-EncoderSize Encoder::SizeAfter(const ParsedBatch& batch) const {
+EncoderSize Encoder::SizeAfter(const Batch& batch) const {
   EncoderSize after = size();
+  const Config& schema = batch.schema != nullptr ? *batch.schema : schema_;
   std::vector<const Dictionary*> known(batch.columns.size());
-  for (const Field& field : fields_) known[field.column] = &field.names;
+  for (const Field& field : fields_) {
+    const ColumnSpec& spec = schema.columns[field.column];
+    if (field.type == spec.type && field.names.name_key() == spec.key)
+      known[field.column] = &field.names;
+  }
   for (size_t i = 0; i < batch.columns.size(); ++i) {
-    const auto& [type, cells] = batch.columns[i];
-    if (!has_fields_[i] && !std::ranges::all_of(cells, &Cell::missing)) {
+    const ColumnType type = schema.columns[i].type;
+    const BatchColumn& cells = batch.columns[i];
+    bool is_new = false;
+    for (size_t row = 0; known[i] == nullptr && row < batch.rows; ++row) {
+      is_new = is_new || !cells.missing(row);
+    }
+    if (is_new) {
       const size_t fields = type == ColumnType::kDate ? kFieldsPerDate : 1;
       after.fields += fields;
       after.locations += fields * kLocationsPerField;
       after.bytes += fields * 2 * sizeof(Field);
     }
-    if (!IsCategorical(type)) continue;
     absl::flat_hash_set<absl::string_view> met;
-    for (const Cell& cell : cells) {
-      if (!HasRoomFor(cell.text, known[i] ? known[i]->size() : 0)) continue;
-      if (!met.insert(cell.text).second || (known[i] && known[i]->Find(cell.text))) continue;
+    for (const absl::string_view name : cells.names) {
+      if (!HasRoomFor(name, known[i] ? known[i]->size() : 0)) continue;
+      if (!met.insert(name).second || (known[i] && known[i]->Find(name))) continue;
       ++after.locations;
-      after.bytes += Dictionary::EntryBytes(cell.text);
+      after.bytes += Dictionary::EntryBytes(name);
     }
   }
   return after;
@@ -108,37 +129,38 @@ bool Encoder::HasRoomFor(absl::string_view category, size_t in_column) const {
          in_column < kMaxCategoriesPerColumn && categories_ < kMaxCategories;
 }
 
-void Encoder::AddFields(uint32_t column) {
+void Encoder::AddFields(uint32_t column, ColumnType type) {
   const ColumnSpec& spec = schema_.columns[column];
   const auto add = [&](Aspect aspect, Field::Kind kind, double period) {
     fields_.push_back({.column = column,
+                       .type = type,
                        .aspect = aspect,
                        .kind = kind,
                        .period = period,
                        .first_location = locations_,
                        .missing_rows = rows_,
-                       .names = Dictionary(schema_.match_case)});
+                       .names = Dictionary(spec.key)});
     locations_ += kLocationsPerField;
   };
-  has_fields_[column] = true;
-  if (IsCategorical(spec.type)) return add(Aspect::kValue, Field::Kind::kCategory, 0);
-  if (spec.type == ColumnType::kCyclic)
+  has_fields_[column] = type == spec.type;
+  if (IsCategorical(type)) return add(Aspect::kValue, Field::Kind::kCategory, 0);
+  if (type == ColumnType::kCyclic) {
     return add(Aspect::kValue, Field::Kind::kCyclic, spec.period);
+  }
   add(Aspect::kValue, Field::Kind::kNumber, 0);
-  if (spec.type != ColumnType::kDate) return;
+  if (type != ColumnType::kDate) return;
   add(Aspect::kTimeOfDay, Field::Kind::kCyclic, kDay);
   add(Aspect::kDayOfWeek, Field::Kind::kCyclic, 7 * kDay);
   add(Aspect::kTimeOfYear, Field::Kind::kCyclic, 365.2425 * kDay);
 }
 
-void Encoder::Admit(const ParsedBatch& batch, size_t row) {
+void Encoder::Admit(const Batch& batch, size_t row) {
   for (const uint32_t column : columns_by_name_) {
-    if (has_fields_[column] || batch.At(row, column).missing()) continue;
-    schema_.columns[column].type = batch.columns[column].type;
-    AddFields(column);
+    if (has_fields_[column] || batch.columns[column].missing(row)) continue;
+    AddFields(column, schema_.columns[column].type);
   }
   for (Field& field : fields_) {
-    const std::string& text = batch.At(row, field.column).text;
+    const absl::string_view text = CellsOf(batch, field).name(row);
     if (!HasRoomFor(text, field.names.size()) || field.names.Find(text)) continue;
     field.names.Add(text);
     field.categories.push_back({.location = locations_++, .rows = 0});
@@ -146,40 +168,40 @@ void Encoder::Admit(const ParsedBatch& batch, size_t row) {
   }
 }
 
-uint32_t Encoder::Encode(const ParsedBatch& batch, size_t row, std::vector<double>& address) const {
+uint32_t Encoder::Encode(const Batch& batch, size_t row, std::vector<double>& address) const {
   uint32_t unfamiliar = 0;
   address.clear();
   for (const Field& field : fields_) {
-    const Cell& cell = batch.At(row, field.column);
-    if (cell.missing()) {
+    const BatchColumn& cells = CellsOf(batch, field);
+    if (cells.missing(row)) {
       address.push_back(MissingCoordinate(field));
       unfamiliar += field.aspect == Aspect::kValue && field.missing_rows == 0;
     } else if (field.kind == Field::Kind::kCategory) {
-      const std::optional<uint32_t> category = field.names.Find(cell.text);
+      const std::optional<uint32_t> category = field.names.Find(cells.name(row));
       address.push_back(category ? *category : kUnseen);
       unfamiliar += !category && !IsLikeIds(field, rows_);
     } else if (field.kind == Field::Kind::kCyclic) {
-      address.push_back(Phase(cell.number, field));
+      address.push_back(Phase(cells.number(row), field));
     } else {
-      address.push_back(cell.number);
-      unfamiliar += field.scale.IsUnfamiliar(cell.number);
+      address.push_back(cells.number(row));
+      unfamiliar += field.scale.IsUnfamiliar(cells.number(row));
     }
   }
   return unfamiliar;
 }
 
-void Encoder::Observe(const ParsedBatch& batch, size_t row,
+void Encoder::Observe(const Batch& batch, size_t row,
                       absl::FunctionRef<std::span<const double>(size_t)> sample) {
   ++rows_;
   for (size_t i = 0; i < fields_.size(); ++i) {
     Field& field = fields_[i];
-    const Cell& cell = batch.At(row, field.column);
-    if (cell.missing()) {
+    const BatchColumn& cells = CellsOf(batch, field);
+    if (cells.missing(row)) {
       ++field.missing_rows;
     } else if (field.kind == Field::Kind::kNumber) {
-      field.scale.Observe(cell.number, sample(i));
+      field.scale.Observe(cells.number(row), sample(i));
     } else if (field.kind == Field::Kind::kCategory) {
-      const std::optional<uint32_t> category = field.names.Find(cell.text);
+      const std::optional<uint32_t> category = field.names.Find(cells.name(row));
       if (category && ++field.categories[*category].rows > 1) ++field.repeats;
     }
   }
@@ -218,7 +240,8 @@ void Encoder::Save(StateWriter& out) const {
   out.Put<uint64_t>(rows_);
   std::vector<uint32_t> columns;
   for (const Field& field : fields_) {
-    if (field.aspect == Aspect::kValue) columns.push_back(field.column);
+    const uint32_t former = IsRetired(field) ? static_cast<uint32_t>(field.type) : 0;
+    if (field.aspect == Aspect::kValue) columns.push_back(field.column | former << kColumnBits);
   }
   out.PutVector<uint32_t>(columns);
   for (const Field& field : fields_) {
@@ -237,11 +260,18 @@ Encoder Encoder::Load(Config schema, StateReader& in) {
   Encoder encoder(std::move(schema));
   encoder.rows_ = GetCount(in);
   const std::vector<ColumnSpec>& specs = encoder.schema_.columns;
-  for (const uint32_t column : in.GetVector<uint32_t>(specs.size())) {
-    const bool usable = column < specs.size() && !encoder.has_fields_[column] &&
-                        specs[column].type != ColumnType::kAuto &&
-                        specs[column].type != ColumnType::kIgnored;
-    if (in.Require(usable, "a field has no column")) encoder.AddFields(column);
+  for (const uint32_t saved : in.GetVector<uint32_t>(2 * specs.size())) {
+    const uint32_t column = saved & ((1U << kColumnBits) - 1);
+    const uint32_t former = saved >> kColumnBits;
+    if (!in.Require(column < specs.size() && !encoder.has_fields_[column],
+                    "a field has no column")) {
+      break;
+    }
+    const ColumnType type = former != 0 ? static_cast<ColumnType>(former) : specs[column].type;
+    const bool usable = type > ColumnType::kAuto && type < ColumnType::kIgnored &&
+                        (former == 0 || (former <= UINT8_MAX && type != ColumnType::kCyclic &&
+                                         specs[column].type == ColumnType::kCategory));
+    if (in.Require(usable, "a field has no type")) encoder.AddFields(column, type);
   }
   for (Field& field : encoder.fields_) encoder.LoadField(in, field);
   for (const Field& field : encoder.fields_) {

@@ -6,9 +6,9 @@
 #include "absl/functional/function_ref.h"
 #include "core/base/state_io.h"
 #include "core/table/encoding/dictionary.h"
-#include "core/table/encoding/parsed_batch.h"
 #include "core/table/encoding/scale.h"
 #include "core/table/types/address.h"
+#include "core/table/types/batch.h"
 #include "core/table/types/config.h"
 
 namespace sdm::table {
@@ -25,6 +25,8 @@ struct Field {
   };
 
   uint32_t column;
+  // The column's when the field was added. Once the column has another, its cells are missing here.
+  ColumnType type;
   Aspect aspect;
   Kind kind;
   double period;  // Of a kCyclic field, whose coordinates run from 0 up to this.
@@ -45,28 +47,34 @@ struct EncoderSize {
   size_t bytes = 0;
 };
 
-// Turns rows into addresses, and learns each column's type, categories and scale from the rows as
+// Turns rows into addresses, and learns each column's categories and scale from the rows as
 // they come. Fields, categories and locations are only ever added, so a coordinate never changes
 // its meaning. Const calls may run side by side.
 class Encoder {
  public:
   explicit Encoder(Config config);
 
-  // The memory's configuration, with the column types that have been inferred.
   const Config& schema() const { return schema_; }
+  // See Batch::schema.
+  void Amend(const Config& schema);
+  // Whether the column has had a value of its present type.
+  bool HasFields(size_t column) const { return has_fields_[column]; }
+  bool IsRetired(const Field& field) const {
+    return field.type != schema_.columns[field.column].type;
+  }
   const std::vector<Field>& fields() const { return fields_; }
   size_t locations() const { return locations_; }
   EncoderSize size() const;
   // At least size() after all of `batch` has been admitted.
-  EncoderSize SizeAfter(const ParsedBatch& batch) const;
+  EncoderSize SizeAfter(const Batch& batch) const;
 
   // Adds the fields and categories that a row is the first to have. This changes no prediction.
-  void Admit(const ParsedBatch& batch, size_t row);
+  void Admit(const Batch& batch, size_t row);
   // Returns the number of cells that are unlike any seen: far-off numbers, a column's first gap,
   // and new categories where those are not the rule.
-  uint32_t Encode(const ParsedBatch& batch, size_t row, std::vector<double>& address) const;
+  uint32_t Encode(const Batch& batch, size_t row, std::vector<double>& address) const;
   // Calibrates on a row that has been learned. `sample` gives a field's values in such rows.
-  void Observe(const ParsedBatch& batch, size_t row,
+  void Observe(const Batch& batch, size_t row,
                absl::FunctionRef<std::span<const double>(size_t field)> sample);
 
   // Appends the locations of the address's categories and numbers to the selected boxes.
@@ -77,7 +85,8 @@ class Encoder {
 
  private:
   bool HasRoomFor(absl::string_view category, size_t in_column) const;
-  void AddFields(uint32_t column);
+  const BatchColumn& CellsOf(const Batch& batch, const Field& field) const;
+  void AddFields(uint32_t column, ColumnType type);
   void LoadField(StateReader& in, Field& field);
 
   Config schema_;

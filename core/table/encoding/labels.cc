@@ -1,69 +1,76 @@
 #include "core/table/encoding/labels.h"
 
+#include <algorithm>
 #include <cmath>
 
-#include "absl/strings/str_cat.h"
+#include "absl/strings/numbers.h"
 #include "common/status_macros.h"
-#include "core/table/encoding/cell.h"
 #include "core/table/types/checks.h"
 
 namespace sdm::table {
 
 Labels::Labels(const Config& config)
     : type_(config.label_type),
+      is_declared_(type_ != LabelType::kAuto),
       refuses_numbers_(config.rule == RuleKind::kRogers),
-      classes_(config.match_case) {}
+      classes_(config.label_key) {}
 
-absl::StatusOr<Label> Labels::Read(const BatchColumn& column, size_t row) {
-  const std::optional<double> number = AsNumber(column, row);
-  Cell cell;
-  if (type_ != LabelType::kNumber) {
-    SDM_ASSIGN_OR_RETURN(cell, ReadCell(column, row, ColumnType::kCategory));
+void Labels::Amend(const Config& config) {
+  classes_.SetKey(config.label_key);
+  if (config.label_type == LabelType::kNumber && type_ != LabelType::kNumber) BecomeNumber();
+  if (config.label_type == LabelType::kClasses && type_ == LabelType::kAuto) {
+    type_ = LabelType::kClasses;
   }
-  if (type_ == LabelType::kAuto) Decide(number, cell.text);
+  is_declared_ = config.label_type != LabelType::kAuto;
+}
+
+absl::StatusOr<Label> Labels::Add(absl::string_view name, double number) {
+  const bool is_word = std::isnan(number);
+  if (!is_declared_ && !is_word && type_ != LabelType::kNumber &&
+      (number != std::floor(number) ||
+       (classes_.size() == kMaxWholeNumberClasses && !classes_.Find(name)))) {
+    BecomeNumber();
+  }
+  if (type_ == LabelType::kAuto && (is_word || rows_ >= kRowsToSettle)) type_ = LabelType::kClasses;
   ++rows_;
 
   Label label;
   if (type_ != LabelType::kNumber) {
-    SDM_ASSIGN_OR_RETURN(label.class_index, ClassOf(cell.text, column, row));
+    SDM_ASSIGN_OR_RETURN(label.class_index, ClassOf(name));
   } else if (refuses_numbers_) {
-    return CellError(column, row,
-                     "makes the label a number, which Rogers' rule cannot predict; use the default "
-                     "rule, or set the label's type to classes");
+    return Invalid(
+        "makes the label a number, which Rogers' rule cannot predict; use the default rule, or set "
+        "the label's type to classes");
   }
   if (type_ == LabelType::kClasses || refuses_numbers_) return label;
-  if (!number) return CellError(column, row, "is not a number, as this memory's labels are");
-  if (std::abs(*number) > kMaxLabelMagnitude) {
-    return CellError(column, row,
-                     absl::StrCat("is beyond the limit for labels of ", kMaxLabelMagnitude));
+  if (is_word) return Invalid("is not a number, as this memory's labels are");
+  if (std::abs(number) > kMaxLabelMagnitude) {
+    return Invalid("is beyond the limit for labels of %g", kMaxLabelMagnitude);
   }
   label.number = number;
   return label;
 }
 
-void Labels::Decide(std::optional<double> number, const std::string& text) {
-  if (!number || rows_ >= kRowsToSettle) {
-    type_ = LabelType::kClasses;
-  } else if (*number != std::floor(*number) ||
-             (classes_.size() == kMaxWholeNumberClasses && !classes_.Find(text))) {
-    type_ = LabelType::kNumber;
-    classes_ = Dictionary(false);
+void Labels::BecomeNumber() {
+  type_ = LabelType::kNumber;
+  for (const std::string& name : classes_.names()) {
+    double number = 0;
+    const bool is_number = absl::SimpleAtod(name, &number) && !std::isnan(number);
+    former_classes_.push_back(
+        is_number ? std::clamp(number, -kMaxLabelMagnitude, kMaxLabelMagnitude) : 0);
   }
+  classes_ = Dictionary(classes_.name_key());
 }
 
-absl::StatusOr<uint32_t> Labels::ClassOf(const std::string& text, const BatchColumn& column,
-                                         size_t row) {
-  if (text.size() > kMaxTextBytes) {
-    return CellError(column, row,
-                     absl::StrCat("is longer than the ", kMaxTextBytes, " bytes a class may have"));
+absl::StatusOr<uint32_t> Labels::ClassOf(absl::string_view name) {
+  if (name.empty() || name.size() > kMaxTextBytes) {
+    return Invalid("is empty, or longer than the %d bytes a class may have", kMaxTextBytes);
   }
-  if (const std::optional<uint32_t> known = classes_.Find(text)) return *known;
+  if (const std::optional<uint32_t> known = classes_.Find(name)) return *known;
   if (classes_.size() == kMaxClasses) {
-    return CellError(column, row,
-                     absl::StrCat("is one class more than the limit of ", kMaxClasses,
-                                  "; if the label is a quantity, set its type to number"));
+    return Invalid("is one more than the limit of %d classes", kMaxClasses);
   }
-  return classes_.Add(text);
+  return classes_.Add(name);
 }
 
 void Labels::Save(StateWriter& out) const {

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "common/table_limits.h"
 #include "core/table/types/address.h"
 #include "core/table/types/checks.h"
+#include "core/table/types/limits.h"
 
 namespace sdm::table {
 namespace {

@@ -1,25 +1,41 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "core/table/types/config.h"
 
 namespace sdm::table {
 
-// One column of a batch: a cell for each row, as numbers or as texts. NaN and "" are missing
-// cells. So are "?", "NA", "N/A", "NaN" and "null", except among categories and classes, where they
-// are names. A date is seconds since 1970 UTC, or ISO 8601.
+// One column of a batch: names for a category or a boolean, and otherwise numbers. A date is
+// seconds since 1970 UTC. NaN and "" are missing cells, and so are all those of a column that has
+// none.
 struct BatchColumn {
-  absl::string_view name;
   std::span<const double> numbers;
-  std::vector<absl::string_view> texts;
+  std::vector<absl::string_view> names;
 
-  size_t size() const { return numbers.size() + texts.size(); }
+  double number(size_t row) const { return numbers.empty() ? NAN : numbers[row]; }
+  absl::string_view name(size_t row) const { return names.empty() ? "" : names[row]; }
+  bool missing(size_t row) const { return std::isnan(number(row)) && name(row).empty(); }
 };
 
-// Rows, column by column, in any order of columns. A column that is left out is missing in every
-// row. The batch views its caller's data.
-using Batch = std::vector<BatchColumn>;
+// Typed rows. The batch views its caller's data.
+struct Batch {
+  size_t rows = 0;
+  std::vector<BatchColumn> columns;  // In the memory's order.
+  // To learn: each row's class, its number, or both while the label may be either.
+  BatchColumn labels;
+  // To learn, or null: the memory's schema from these rows on. Beside the present one it may give
+  // a column or the label a type, make a column a category, and tell more names apart.
+  const Config* schema = nullptr;
+
+  Batch Slice(size_t first, size_t count) const;
+};
+
+// Whether the columns fit the schema, and their numbers the limits.
+absl::Status Validate(const Batch& batch, const Config& schema);
 
 }  // namespace sdm::table

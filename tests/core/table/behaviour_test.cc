@@ -152,11 +152,11 @@ TEST(TableLearning, RowsSortedByLabelTeachAsMuch) {
 TEST(TableLearning, DatesShowTheirWeekdayAndCyclesWrap) {
   const auto weekend = [](RowMaker& row, int first_day) {
     const absl::CivilDay day = absl::CivilDay(2020, 1, 1) + first_day + row.index();
-    row.Put("day", absl::FormatCivilTime(day));
+    row.Put("day", 86400.0 * (day - absl::CivilDay(1970, 1, 1)));
     row.Put("y", absl::GetWeekday(day) >= absl::Weekday::saturday);
   };
-  const TableMemory memory = Taught(MakeTable(700, [&](RowMaker& row) { weekend(row, 0); }));
-  EXPECT_EQ(memory.schema().columns[0].type, ColumnType::kDate);
+  const TableMemory memory = Taught(MakeTable(700, [&](RowMaker& row) { weekend(row, 0); }),
+                                    {.columns = {{"day", ColumnType::kDate}}});
   EXPECT_GT(Judge(memory, MakeTable(300, [&](RowMaker& row) { weekend(row, 700); })), 0.99);
   EXPECT_EQ(memory.Explain(Pool())->front().aspect, Aspect::kDayOfWeek);
 
@@ -174,7 +174,7 @@ TEST(TableLearning, MissingCellsAreLearnedOrStoodInFor) {
   };
   EXPECT_GT(HeldOut(500, telling), 0.99);
 
-  const Table gap = {.numbers = {{"a", {1}}}};
+  const Table gap = {.numbers = {{"a", {1}}, {"b", {kNoValue}}}};
   const Predictions guess = Taught(MakeTable(2000, Plane)).Predict(gap.All(), Pool()).value();
   EXPECT_NEAR(guess.values[0], 103, 0.5);
 }
@@ -185,7 +185,7 @@ TEST(TableLearning, SaysHowFarToTrustAPrediction) {
     row.Put("kind", row.Below(2) == 0 ? "Old" : "used");
   }));
   const Table rows = {.numbers = {{"a", {0, 0, 50}}, {"b", {0, 0, -50}}},
-                      .texts = {{"kind", {" OLD", "new", "new"}}}};
+                      .texts = {{"kind", {"Old", "new", "new"}}}};
   const Predictions predictions = memory.Predict(rows.All(), Pool()).value();
   EXPECT_EQ(predictions.unfamiliar_cells, (std::vector<uint32_t>{0, 1, 3}));
   EXPECT_GT(predictions.evidence_rows[0], predictions.evidence_rows[2]);
@@ -205,9 +205,20 @@ TEST(TableLabels, AreClassesOrANumberByWhatTheyHold) {
   EXPECT_EQ(type_of([](size_t i) { return i % 20; }), LabelType::kClasses);
   EXPECT_EQ(type_of([](size_t i) { return i % 21; }), LabelType::kNumber);
   EXPECT_EQ(type_of([](size_t i) { return i == 999 ? 0.5 : 1; }), LabelType::kNumber);
-  EXPECT_EQ(type_of([](size_t i) { return i == 1000 ? 0.5 : 1; }), LabelType::kClasses);
+  EXPECT_EQ(type_of([](size_t i) { return i == 1050 ? 0.5 : 1; }), LabelType::kNumber);
+  EXPECT_EQ(type_of([](size_t i) { return i < 1050 ? 0 : i; }), LabelType::kNumber);
   EXPECT_EQ(type_of([](size_t i) { return i % 5; }, LabelType::kNumber), LabelType::kNumber);
   EXPECT_EQ(type_of([](size_t i) { return i % 30; }, LabelType::kClasses), LabelType::kClasses);
+}
+
+TEST(TableLabels, ALateFractionMakesANumberThatKnowsTheEarlierRows) {
+  const auto fill = [](RowMaker& row) {
+    const double a = row.Put("a", row.Normal());
+    row.Put("y", (a > 0 ? 10 : 0) + (row.index() == 1499 ? 0.5 : 0));
+  };
+  const TableMemory memory = Taught(MakeTable(1500, fill));
+  ASSERT_TRUE(memory.learner().is_number());
+  EXPECT_LT(Judge(memory, MakeTable(1000, fill, 2)), 0.5);  // The mean alone gives 5.
 }
 
 TEST(TableLabels, ANewClassIsLearnedWithoutLosingTheOld) {

@@ -16,11 +16,10 @@ Table Mixed(size_t rows, bool numeric_label) {
   return MakeTable(rows, [numeric_label](RowMaker& row) {
     const double a = row.Normal();
     row.Put("a", row.Below(10) == 0 || row.index() == 0 ? std::nan("") : a);
-    row.Put("kind", row.Below(10) == 0 ? "NA" : absl::StrCat("k", row.Below(1 + row.index() / 4)));
-    row.Put("flag", row.Below(2) == 0 ? "true" : "FALSE");
-    row.Put("late", row.index() < 40 ? "" : absl::StrCat("2024-03-", 10 + row.Below(20), " 10:30"));
-    const double label = numeric_label ? std::round(a * 8) : row.Below(2 + row.index() / 50 % 4);
-    row.Put("y", row.Below(20) == 0 ? std::nan("") : label);
+    row.Put("kind", row.Below(10) == 0 ? "" : absl::StrCat("k", row.Below(1 + row.index() / 4)));
+    row.Put("flag", row.Below(2) == 0 ? "true" : "false");
+    row.Put("late", row.index() < 40 ? std::nan("") : 1.71e9 + 86400.0 * row.Below(20));
+    row.Put("y", numeric_label ? std::round(a * 8) : row.Below(2 + row.index() / 50 % 4));
   });
 }
 
@@ -31,10 +30,13 @@ absl::StatusOr<TableMemory> Loaded(const TableMemory& like, absl::string_view by
   return TableMemory::Load(like.schema(), in);
 }
 
-const std::array<std::pair<Config, bool>, 4> kCases = {{{{.locations = 100}, false},
-                                                        {{.locations = 100}, true},
-                                                        {{.rule = RuleKind::kRogers}, false},
-                                                        {{.evolve = false}, true}}};
+const std::vector<ColumnSpec> kTyped = {{"flag", ColumnType::kBoolean},
+                                        {"late", ColumnType::kDate}};
+const std::array<std::pair<Config, bool>, 4> kCases = {
+    {{{.columns = kTyped, .locations = 100}, false},
+     {{.columns = kTyped, .locations = 100}, true},
+     {{.rule = RuleKind::kRogers}, false},
+     {{.evolve = false}, true}}};
 
 TEST(TableState, DoesNotDependOnBatchesOrRestarts) {
   for (const auto& [config, numeric_label] : kCases) {
@@ -64,7 +66,6 @@ TEST(TableState, TheScoreIsThatOfPredictingEachRowFirst) {
   double sum = 0;
   for (size_t row = 0; row < table.rows(); ++row) {
     const double label = table.numbers.at("y")[row];
-    if (std::isnan(label)) continue;
     if (const uint64_t learned = memory.labels().rows(); learned > 0) {
       error += std::abs(memory.Predict(table.Slice(row, 1), Pool())->values[0] - label);
       baseline_error += std::abs(sum / learned - label);
@@ -79,41 +80,47 @@ TEST(TableState, TheScoreIsThatOfPredictingEachRowFirst) {
 TEST(TableState, ARefusedBatchChangesNothing) {
   TableMemory memory = Taught(Mixed(200, true));
   const std::string before = Saved(memory);
-  const auto refuses = [&](const Table& table, absl::string_view cause) {
-    Batch batch;
-    for (const auto& [name, cells] : table.texts)
-      batch.push_back({name, {}, {cells.begin(), cells.end()}});
-    const absl::Status status = memory.Learn(batch).status();
+  const auto refuses = [&](const std::function<void(Table&)>& spoil, absl::string_view cause) {
+    Table table = Mixed(2, true);
+    table.texts["kind"] = {"new", "newer"};
+    spoil(table);
+    const absl::Status status = memory.Learn(table.All()).status();
     return absl::IsInvalidArgument(status) && absl::StrContains(status.message(), cause) &&
-           memory.Check(batch).status() == status && Saved(memory) == before;
+           memory.Check(table.All()).status() == status && Saved(memory) == before;
   };
-  const auto with = [](const std::string& name, const std::string& cell) {
-    Table table = {.texts = {{"y", {"1", "2"}}, {"kind", {"new", "newer"}}}};
-    table.texts[name] = {name == "y" ? "1" : "", cell};
-    return table;
-  };
-  EXPECT_TRUE(refuses(with("a", "calm"), "'a', row 1 of the batch (from 0): 'calm' is not a num"));
-  EXPECT_TRUE(refuses(with("a", "inf"), "beyond the limit"));
-  EXPECT_TRUE(refuses(with("y", "high"), "is not a number"));
-  EXPECT_TRUE(refuses(with("y", "1e30"), "beyond the limit for labels"));
-  EXPECT_TRUE(refuses(with("flag", "maybe"), "not true or false"));
-  EXPECT_TRUE(refuses(with("late", "2024-02-30"), "not a date"));
-  EXPECT_TRUE(refuses(with("b", "1"), "no column 'b'"));
-  EXPECT_TRUE(refuses(with("KIND", "x"), "stands twice"));
-  EXPECT_TRUE(refuses({.texts = {{"a", {"1"}}}}, "lacks the label"));
-  EXPECT_TRUE(refuses({.texts = {{"a", {"1"}}, {"y", {"1", "2"}}}}, "has 2 cells"));
-  EXPECT_TRUE(refuses({.texts = {{"y", std::vector<std::string>(8193, "1")}}}, "at most 8192"));
+  EXPECT_TRUE(refuses([](Table& t) { t.numbers["a"][1] = INFINITY; }, "column \"a\" do not fit"));
+  EXPECT_TRUE(refuses([](Table& t) { t.numbers["y"][1] = NAN; }, "is not a number"));
+  EXPECT_TRUE(refuses([](Table& t) { t.numbers["y"][1] = 1e30; }, "beyond the limit for labels"));
+  EXPECT_TRUE(refuses([](Table& t) { t.texts.erase("flag"); }, "shape"));
+  EXPECT_TRUE(refuses([](Table& t) { t = Mixed(8193, true); }, "at most 8192"));
 }
 
-TEST(TableState, AWordForMissingMayStillGrowAColumnThatHasNoTypeYet) {
-  const TableMemory memory = Taught({.numbers = {{"y", {0.5}}}, .texts = {{"kind", {"NA"}}}});
-  const auto growth = [&](const std::string& cell) {
-    const Table row = {.numbers = {{"y", {0.5}}}, .texts = {{"kind", {cell}}}};
-    return memory.Check(row.All()).value();
-  };
-  EXPECT_EQ(memory.schema().columns[0].type, ColumnType::kAuto);
-  EXPECT_EQ(growth(""), 0);
-  EXPECT_GT(growth("NA"), 0);
+TEST(TableState, ALabelOrAColumnThatChangesItsTypeDoesSoAlikeInAnyBatchesAndRestarts) {
+  Table table = Mixed(1100, false);
+  table.numbers["y"][1050] = 0.5;
+  const TableMemory whole = Taught(table, {.locations = 64});
+  TableMemory memory = MemoryFor(table, {.locations = 64});
+  for (size_t row = 0; row < table.rows(); row += 25) {
+    const size_t bound = memory.Bytes() + memory.Check(table.Slice(row, 25)).value();
+    ASSERT_TRUE(memory.Learn(table.Slice(row, 25)).ok());
+    ASSERT_LE(memory.Bytes(), bound);
+    memory = Loaded(memory, Saved(memory)).value();
+  }
+  ASSERT_TRUE(memory.learner().is_number());
+  EXPECT_TRUE(Saved(memory) == Saved(whole));
+
+  Config schema = memory.schema();
+  schema.columns[0].type = ColumnType::kCategory;
+  Batch batch = table.Slice(0, 2);
+  batch.columns[0] = {.names = {"low", "high"}};
+  batch.schema = &schema;
+  const size_t bound = memory.Bytes() + memory.Check(batch).value();
+  ASSERT_TRUE(memory.Learn(batch).ok());
+  EXPECT_LE(memory.Bytes(), bound);
+  TableMemory restarted = Loaded(memory, Saved(memory)).value();
+  ASSERT_TRUE(memory.Learn(batch).ok() && restarted.Learn(batch).ok());
+  EXPECT_TRUE(Saved(memory) == Saved(restarted));
+  EXPECT_EQ(memory.encoder().fields().back().names.size(), 2);
 }
 
 TEST(TableState, CategoriesPastTheLimitsCountAsUnseen) {

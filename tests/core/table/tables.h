@@ -4,9 +4,12 @@
 #include <functional>
 #include <map>
 #include <numbers>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "core/base/random.h"
 #include "core/table/table_memory.h"
 #include "gtest/gtest.h"
@@ -17,18 +20,25 @@ namespace sdm::table {
 struct Table {
   std::map<std::string, std::vector<double>> numbers;
   std::map<std::string, std::vector<std::string>> texts;
+  mutable std::set<std::string> figures;  // Of the labels, for batches to view.
 
   size_t rows() const {
     return numbers.empty() ? texts.begin()->second.size() : numbers.begin()->second.size();
   }
 
+  // The label is "y". The other columns are in the order of MemoryFor.
   Batch Slice(size_t first, size_t count) const {
-    Batch batch;
+    Batch batch{.rows = count};
     for (const auto& [name, cells] : numbers) {
-      batch.push_back({name, std::span(cells).subspan(first, count)});
+      (name == "y" ? batch.labels : batch.columns.emplace_back()).numbers =
+          std::span(cells).subspan(first, count);
     }
     for (const auto& [name, cells] : texts) {
-      batch.push_back({name, {}, {cells.begin() + first, cells.begin() + first + count}});
+      (name == "y" ? batch.labels : batch.columns.emplace_back())
+          .names.assign(cells.begin() + first, cells.begin() + first + count);
+    }
+    for (const double label : batch.labels.numbers) {
+      batch.labels.names.emplace_back(*figures.insert(absl::StrCat(label)).first);
     }
     return batch;
   }
@@ -68,15 +78,17 @@ inline Table MakeTable(size_t rows, const std::function<void(RowMaker&)>& fill, 
   return table;
 }
 
-// The label is "y". The table's columns that `config` does not name are added to it.
+// The table's columns that `config` does not name are numbers or categories.
 inline TableMemory MemoryFor(const Table& table, Config config = {}) {
   config.label = "y";
-  for (const BatchColumn& column : table.Slice(0, 0)) {
-    const std::string name(column.name);
-    if (name != "y" && std::ranges::count(config.columns, name, &ColumnSpec::name) == 0) {
-      config.columns.push_back({name});
-    }
-  }
+  const std::vector<ColumnSpec> named = std::exchange(config.columns, {});
+  const auto add = [&](const std::string& name, ColumnType type) {
+    const auto found = std::ranges::find(named, name, &ColumnSpec::name);
+    if (name != "y")
+      config.columns.push_back(found != named.end() ? *found : ColumnSpec{name, type});
+  };
+  for (const auto& [name, cells] : table.numbers) add(name, ColumnType::kNumber);
+  for (const auto& [name, cells] : table.texts) add(name, ColumnType::kCategory);
   return TableMemory::Create(config).value();
 }
 

@@ -97,14 +97,19 @@ def test_bad_rows_name_their_cause_and_change_nothing(client):
 
     memory = sequence(client, "m")
     for rows, cause in [
-        (spoiled(np.nan), "recording 1 has nan in row 44999, column 'y'"),
-        (spoiled(-np.inf), "-inf in row 44999"),
-        (spoiled(1e101), "within ±1e100"),
-        (spoiled("high"), "'high' in row 44999, column 'y', but it must be a real number"),
-        (CURVE[["x"]], r"lacks the columns \['y'\]"),
+        (spoiled(np.nan), 'row 44999, column "y": "" is missing'),
+        (spoiled(-np.inf), 'row 44999, column "y": "-inf"'),
+        (spoiled(1e101), "beyond the limit of 1e100"),
+        (spoiled("high"), 'row 44999, column "y": "high" is not a finite number'),
+        (spoiled(np.nan).to_numpy(), "recording 1 has nan in row 44999, column 1"),
+        (CURVE[["x"]], 'no column "y"'),
         (np.zeros((9, 3)), "have 3 values, but the memory takes 2"),
-        (CURVE[:4], "has 4 rows, but with a history of 4 it needs at least 5"),
     ]:
         with pytest.raises(sdm.InvalidArgumentError, match=cause):
             memory.learn(CURVE, rows)
+    with pytest.raises(sdm.InvalidArgumentError, match="has 4 rows.* of 4 it needs at least 5"):
+        memory.learn(CURVE[:4])
     assert client.describe("m").changes == 0
+    with pytest.warns(sdm.SdmWarning, match="recording 1 has 4 rows.*skipped 1 of 2"):
+        memory.learn(CURVE[:50], CURVE[:4])
+    assert memory.stats().rows == 50

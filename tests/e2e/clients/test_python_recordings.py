@@ -30,38 +30,69 @@ def create(client, frame, name="m", **settings):
     return sdm.SequenceMemory.create(client, name, columns=frame, locations=300, **settings)
 
 
-def test_time_is_no_coordinate_and_must_rise_at_the_memorys_step(client):
+def test_time_is_no_coordinate_keeps_the_memorys_step_and_goes_on_in_its_own_type(client):
     for number, (case, (frame, step)) in enumerate(TIMED.items()):
         memory = create(client, frame.assign(note="calm", trial=1), f"m{number}")
         assert memory.columns == ["x", "y"], case
         assert memory.config.time_step == pytest.approx(step, rel=1e-3), case
-        for rows, cause in [
-            (frame[::-1], r"runs backwards.*frame\[::-1\]"),
-            (pd.concat([frame, frame]), "falls back in row 300.*a frame of its own"),
-            (frame[::2], "moves in steps of .*resample"),
-        ]:
-            for call in [memory.learn, memory.score, lambda rows: memory.predict(rows, 1)]:
-                with pytest.raises(sdm.InvalidArgumentError, match=cause):
-                    call(rows)
+        for call in [memory.learn, memory.score, lambda rows: memory.predict(rows, 1)]:
+            with pytest.raises(sdm.InvalidArgumentError, match="steps by .*resample"):
+                call(frame.iloc[::2])
         assert memory.stats().rows == 0
-        memory.learn(frame.iloc[:200])
-        assert memory.score(frame.iloc[200:]).nmse < 1e-4, case
+        memory.learn(frame.iloc[:200].sample(frac=1, random_state=0))
+        assert memory.score(frame.iloc[:199:-1]).nmse < 1e-4, case
+
+        ahead = memory.predict(frame.iloc[:200], 100).to_frame()
+        assert np.allclose(ahead, CURVE[200:], atol=0.01), case
+        name = ahead.index.names[0]
+        times = ahead.index.get_level_values(name)
+        expected = pd.Index(frame[name] if name in frame else frame.index)[200:]
+        if times.dtype.kind in "fm":
+            assert np.allclose(times / expected, 1), case
+        else:
+            assert list(times.astype(str)) == list(expected.astype(str)), case
 
 
-def test_other_disorder_names_its_mend(client):
-    memory = create(client, ["x", "y"])
-    for rows, cause in [
-        (CURVE.assign(t=TIME).sample(frac=1, random_state=0), "falls back.*sort the rows"),
-        (CURVE.assign(frame=range(300)).sample(frac=1, random_state=0), "falls back"),
-        (CURVE.assign(frame=range(300))[::-1], "runs backwards"),
-        (CURVE.assign(day=DAYS[:100].repeat(3)), "stands still"),
-        (CURVE.assign(day=DAYS.where(DAYS != DAYS[7])), "missing or unclear in row 7"),
-        (CURVE.assign(day=DAYS.strftime("%d/%m/%Y")), "pandas.to_datetime"),
-        (CURVE.assign(trial=np.arange(300) // 100), r"groupby\('trial'\)"),
-    ]:
-        with pytest.raises(sdm.InvalidArgumentError, match=cause):
-            memory.learn(rows)
-    assert memory.stats().rows == 0
+def test_hours_go_on_through_a_change_of_the_clocks(client):
+    hours = pd.date_range("2024-10-18", periods=300, freq="60min", tz="Europe/Prague")
+    memory = create(client, CURVE.set_index(hours))
+    memory.learn(CURVE.set_index(hours)[:200])
+    assert memory.predict(CURVE.set_index(hours)[:200], 100).index.equals(hours[200:])
+
+
+def test_a_frame_holds_several_recordings_or_series(client):
+    for number, (rows, recordings) in enumerate([
+        (pd.concat([CURVE.assign(t=TIME)] * 2), 2),
+        (pd.concat([CURVE.set_index(DAYS)] * 2), 2),
+        (CURVE.assign(trial=np.arange(300) // 100), 3),
+        (CURVE.assign(day=DAYS.strftime("%d/%m/%Y")), 1),
+    ]):
+        memory = create(client, ["x", "y"], f"m{number}")
+        memory.learn(rows)
+        assert memory.stats().recordings == recordings
+    with pytest.warns(sdm.SdmWarning, match="stands still in 200 rows.*split="):
+        memory.learn(CURVE.assign(day=DAYS[:100].repeat(3)))
+
+    daily = CURVE.set_index(DAYS)
+    shops = pd.concat({7: daily, 3: daily + 5}, names=["shop", "on"])
+    past = shops[shops.index.get_level_values("on") < DAYS[200]].sort_index(level="on")
+    memory = create(client, past, "shops")
+    memory.learn(past)
+    ahead = memory.predict(past, 5).to_frame()
+    assert list(ahead.index) == [(shop, day) for shop in (3, 7) for day in DAYS[200:205]]
+    assert np.allclose(ahead, shops.loc[ahead.index], atol=0.01)
+    memory.feed("live", past)
+    assert np.allclose(memory.predict("live/7", 5).rows, ahead.loc[7], atol=0.01)
+
+
+def test_cells_of_text_and_columns_of_two_levels_are_read(client):
+    frame = pd.concat({"hand": CURVE}, axis=1)
+    spelled = frame.apply(lambda column: column.map(lambda x: f"{x:.9f} m".replace(".", ",")))
+    memory = create(client, spelled)
+    assert memory.columns == ["hand x", "hand y"] and memory.config.units == ["m", "m"]
+    memory.learn(spelled[:200])
+    assert memory.score(frame[200:]).nmse < 1e-4
+    assert create(client, frame.mask(frame > 0.9), "gaps").columns == memory.columns
 
 
 def test_jitter_rounding_gaps_and_months_are_one_step(client):
@@ -77,7 +108,7 @@ def test_jitter_rounding_gaps_and_months_are_one_step(client):
         memory.learn(frame)
         for start in range(24):
             memory.predict(frame[start:start + 4], 1)
-        with pytest.raises(sdm.InvalidArgumentError, match="moves in steps"):
+        with pytest.raises(sdm.InvalidArgumentError, match="steps by"):
             memory.learn(CURVE.assign(time=other))
 
 
@@ -92,8 +123,8 @@ def test_a_series_has_its_time_in_the_index(client):
     series = CURVE.x.set_axis(DAYS)
     memory = create(client, series)
     assert memory.columns == ["x"] and memory.config.time_step == 86400
-    with pytest.raises(sdm.InvalidArgumentError, match="the index of recording 0 runs backwards"):
-        memory.learn(series[::-1])
+    memory.learn(series[::-1])
+    assert memory.predict(series, 1).index[0] == DAYS[-1] + pd.Timedelta(days=1)
 
 
 def test_names_and_steps_that_are_given_overrule_the_frame(client):
@@ -101,7 +132,7 @@ def test_names_and_steps_that_are_given_overrule_the_frame(client):
     assert create(client, frame, "found").columns == ["x", "y", "reaction_time", "T"]
     create(client, ["x", "t"], "named").learn(frame[["x", "t"]][::-1])
     create(client, frame, "any", time_step=0).learn(frame, frame[::2])
-    with pytest.raises(sdm.InvalidArgumentError, match="time_step is 3600"):
+    with pytest.raises(sdm.InvalidArgumentError, match="step by 3600"):
         create(client, ["x"], time_step=datetime.timedelta(hours=1)).learn(CURVE.set_index(DAYS))
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -88,7 +89,7 @@ def test_labels_come_back_as_they_were_given(client):
     assert np.allclose([frame.high - frame.prediction, frame.prediction - frame.low], margin)
 
 
-def test_na_is_a_name_among_categories_and_classes(client):
+def test_na_is_a_name_among_declared_categories_and_classes(client):
     rows = pd.DataFrame(
         {
             "region": ["NA", None, "EU", pd.NA, "", np.nan] * 50,
@@ -96,7 +97,9 @@ def test_na_is_a_name_among_categories_and_classes(client):
             "sold": ["NA", "none", "EU", "none", "none", "none"] * 50,
         }
     )
-    memory = sdm.TableMemory.create(client, "m", label="sold", columns=rows)
+    assert learned(client, "inferred", rows)[1].unlabelled_rows == 50
+    declared = rows.astype({"region": "category", "sold": "category"})
+    memory = sdm.TableMemory.create(client, "m", label="sold", columns=declared)
     assert memory.learn(rows[:1]).unlabelled_rows == memory.learn(rows).unlabelled_rows == 0
     assert list(memory.predict(rows[:6]).values) == list(rows.sold[:6])
     assert memory.stats().config.columns[1].type == sdm.v1.table_pb2.COLUMN_TYPE_NUMBER
@@ -106,7 +109,7 @@ def test_the_server_names_a_row_of_the_whole_table(client):
     memory, _ = learned(client, "m", SHOP[:9])
     rows = SHOP.assign(day=[*SHOP.day[:-1], "2024-13-45"])
     for call in [memory.learn, memory.predict]:
-        with pytest.raises(sdm.InvalidArgumentError, match="row 2499: "):
+        with pytest.raises(sdm.InvalidArgumentError, match=r'2499 \(index 2599\), column "day"'):
             call(rows)
 
 
@@ -119,11 +122,42 @@ def test_types_follow_the_whole_column_and_can_be_overridden(client):
         hour=range(9),
         note="x",
     )
-    memory, _ = learned(client, "m", rows, types={"note": "ignored"}, periods={"hour": 24})
+    with pytest.warns(sdm.SdmWarning, match='"room" mixes words with numbers'):
+        memory, _ = learned(client, "m", rows, types={"note": "ignored"}, periods={"hour": 24})
     kind = sdm.v1.table_pb2.ColumnType.Name
     assert [kind(c.type).removeprefix("COLUMN_TYPE_") for c in memory.stats().config.columns] == (
         "NUMBER CATEGORY BOOLEAN DATE CATEGORY CATEGORY CATEGORY CATEGORY CYCLIC IGNORED".split()
     )
+
+
+def test_frames_work_as_they_are(client):
+    count = 40
+    flip = np.arange(count) % 2
+    rows = pd.DataFrame({
+        ("when", "month"): pd.period_range("2020-01", periods=count, freq="M"),
+        ("when", "time"): [datetime.time(8 + 9 * bit, 30) for bit in flip],
+        ("who", "uuid"): [uuid.UUID(int=2**100 + int(bit)) for bit in flip],
+        ("who", "bytes"): [[b"caf\xc3\xa9", b"\xff"][bit] for bit in flip],
+        ("who", "id"): 2**62 + flip,
+        ("size", ""): [*map(str, range(10)), ".", *map(str, range(29))],
+        ("sold", ""): flip,
+    })
+    memory, _ = learned(client, "m", rows)
+    assert [(c.name, c.type) for c in memory.stats().config.columns] == [
+        ("when month", 4), ("when time", 4), ("who uuid", 2), ("who bytes", 2), ("who id", 2),
+        ("size", 1),
+    ]  # Dates, categories and a number.
+    assert list(memory.predict(rows).values) == list(flip)
+    rows.loc[10, ("size", "")] = "x"
+    with pytest.raises(sdm.InvalidArgumentError, match='^row 10, column "size": "x"'):
+        memory.learn(rows)
+    assert memory.learn(rows, missing="x").rows == count
+
+    numbered = pd.DataFrame({0: flip, 1: flip * 12, 2: flip})
+    memory = sdm.TableMemory.create(
+        client, "n", label=2, columns=numbered, types={0: "category"}, periods={1: 24}
+    )
+    assert [(c.name, c.type) for c in memory.config.columns] == [("0", 2), ("1", 5)]
 
 
 def test_long_rows_are_cut_by_size(client):
@@ -136,24 +170,23 @@ def test_bad_rows_name_their_cause_and_change_nothing(client):
     def spoiled(column, value, rows=SHOP):
         return rows.assign(**{column: [*rows[column][:-1], value]})
 
-    with pytest.raises(sdm.InvalidArgumentError, match="'free' in row 0.*types={'price'"):
+    with pytest.raises(sdm.InvalidArgumentError, match='row 0 .*"free".*types={"price": '):
         learned(client, "m", spoiled("price", "free")[::-1])
-    with pytest.raises(sdm.InvalidArgumentError, match="no such column"):
+    with pytest.raises(sdm.InvalidArgumentError, match='no column "cost"'):
         learned(client, "m", SHOP, types={"cost": "number"})
-    with pytest.raises(sdm.InvalidArgumentError, match="periods makes 'price'.*'ignored'"):
+    with pytest.raises(sdm.InvalidArgumentError, match='disagree on column "price"'):
         learned(client, "m", SHOP, types={"price": "ignored"}, periods={"price": 24})
 
     memory = sdm.TableMemory.create(client, "m", label="sold", columns=SHOP.columns)
     for rows, cause in [
-        (spoiled("price", "free"), "'price' has 'free' in row 2499"),
-        (spoiled("day", "soon"), "'day' has 'soon' in row 2499, but its type is date"),
-        (spoiled("member", "maybe"), "'member' has 'maybe' in row 2499"),
-        (spoiled("price", np.inf), "'price' has .*inf.* in row 2499"),
-        (spoiled("town", ["Oslo"]), r"'town' has \['Oslo'\] in row 2499"),
-        (spoiled("town", "x" * 2**20), "row 2499 takes over 1 MiB"),
-        (SHOP.assign(cost=1), "cost"),
-        (SHOP.drop(columns="town"), r"lack the columns \['town'\]"),
-        (SHOP.drop(columns="town").to_dict("list"), r"lack the columns \['town'\]"),
+        (spoiled("price", "free"), 'row 2499 .*"price": "free".* missing="free"'),
+        (spoiled("day", "soon"), 'row 2499 .*"day": "soon" is not a date'),
+        (spoiled("price", np.inf), 'row 2499 .*"price": "inf"'),
+        (spoiled("town", ["Oslo"]), r"row 2499, column 'town': \['Oslo'\]"),
+        (spoiled("town", "x" * 2**22), "row 2499 takes over 3 MiB"),
+        (SHOP.assign(cost=1), 'ignore="cost"'),
+        (SHOP.drop(columns="town"), 'lacks .* "town".*allow_absent_columns=True'),
+        (SHOP.drop(columns="town").to_dict("list"), 'lacks .* "town"'),
         (SHOP.drop(columns="sold"), "sold"),
         ({"price": [1, 2], "sold": ["no"]}, "'sold' has 1 cells, but column 'price' has 2"),
         (np.zeros((5, 3)), "the 4 columns"),

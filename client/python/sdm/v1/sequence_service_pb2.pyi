@@ -1,12 +1,28 @@
 # flake8: noqa
 from sdm.v1 import continuous_pb2 as _continuous_pb2
 from sdm.v1 import memory_pb2 as _memory_pb2
+from sdm.v1 import rows_pb2 as _rows_pb2
+from sdm.v1 import table_pb2 as _table_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class ColumnRoles(_message.Message):
+    __slots__ = ["coordinates", "interleaved", "last_row", "series", "time"]
+    COORDINATES_FIELD_NUMBER: _ClassVar[int]
+    INTERLEAVED_FIELD_NUMBER: _ClassVar[int]
+    LAST_ROW_FIELD_NUMBER: _ClassVar[int]
+    SERIES_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    coordinates: _containers.RepeatedScalarFieldContainer[int]
+    interleaved: bool
+    last_row: _containers.RepeatedScalarFieldContainer[float]
+    series: _containers.RepeatedScalarFieldContainer[int]
+    time: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, coordinates: _Optional[_Iterable[int]] = ..., time: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[int]] = ..., interleaved: bool = ..., last_row: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class CreateSequenceMemoryRequest(_message.Message):
     __slots__ = ["config", "name", "request_id", "validate_only"]
@@ -82,31 +98,69 @@ class LearnSequenceResponse(_message.Message):
     writes: int
     def __init__(self, rows: _Optional[int] = ..., writes: _Optional[int] = ...) -> None: ...
 
+class ParseSequenceRequest(_message.Message):
+    __slots__ = ["columns", "format", "roles"]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    ROLES_FIELD_NUMBER: _ClassVar[int]
+    columns: _containers.RepeatedCompositeFieldContainer[_table_pb2.TableColumn]
+    format: _rows_pb2.RowFormat
+    roles: ColumnRoles
+    def __init__(self, format: _Optional[_Union[_rows_pb2.RowFormat, _Mapping]] = ..., roles: _Optional[_Union[ColumnRoles, _Mapping]] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ...) -> None: ...
+
+class ParseSequenceResponse(_message.Message):
+    __slots__ = ["rows"]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    rows: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, rows: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class PredictSequenceRequest(_message.Message):
-    __slots__ = ["continuation", "cue", "memory_id", "name", "recording", "steps"]
+    __slots__ = ["clock", "continuation", "cue", "memory_id", "name", "recording", "steps"]
+    CLOCK_FIELD_NUMBER: _ClassVar[int]
     CONTINUATION_FIELD_NUMBER: _ClassVar[int]
     CUE_FIELD_NUMBER: _ClassVar[int]
     MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     RECORDING_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
+    clock: bytes
     continuation: bytes
     cue: _containers.RepeatedScalarFieldContainer[float]
     memory_id: str
     name: str
     recording: str
     steps: int
-    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., steps: _Optional[int] = ..., cue: _Optional[_Iterable[float]] = ..., recording: _Optional[str] = ..., continuation: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., steps: _Optional[int] = ..., cue: _Optional[_Iterable[float]] = ..., recording: _Optional[str] = ..., continuation: _Optional[bytes] = ..., clock: _Optional[bytes] = ...) -> None: ...
 
 class PredictSequenceResponse(_message.Message):
-    __slots__ = ["continuation", "distances", "rows"]
+    __slots__ = ["clock", "continuation", "distances", "local_times", "rows", "times"]
+    CLOCK_FIELD_NUMBER: _ClassVar[int]
     CONTINUATION_FIELD_NUMBER: _ClassVar[int]
     DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    LOCAL_TIMES_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
+    TIMES_FIELD_NUMBER: _ClassVar[int]
+    clock: bytes
     continuation: bytes
     distances: _containers.RepeatedScalarFieldContainer[float]
+    local_times: bool
     rows: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, rows: _Optional[_Iterable[float]] = ..., distances: _Optional[_Iterable[float]] = ..., continuation: _Optional[bytes] = ...) -> None: ...
+    times: _containers.RepeatedCompositeFieldContainer[_table_pb2.TableColumn]
+    def __init__(self, rows: _Optional[_Iterable[float]] = ..., distances: _Optional[_Iterable[float]] = ..., continuation: _Optional[bytes] = ..., times: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ..., local_times: bool = ..., clock: _Optional[bytes] = ...) -> None: ...
+
+class Recording(_message.Message):
+    __slots__ = ["clock", "latest", "named_row", "rows", "runs"]
+    CLOCK_FIELD_NUMBER: _ClassVar[int]
+    LATEST_FIELD_NUMBER: _ClassVar[int]
+    NAMED_ROW_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    RUNS_FIELD_NUMBER: _ClassVar[int]
+    clock: bytes
+    latest: bool
+    named_row: int
+    rows: int
+    runs: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, runs: _Optional[_Iterable[int]] = ..., rows: _Optional[int] = ..., named_row: _Optional[int] = ..., latest: bool = ..., clock: _Optional[bytes] = ...) -> None: ...
 
 class ScoreSequenceRequest(_message.Message):
     __slots__ = ["continuation", "memory_id", "name", "new_recording", "rows", "steps"]
@@ -148,20 +202,24 @@ class ScoreSequenceResponse(_message.Message):
     def __init__(self, rows: _Optional[int] = ..., nmse: _Optional[float] = ..., last_value_nmse: _Optional[float] = ..., columns: _Optional[_Iterable[_Union[ScoreSequenceResponse.Column, _Mapping]]] = ..., continuation: _Optional[bytes] = ...) -> None: ...
 
 class SequenceConfig(_message.Message):
-    __slots__ = ["columns", "decimal_comma", "history", "settings", "time_step", "units"]
+    __slots__ = ["columns", "date_order", "decimal_comma", "history", "settings", "skipped_days", "time_step", "units"]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_COMMA_FIELD_NUMBER: _ClassVar[int]
     HISTORY_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_DAYS_FIELD_NUMBER: _ClassVar[int]
     TIME_STEP_FIELD_NUMBER: _ClassVar[int]
     UNITS_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedScalarFieldContainer[str]
+    date_order: _table_pb2.DateOrder
     decimal_comma: bool
     history: int
     settings: _continuous_pb2.ContinuousSettings
+    skipped_days: int
     time_step: float
     units: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, columns: _Optional[_Iterable[str]] = ..., history: _Optional[int] = ..., settings: _Optional[_Union[_continuous_pb2.ContinuousSettings, _Mapping]] = ..., time_step: _Optional[float] = ..., decimal_comma: bool = ..., units: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, columns: _Optional[_Iterable[str]] = ..., history: _Optional[int] = ..., settings: _Optional[_Union[_continuous_pb2.ContinuousSettings, _Mapping]] = ..., time_step: _Optional[float] = ..., decimal_comma: bool = ..., units: _Optional[_Iterable[str]] = ..., date_order: _Optional[_Union[_table_pb2.DateOrder, str]] = ..., skipped_days: _Optional[int] = ...) -> None: ...
 
 class SequenceMemory(_message.Message):
     __slots__ = ["config", "learned", "memory", "open_recordings", "recordings", "rows"]
@@ -178,3 +236,45 @@ class SequenceMemory(_message.Message):
     recordings: int
     rows: int
     def __init__(self, memory: _Optional[_Union[_memory_pb2.Memory, _Mapping]] = ..., config: _Optional[_Union[SequenceConfig, _Mapping]] = ..., learned: _Optional[_Union[_continuous_pb2.ContinuousState, _Mapping]] = ..., rows: _Optional[int] = ..., recordings: _Optional[int] = ..., open_recordings: _Optional[int] = ...) -> None: ...
+
+class SurveySequenceRequest(_message.Message):
+    __slots__ = ["again", "columns", "config", "config_is_settled", "format", "index_columns", "memory_id", "name", "purpose", "roles", "split"]
+    AGAIN_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    CONFIG_IS_SETTLED_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    INDEX_COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PURPOSE_FIELD_NUMBER: _ClassVar[int]
+    ROLES_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_FIELD_NUMBER: _ClassVar[int]
+    again: bool
+    columns: _containers.RepeatedCompositeFieldContainer[_table_pb2.TableColumn]
+    config: SequenceConfig
+    config_is_settled: bool
+    format: _rows_pb2.RowFormat
+    index_columns: int
+    memory_id: str
+    name: str
+    purpose: _rows_pb2.SurveyPurpose
+    roles: ColumnRoles
+    split: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., config: _Optional[_Union[SequenceConfig, _Mapping]] = ..., format: _Optional[_Union[_rows_pb2.RowFormat, _Mapping]] = ..., split: _Optional[_Iterable[str]] = ..., index_columns: _Optional[int] = ..., purpose: _Optional[_Union[_rows_pb2.SurveyPurpose, str]] = ..., roles: _Optional[_Union[ColumnRoles, _Mapping]] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ..., again: bool = ..., config_is_settled: bool = ...) -> None: ...
+
+class SurveySequenceResponse(_message.Message):
+    __slots__ = ["config", "continues", "format", "notes", "recordings", "roles"]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    CONTINUES_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    RECORDINGS_FIELD_NUMBER: _ClassVar[int]
+    ROLES_FIELD_NUMBER: _ClassVar[int]
+    config: SequenceConfig
+    continues: bool
+    format: _rows_pb2.RowFormat
+    notes: _containers.RepeatedCompositeFieldContainer[_rows_pb2.Note]
+    recordings: _containers.RepeatedCompositeFieldContainer[Recording]
+    roles: ColumnRoles
+    def __init__(self, format: _Optional[_Union[_rows_pb2.RowFormat, _Mapping]] = ..., roles: _Optional[_Union[ColumnRoles, _Mapping]] = ..., config: _Optional[_Union[SequenceConfig, _Mapping]] = ..., recordings: _Optional[_Iterable[_Union[Recording, _Mapping]]] = ..., continues: bool = ..., notes: _Optional[_Iterable[_Union[_rows_pb2.Note, _Mapping]]] = ...) -> None: ...

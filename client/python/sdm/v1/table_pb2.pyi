@@ -17,6 +17,13 @@ COLUMN_TYPE_DATE: ColumnType
 COLUMN_TYPE_IGNORED: ColumnType
 COLUMN_TYPE_NUMBER: ColumnType
 COLUMN_TYPE_UNSPECIFIED: ColumnType
+DATE_ORDER_DMY: DateOrder
+DATE_ORDER_MDY: DateOrder
+DATE_ORDER_UNSPECIFIED: DateOrder
+DATE_ORDER_YMD: DateOrder
+DECIMAL_MARK_COMMA: DecimalMark
+DECIMAL_MARK_POINT: DecimalMark
+DECIMAL_MARK_UNSPECIFIED: DecimalMark
 DESCRIPTOR: _descriptor.FileDescriptor
 LABEL_TYPE_CLASSES: LabelType
 LABEL_TYPE_NUMBER: LabelType
@@ -40,18 +47,26 @@ class ColumnImportance(_message.Message):
     def __init__(self, column: _Optional[str] = ..., aspect: _Optional[_Union[ColumnAspect, str]] = ..., importance: _Optional[float] = ..., share: _Optional[float] = ..., values: _Optional[_Iterable[_Union[ValueEffect, _Mapping]]] = ...) -> None: ...
 
 class ColumnSpec(_message.Message):
-    __slots__ = ["categories_like_missing", "name", "period", "type", "unit"]
+    __slots__ = ["categories_like_missing", "date_order", "decimal_mark", "inferred", "match_case", "name", "period", "type", "unit"]
     CATEGORIES_LIKE_MISSING_FIELD_NUMBER: _ClassVar[int]
+    DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
+    DECIMAL_MARK_FIELD_NUMBER: _ClassVar[int]
+    INFERRED_FIELD_NUMBER: _ClassVar[int]
+    MATCH_CASE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PERIOD_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     UNIT_FIELD_NUMBER: _ClassVar[int]
     categories_like_missing: _containers.RepeatedScalarFieldContainer[str]
+    date_order: DateOrder
+    decimal_mark: DecimalMark
+    inferred: bool
+    match_case: bool
     name: str
     period: float
     type: ColumnType
     unit: str
-    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[ColumnType, str]] = ..., period: _Optional[float] = ..., categories_like_missing: _Optional[_Iterable[str]] = ..., unit: _Optional[str] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[ColumnType, str]] = ..., period: _Optional[float] = ..., categories_like_missing: _Optional[_Iterable[str]] = ..., unit: _Optional[str] = ..., inferred: bool = ..., match_case: bool = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., date_order: _Optional[_Union[DateOrder, str]] = ...) -> None: ...
 
 class TableColumn(_message.Message):
     __slots__ = ["name", "numbers", "texts"]
@@ -64,11 +79,13 @@ class TableColumn(_message.Message):
     def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., texts: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TableConfig(_message.Message):
-    __slots__ = ["columns", "decimal_comma", "evolve", "label", "label_type", "label_unit", "locations", "match_case", "rule", "seed"]
+    __slots__ = ["columns", "date_order", "decimal_comma", "evolve", "label", "label_inferred", "label_type", "label_unit", "locations", "match_case", "rule", "seed"]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_COMMA_FIELD_NUMBER: _ClassVar[int]
     EVOLVE_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
+    LABEL_INFERRED_FIELD_NUMBER: _ClassVar[int]
     LABEL_TYPE_FIELD_NUMBER: _ClassVar[int]
     LABEL_UNIT_FIELD_NUMBER: _ClassVar[int]
     LOCATIONS_FIELD_NUMBER: _ClassVar[int]
@@ -76,22 +93,25 @@ class TableConfig(_message.Message):
     RULE_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedCompositeFieldContainer[ColumnSpec]
+    date_order: DateOrder
     decimal_comma: bool
     evolve: bool
     label: str
+    label_inferred: bool
     label_type: LabelType
     label_unit: str
     locations: int
     match_case: bool
     rule: TableRule
     seed: int
-    def __init__(self, label: _Optional[str] = ..., label_type: _Optional[_Union[LabelType, str]] = ..., columns: _Optional[_Iterable[_Union[ColumnSpec, _Mapping]]] = ..., rule: _Optional[_Union[TableRule, str]] = ..., locations: _Optional[int] = ..., evolve: bool = ..., match_case: bool = ..., seed: _Optional[int] = ..., decimal_comma: bool = ..., label_unit: _Optional[str] = ...) -> None: ...
+    def __init__(self, label: _Optional[str] = ..., label_type: _Optional[_Union[LabelType, str]] = ..., columns: _Optional[_Iterable[_Union[ColumnSpec, _Mapping]]] = ..., rule: _Optional[_Union[TableRule, str]] = ..., locations: _Optional[int] = ..., evolve: bool = ..., match_case: bool = ..., seed: _Optional[int] = ..., decimal_comma: bool = ..., label_unit: _Optional[str] = ..., label_inferred: bool = ..., date_order: _Optional[_Union[DateOrder, str]] = ...) -> None: ...
 
 class TableMemory(_message.Message):
-    __slots__ = ["calibration_error", "classes", "config", "memory", "rows", "rows_sorted_by_label", "score"]
+    __slots__ = ["calibration_error", "classes", "config", "max_learn_rows", "memory", "rows", "rows_sorted_by_label", "score"]
     CALIBRATION_ERROR_FIELD_NUMBER: _ClassVar[int]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
     CONFIG_FIELD_NUMBER: _ClassVar[int]
+    MAX_LEARN_ROWS_FIELD_NUMBER: _ClassVar[int]
     MEMORY_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     ROWS_SORTED_BY_LABEL_FIELD_NUMBER: _ClassVar[int]
@@ -99,11 +119,12 @@ class TableMemory(_message.Message):
     calibration_error: float
     classes: _containers.RepeatedScalarFieldContainer[str]
     config: TableConfig
+    max_learn_rows: int
     memory: _memory_pb2.Memory
     rows: int
     rows_sorted_by_label: bool
     score: TableScore
-    def __init__(self, memory: _Optional[_Union[_memory_pb2.Memory, _Mapping]] = ..., config: _Optional[_Union[TableConfig, _Mapping]] = ..., rows: _Optional[int] = ..., classes: _Optional[_Iterable[str]] = ..., score: _Optional[_Union[TableScore, _Mapping]] = ..., calibration_error: _Optional[float] = ..., rows_sorted_by_label: bool = ...) -> None: ...
+    def __init__(self, memory: _Optional[_Union[_memory_pb2.Memory, _Mapping]] = ..., config: _Optional[_Union[TableConfig, _Mapping]] = ..., rows: _Optional[int] = ..., classes: _Optional[_Iterable[str]] = ..., score: _Optional[_Union[TableScore, _Mapping]] = ..., calibration_error: _Optional[float] = ..., rows_sorted_by_label: bool = ..., max_learn_rows: _Optional[int] = ...) -> None: ...
 
 class TableScore(_message.Message):
     __slots__ = ["accuracy", "baseline_accuracy", "baseline_log_loss", "baseline_mae", "log_loss", "mae", "scored_rows"]
@@ -140,6 +161,12 @@ class ValueEffect(_message.Message):
     missing: bool
     row_share: float
     def __init__(self, category: _Optional[str] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., missing: bool = ..., row_share: _Optional[float] = ..., favoured_class: _Optional[str] = ..., effect: _Optional[float] = ...) -> None: ...
+
+class DecimalMark(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class DateOrder(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
 
 class ColumnType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

@@ -12,36 +12,41 @@ from google.protobuf import symbol_database as _symbol_database
 _sym_db = _symbol_database.Default()
 
 
+from sdm.v1 import rows_pb2 as sdm_dot_v1_dot_rows__pb2
 from sdm.v1 import table_pb2 as sdm_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asdm/v1/table_service.proto\x12\x06sdm.v1\x1a\x12sdm/v1/table.proto\"x\n\x18\x43reateTableMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x13.sdm.v1.TableConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"F\n\x19\x43reateTableMemoryResponse\x12)\n\x0ctable_memory\x18\x01 \x01(\x0b\x32\x13.sdm.v1.TableMemory\"8\n\x15GetTableMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"C\n\x16GetTableMemoryResponse\x12)\n\x0ctable_memory\x18\x01 \x01(\x0b\x32\x13.sdm.v1.TableMemory\"n\n\x11LearnTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12$\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x13.sdm.v1.TableColumn\"\x8e\x01\n\x12LearnTableResponse\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\x17\n\x0funlabelled_rows\x18\x02 \x01(\x04\x12\'\n\x0b\x63lass_score\x18\x03 \x01(\x0b\x32\x12.sdm.v1.TableScore\x12(\n\x0cnumber_score\x18\x04 \x01(\x0b\x32\x12.sdm.v1.TableScore\"\\\n\x13PredictTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12$\n\x07\x63olumns\x18\x03 \x03(\x0b\x32\x13.sdm.v1.TableColumn\"\xd0\x01\n\x14PredictTableResponse\x12\x0f\n\x07\x63lasses\x18\x01 \x03(\t\x12\x15\n\rclass_indexes\x18\x02 \x03(\r\x12\x15\n\rprobabilities\x18\x03 \x03(\x01\x12\x0f\n\x07numbers\x18\x04 \x03(\x01\x12\x13\n\x06margin\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\revidence_rows\x18\x06 \x03(\x02\x12\x17\n\x0fselected_counts\x18\x07 \x03(\r\x12\x18\n\x10unfamiliar_cells\x18\x08 \x03(\rB\t\n\x07_margin\"6\n\x13\x45xplainTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"A\n\x14\x45xplainTableResponse\x12)\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x18.sdm.v1.ColumnImportance2\x94\x03\n\x0cTableService\x12X\n\x11\x43reateTableMemory\x12 .sdm.v1.CreateTableMemoryRequest\x1a!.sdm.v1.CreateTableMemoryResponse\x12O\n\x0eGetTableMemory\x12\x1d.sdm.v1.GetTableMemoryRequest\x1a\x1e.sdm.v1.GetTableMemoryResponse\x12\x43\n\nLearnTable\x12\x19.sdm.v1.LearnTableRequest\x1a\x1a.sdm.v1.LearnTableResponse\x12I\n\x0cPredictTable\x12\x1b.sdm.v1.PredictTableRequest\x1a\x1c.sdm.v1.PredictTableResponse\x12I\n\x0c\x45xplainTable\x12\x1b.sdm.v1.ExplainTableRequest\x1a\x1c.sdm.v1.ExplainTableResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asdm/v1/table_service.proto\x12\x06sdm.v1\x1a\x11sdm/v1/rows.proto\x1a\x12sdm/v1/table.proto\"x\n\x18\x43reateTableMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x13.sdm.v1.TableConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"F\n\x19\x43reateTableMemoryResponse\x12)\n\x0ctable_memory\x18\x01 \x01(\x0b\x32\x13.sdm.v1.TableMemory\"8\n\x15GetTableMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"C\n\x16GetTableMemoryResponse\x12)\n\x0ctable_memory\x18\x01 \x01(\x0b\x32\x13.sdm.v1.TableMemory\"\xe8\x01\n\x12SurveyTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12#\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x13.sdm.v1.TableConfig\x12!\n\x06\x66ormat\x18\x04 \x01(\x0b\x32\x11.sdm.v1.RowFormat\x12&\n\x07purpose\x18\x05 \x01(\x0e\x32\x15.sdm.v1.SurveyPurpose\x12$\n\x07\x63olumns\x18\x06 \x03(\x0b\x32\x13.sdm.v1.TableColumn\x12\r\n\x05\x61gain\x18\x07 \x01(\x08\x12\x0c\n\x04kept\x18\x08 \x03(\t\"\xad\x01\n\x13SurveyTableResponse\x12!\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x11.sdm.v1.RowFormat\x12#\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x13.sdm.v1.TableConfig\x12\x0c\n\x04rows\x18\x03 \x01(\x04\x12\x1b\n\x05notes\x18\x04 \x03(\x0b\x32\x0c.sdm.v1.Note\x12\x15\n\rlabelled_rows\x18\x05 \x01(\x04\x12\x0c\n\x04kept\x18\x06 \x03(\r\"\x91\x01\n\x11LearnTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12$\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x13.sdm.v1.TableColumn\x12!\n\x06\x66ormat\x18\x05 \x01(\x0b\x32\x11.sdm.v1.RowFormat\"\xab\x01\n\x12LearnTableResponse\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\x17\n\x0funlabelled_rows\x18\x02 \x01(\x04\x12\'\n\x0b\x63lass_score\x18\x03 \x01(\x0b\x32\x12.sdm.v1.TableScore\x12(\n\x0cnumber_score\x18\x04 \x01(\x0b\x32\x12.sdm.v1.TableScore\x12\x1b\n\x05notes\x18\x05 \x03(\x0b\x32\x0c.sdm.v1.Note\"\x7f\n\x13PredictTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12$\n\x07\x63olumns\x18\x03 \x03(\x0b\x32\x13.sdm.v1.TableColumn\x12!\n\x06\x66ormat\x18\x04 \x01(\x0b\x32\x11.sdm.v1.RowFormat\"\xd0\x01\n\x14PredictTableResponse\x12\x0f\n\x07\x63lasses\x18\x01 \x03(\t\x12\x15\n\rclass_indexes\x18\x02 \x03(\r\x12\x15\n\rprobabilities\x18\x03 \x03(\x01\x12\x0f\n\x07numbers\x18\x04 \x03(\x01\x12\x13\n\x06margin\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\revidence_rows\x18\x06 \x03(\x02\x12\x17\n\x0fselected_counts\x18\x07 \x03(\r\x12\x18\n\x10unfamiliar_cells\x18\x08 \x03(\rB\t\n\x07_margin\"6\n\x13\x45xplainTableRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"A\n\x14\x45xplainTableResponse\x12)\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x18.sdm.v1.ColumnImportance2\xde\x03\n\x0cTableService\x12X\n\x11\x43reateTableMemory\x12 .sdm.v1.CreateTableMemoryRequest\x1a!.sdm.v1.CreateTableMemoryResponse\x12O\n\x0eGetTableMemory\x12\x1d.sdm.v1.GetTableMemoryRequest\x1a\x1e.sdm.v1.GetTableMemoryResponse\x12H\n\x0bSurveyTable\x12\x1a.sdm.v1.SurveyTableRequest\x1a\x1b.sdm.v1.SurveyTableResponse(\x01\x12\x43\n\nLearnTable\x12\x19.sdm.v1.LearnTableRequest\x1a\x1a.sdm.v1.LearnTableResponse\x12I\n\x0cPredictTable\x12\x1b.sdm.v1.PredictTableRequest\x1a\x1c.sdm.v1.PredictTableResponse\x12I\n\x0c\x45xplainTable\x12\x1b.sdm.v1.ExplainTableRequest\x1a\x1c.sdm.v1.ExplainTableResponseb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sdm.v1.table_service_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _CREATETABLEMEMORYREQUEST._serialized_start=58
-  _CREATETABLEMEMORYREQUEST._serialized_end=178
-  _CREATETABLEMEMORYRESPONSE._serialized_start=180
-  _CREATETABLEMEMORYRESPONSE._serialized_end=250
-  _GETTABLEMEMORYREQUEST._serialized_start=252
-  _GETTABLEMEMORYREQUEST._serialized_end=308
-  _GETTABLEMEMORYRESPONSE._serialized_start=310
-  _GETTABLEMEMORYRESPONSE._serialized_end=377
-  _LEARNTABLEREQUEST._serialized_start=379
-  _LEARNTABLEREQUEST._serialized_end=489
-  _LEARNTABLERESPONSE._serialized_start=492
-  _LEARNTABLERESPONSE._serialized_end=634
-  _PREDICTTABLEREQUEST._serialized_start=636
-  _PREDICTTABLEREQUEST._serialized_end=728
-  _PREDICTTABLERESPONSE._serialized_start=731
-  _PREDICTTABLERESPONSE._serialized_end=939
-  _EXPLAINTABLEREQUEST._serialized_start=941
-  _EXPLAINTABLEREQUEST._serialized_end=995
-  _EXPLAINTABLERESPONSE._serialized_start=997
-  _EXPLAINTABLERESPONSE._serialized_end=1062
-  _TABLESERVICE._serialized_start=1065
-  _TABLESERVICE._serialized_end=1469
+  _CREATETABLEMEMORYREQUEST._serialized_start=77
+  _CREATETABLEMEMORYREQUEST._serialized_end=197
+  _CREATETABLEMEMORYRESPONSE._serialized_start=199
+  _CREATETABLEMEMORYRESPONSE._serialized_end=269
+  _GETTABLEMEMORYREQUEST._serialized_start=271
+  _GETTABLEMEMORYREQUEST._serialized_end=327
+  _GETTABLEMEMORYRESPONSE._serialized_start=329
+  _GETTABLEMEMORYRESPONSE._serialized_end=396
+  _SURVEYTABLEREQUEST._serialized_start=399
+  _SURVEYTABLEREQUEST._serialized_end=631
+  _SURVEYTABLERESPONSE._serialized_start=634
+  _SURVEYTABLERESPONSE._serialized_end=807
+  _LEARNTABLEREQUEST._serialized_start=810
+  _LEARNTABLEREQUEST._serialized_end=955
+  _LEARNTABLERESPONSE._serialized_start=958
+  _LEARNTABLERESPONSE._serialized_end=1129
+  _PREDICTTABLEREQUEST._serialized_start=1131
+  _PREDICTTABLEREQUEST._serialized_end=1258
+  _PREDICTTABLERESPONSE._serialized_start=1261
+  _PREDICTTABLERESPONSE._serialized_end=1469
+  _EXPLAINTABLEREQUEST._serialized_start=1471
+  _EXPLAINTABLEREQUEST._serialized_end=1525
+  _EXPLAINTABLERESPONSE._serialized_start=1527
+  _EXPLAINTABLERESPONSE._serialized_end=1592
+  _TABLESERVICE._serialized_start=1595
+  _TABLESERVICE._serialized_end=2073
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 # flake8: noqa
+from sdm.v1 import rows_pb2 as _rows_pb2
 from sdm.v1 import table_pb2 as _table_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -54,38 +55,44 @@ class GetTableMemoryResponse(_message.Message):
     def __init__(self, table_memory: _Optional[_Union[_table_pb2.TableMemory, _Mapping]] = ...) -> None: ...
 
 class LearnTableRequest(_message.Message):
-    __slots__ = ["columns", "memory_id", "name", "request_id"]
+    __slots__ = ["columns", "format", "memory_id", "name", "request_id"]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
     MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedCompositeFieldContainer[_table_pb2.TableColumn]
+    format: _rows_pb2.RowFormat
     memory_id: str
     name: str
     request_id: str
-    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ..., format: _Optional[_Union[_rows_pb2.RowFormat, _Mapping]] = ...) -> None: ...
 
 class LearnTableResponse(_message.Message):
-    __slots__ = ["class_score", "number_score", "rows", "unlabelled_rows"]
+    __slots__ = ["class_score", "notes", "number_score", "rows", "unlabelled_rows"]
     CLASS_SCORE_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
     NUMBER_SCORE_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     UNLABELLED_ROWS_FIELD_NUMBER: _ClassVar[int]
     class_score: _table_pb2.TableScore
+    notes: _containers.RepeatedCompositeFieldContainer[_rows_pb2.Note]
     number_score: _table_pb2.TableScore
     rows: int
     unlabelled_rows: int
-    def __init__(self, rows: _Optional[int] = ..., unlabelled_rows: _Optional[int] = ..., class_score: _Optional[_Union[_table_pb2.TableScore, _Mapping]] = ..., number_score: _Optional[_Union[_table_pb2.TableScore, _Mapping]] = ...) -> None: ...
+    def __init__(self, rows: _Optional[int] = ..., unlabelled_rows: _Optional[int] = ..., class_score: _Optional[_Union[_table_pb2.TableScore, _Mapping]] = ..., number_score: _Optional[_Union[_table_pb2.TableScore, _Mapping]] = ..., notes: _Optional[_Iterable[_Union[_rows_pb2.Note, _Mapping]]] = ...) -> None: ...
 
 class PredictTableRequest(_message.Message):
-    __slots__ = ["columns", "memory_id", "name"]
+    __slots__ = ["columns", "format", "memory_id", "name"]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
     MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedCompositeFieldContainer[_table_pb2.TableColumn]
+    format: _rows_pb2.RowFormat
     memory_id: str
     name: str
-    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ..., format: _Optional[_Union[_rows_pb2.RowFormat, _Mapping]] = ...) -> None: ...
 
 class PredictTableResponse(_message.Message):
     __slots__ = ["class_indexes", "classes", "evidence_rows", "margin", "numbers", "probabilities", "selected_counts", "unfamiliar_cells"]
@@ -106,3 +113,39 @@ class PredictTableResponse(_message.Message):
     selected_counts: _containers.RepeatedScalarFieldContainer[int]
     unfamiliar_cells: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, classes: _Optional[_Iterable[str]] = ..., class_indexes: _Optional[_Iterable[int]] = ..., probabilities: _Optional[_Iterable[float]] = ..., numbers: _Optional[_Iterable[float]] = ..., margin: _Optional[float] = ..., evidence_rows: _Optional[_Iterable[float]] = ..., selected_counts: _Optional[_Iterable[int]] = ..., unfamiliar_cells: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class SurveyTableRequest(_message.Message):
+    __slots__ = ["again", "columns", "config", "format", "kept", "memory_id", "name", "purpose"]
+    AGAIN_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PURPOSE_FIELD_NUMBER: _ClassVar[int]
+    again: bool
+    columns: _containers.RepeatedCompositeFieldContainer[_table_pb2.TableColumn]
+    config: _table_pb2.TableConfig
+    format: _rows_pb2.RowFormat
+    kept: _containers.RepeatedScalarFieldContainer[str]
+    memory_id: str
+    name: str
+    purpose: _rows_pb2.SurveyPurpose
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., config: _Optional[_Union[_table_pb2.TableConfig, _Mapping]] = ..., format: _Optional[_Union[_rows_pb2.RowFormat, _Mapping]] = ..., purpose: _Optional[_Union[_rows_pb2.SurveyPurpose, str]] = ..., columns: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ..., again: bool = ..., kept: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class SurveyTableResponse(_message.Message):
+    __slots__ = ["config", "format", "kept", "labelled_rows", "notes", "rows"]
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
+    LABELLED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    config: _table_pb2.TableConfig
+    format: _rows_pb2.RowFormat
+    kept: _containers.RepeatedScalarFieldContainer[int]
+    labelled_rows: int
+    notes: _containers.RepeatedCompositeFieldContainer[_rows_pb2.Note]
+    rows: int
+    def __init__(self, format: _Optional[_Union[_rows_pb2.RowFormat, _Mapping]] = ..., config: _Optional[_Union[_table_pb2.TableConfig, _Mapping]] = ..., rows: _Optional[int] = ..., notes: _Optional[_Iterable[_Union[_rows_pb2.Note, _Mapping]]] = ..., labelled_rows: _Optional[int] = ..., kept: _Optional[_Iterable[int]] = ...) -> None: ...

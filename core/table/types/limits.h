@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+
+// The limits of a table memory.
+namespace sdm::table {
+
+inline constexpr size_t kMaxColumns = 1024;  // Not counting the label.
+inline constexpr size_t kMaxClasses = 256;
+// A label with more different whole numbers than this is a quantity.
+inline constexpr size_t kMaxWholeNumberClasses = 20;
+inline constexpr size_t kMaxBatchRows = 8192;
+// Of a column's name, a class or a category. A longer category counts as unseen.
+inline constexpr size_t kMaxTextBytes = 256;
+// Categories beyond these count as unseen, so a column of ids cannot fill the RAM.
+inline constexpr size_t kMaxCategoriesPerColumn = 8192;
+inline constexpr size_t kMaxCategories = 65536;
+// Sums must stay finite: in doubles for cells, and in float weights for labels.
+inline constexpr double kMaxCellMagnitude = 1e100;
+inline constexpr double kMaxLabelMagnitude = 1e24;
+
+}  // namespace sdm::table

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/table/table_memory.h"
+#include "internal/table.pb.h"
+#include "sdm/v1/table_service.pb.h"
+#include "server/rows/columns.h"
+#include "server/rows/survey.h"
+
+namespace sdm::rows {
+
+// What reading rows needs of a table memory. It is a copy, so that a slow client holds no lock.
+struct TableSchema {
+  // As stored, and with each column's `categories_like_missing`.
+  v1::TableConfig config;
+  std::vector<bool> learned;  // Whether each column has had a value.
+  // Not needed to predict.
+  std::optional<table::Labels> labels;
+};
+
+// The settings of a memory for rows with this header, under the label and the rule of `wanted`.
+absl::StatusOr<v1::TableConfig> NewTableConfig(v1::TableConfig wanted, const Columns& first,
+                                               v1::RowFormat format);
+
+// Turns batches of cells into the typed rows of one table memory. Call Survey for each batch, then
+// Settle, and then Read for each batch. Not thread-safe.
+class TableReader {
+ public:
+  // `first` names the columns. The memory need not have those of `kept`.
+  static absl::StatusOr<TableReader> Begin(TableSchema schema, const Columns& first,
+                                           v1::RowFormat format, v1::SurveyPurpose purpose,
+                                           const Strings& kept = {});
+
+  // Does nothing if the format is from an earlier survey.
+  absl::Status Survey(const Columns& batch);
+  absl::Status Settle();
+  // Rows to learn that have no label are left out.
+  absl::StatusOr<stored::TableRows> Read(const Columns& batch);
+  absl::Status Check(const Columns& batch) { return Read(batch).status(); }
+
+  // Warns of names that `memory` will take for one, and of a label that changes its type.
+  void NoteSurprises(const stored::TableRows& rows, const table::TableMemory& memory);
+
+  const v1::RowFormat& format() const { return format_; }
+  // The memory's, with what the rows add to it.
+  const v1::TableConfig& config() const { return schema_.config; }
+  bool amends_config() const { return amends_config_; }
+  v1::TableConfig StoredConfig() const;
+  // As they will be once the rows that were read are learned.
+  const table::Labels& labels() const { return *schema_.labels; }
+  uint64_t rows() const { return rows_; }
+  uint64_t labelled_rows() const { return labelled_rows_; }
+  const std::vector<int>& kept() const { return kept_; }
+  Notes& notes() { return notes_; }
+
+ private:
+  static constexpr int kUnused = -1;
+
+  TableReader(TableSchema schema, v1::RowFormat format, v1::SurveyPurpose purpose);
+
+  int label() const { return schema_.config.columns_size(); }
+  v1::ColumnSpec KnownSpec(int target) const;
+  absl::Status MatchColumns(const Header& header);
+  absl::Status CheckNoneIsAbsent() const;
+  absl::Status FitToMemory(int target, v1::ColumnSpec& spec) const;
+  absl::Status InferTypes();
+  absl::Status AmendColumn(const v1::ColumnSpec& spec, v1::ColumnSpec& known);
+  absl::Status AmendLabel(const v1::ColumnSpec& spec);
+  absl::Status ReadLabels(const v1::TableColumn& cells, const v1::ColumnSpec& spec,
+                          std::vector<bool>& is_kept, stored::TableCells& out);
+
+  TableSchema schema_;
+  v1::RowFormat format_;
+  v1::SurveyPurpose purpose_;
+  bool is_surveyed_;
+  // For each column of the rows: the memory's column, label() or kUnused.
+  std::vector<int> targets_;
+  std::vector<int> kept_;
+  rows::Survey survey_;
+  bool amends_config_ = false;
+  uint64_t rows_ = 0;
+  uint64_t labelled_rows_ = 0;
+  Notes notes_;
+};
+
+}  // namespace sdm::rows
