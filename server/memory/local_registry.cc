@@ -129,6 +129,7 @@ void LocalRegistry::CloseIdleFiles() {
   catalogue_->CloseFilesIfIdle();
   std::unique_lock lock(mutex_);
   std::vector<std::weak_ptr<LocalMemory>> all;
+  all.reserve(loaded_.size());
   for (const auto& [id, local] : loaded_) all.emplace_back(local);
   lock.unlock();
   for (const std::weak_ptr<LocalMemory>& listed : all) {

@@ -47,7 +47,7 @@ absl::Status Write(GrpcStream& stream, const ByteBuffer& bytes) {
 
 }  // namespace
 
-absl::Status Parse(ByteBuffer bytes, size_t max_parsed_bytes, Message& request) {
+absl::Status Parse(const ByteBuffer& bytes, size_t max_parsed_bytes, Message& request) {
   SDM_RETURN_IF_ERROR(CheckParsedSize(bytes, request, max_parsed_bytes).status());
   return Deserialize(bytes, request);
 }
@@ -70,7 +70,7 @@ absl::Status PushBack(grpc::ServerContext& context, absl::Status refusal) {
 }
 
 void CallRam::NoteFreed(size_t bytes) {
-  if ((freed += bytes) < working.capacity() / 2) return;
+  if (freed.fetch_add(bytes) + bytes < working.capacity() / 2) return;
   freed = 0;
   malloc_trim(0);
 }

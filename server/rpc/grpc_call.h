@@ -40,7 +40,7 @@ struct CallRam {
 };
 
 // Refuses a request that would take more than `max_parsed_bytes`.
-absl::Status Parse(grpc::ByteBuffer bytes, size_t max_parsed_bytes, Message& request);
+absl::Status Parse(const grpc::ByteBuffer& bytes, size_t max_parsed_bytes, Message& request);
 absl::Status Serialize(const Message& response, grpc::ByteBuffer& bytes);
 
 // Tells the client that it may send the call again soon, and returns `refusal`.

@@ -140,6 +140,7 @@ void Listener::Start(Accept accept) {
 void Listener::Run(const std::stop_token& stop, const Accept& accept) const {
   const size_t limit = OpenFileLimit();
   std::vector<pollfd> polled;
+  polled.reserve(sockets_.size());
   for (const int socket : sockets_) polled.push_back({.fd = socket, .events = POLLIN});
   absl::Time next_warning;
   while (poll(polled.data(), polled.size(), -1), !stop.stop_requested()) {

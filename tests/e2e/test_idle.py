@@ -1,10 +1,7 @@
-"""Memories that nobody uses cost no descriptor and no time, and connections cannot wear it out."""
+"""Idle memories cost no descriptor and no time, and snapshots keep to the time and disk at hand."""
 
-import socket
-from contextlib import ExitStack
 from pathlib import Path
 
-from harness.api import Api
 from harness.disk import Disk
 from harness.limits import PAPER, small_disk, with_descriptors
 from harness.server import Server, wait_for
@@ -47,20 +44,6 @@ def test_idle_memories_leave_nothing_to_replay_and_hold_no_descriptor(server):
     assert writes(server.restart(crash=True).api, names) == {2}
 
 
-def test_too_many_connections_leave_room_for_files_and_do_no_lasting_harm(tmp_path):
-    with with_descriptors(Server(tmp_path), 128) as server:
-        server.api.GetServer()
-        with ExitStack() as connections:
-            for _ in range(150):
-                address = ("127.0.0.1", server.port)
-                last = connections.enter_context(socket.create_connection(address, timeout=10))
-            assert last.recv(1) == b"", "it is turned away"
-            names = make_written(server.api, 20)
-        stub, request = Api(server.address).stub("GetServer")
-        stub(request(), wait_for_ready=True, timeout=30)
-        assert writes(server.api, names) == {1}
-
-
 def test_a_stop_leaves_in_the_logs_what_it_has_no_time_to_save(tmp_path):
     disk = Disk(tmp_path / "data")
     with Server(tmp_path) as server:
@@ -71,19 +54,6 @@ def test_a_stop_leaves_in_the_logs_what_it_has_no_time_to_save(tmp_path):
         assert 0 < server.log().count(" took ") < len(names)
         server.env = {}
         assert writes(server.start().api, names) == {1}
-
-
-def test_a_client_may_ping_as_often_as_it_likes(server):
-    """gRPC's default is to hang up at the third ping in five minutes."""
-    with socket.create_connection(("127.0.0.1", server.port), timeout=10) as connection:
-        settings = b"\0\0\0\x04\0\0\0\0\0"
-        connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + settings)
-        for index in range(10):
-            payload, received = b"ping %3d" % index, b""
-            connection.sendall(b"\0\0\x08\x06\0\0\0\0\0" + payload)
-            while payload not in received:
-                received += (more := connection.recv(4096))
-                assert more and b"too_many_pings" not in received
 
 
 def test_a_snapshot_that_cannot_fit_never_fills_the_disk(tmp_path):

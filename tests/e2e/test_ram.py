@@ -121,3 +121,14 @@ def test_a_paused_export_does_not_keep_a_deleted_memory(server):
     server.api.DeleteMemory(name="m")
     wait_for(lambda: server.api.GetServer().reserved_bytes == 0, timeout=10)
     assert refusal(list, parts).startswith("NOT_FOUND")
+
+
+def test_paused_streams_give_way_when_their_ram_is_needed(tmp_path, long):
+    if not long:
+        pytest.skip("takes over 10 s")
+    with Server(tmp_path, "--memory-budget", "384MB") as server:
+        create_continuous(server.api)
+        paused = [paused_export(server) for _ in range(3)]
+        assert Prepared("BackupMemory", name="m")(server.api) > 60e6
+        assert refusal(list, paused[0]).startswith("CANCELLED")
+        assert list(paused[-1])
