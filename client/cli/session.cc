@@ -94,7 +94,7 @@ absl::StatusOr<client::Connection> Session::Connect() const {
   }
   for (const std::string& path :
        {token_file, options.tls_ca_file, options.tls_cert_file, options.tls_key_file}) {
-    if (struct stat file{}; stat(path.c_str(), &file) == 0) NoteInput(file);
+    NoteInput(path);
   }
   return client::Connection::Open(resolved);
 }

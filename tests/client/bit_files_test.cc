@@ -168,6 +168,15 @@ TEST_F(Output, ReplacesAFileOnlyOnCommitAndKeepsItsLinkAndMode) {
   EXPECT_EQ(fs::status(Path("old")).permissions(), fs::perms::owner_read | fs::perms::owner_write);
 }
 
+TEST_F(Output, RefusesAnInputButNotAFileThatGetsItsInodeLater) {
+  std::ofstream(Path("input")) << "0";
+  ASSERT_TRUE(InputFile::Open(Path("input")).ok());
+  EXPECT_TRUE(absl::IsInvalidArgument(OutputFile::Create(Path("input")).status()));
+  fs::remove(Path("input"));
+  std::ofstream(Path("other")) << "0";
+  EXPECT_TRUE(OutputFile::Create(Path("other")).ok());
+}
+
 TEST_F(Output, ReportsAFullDiskAndLeavesNothing) {
   const BitRows rows(1000, 100);
   EXPECT_TRUE(absl::IsResourceExhausted(WriteBitFile("/dev/full", rows.Slice(0, 1))));

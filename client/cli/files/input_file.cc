@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -26,7 +27,8 @@ constexpr absl::string_view kScratchFailure =
     "cannot keep a copy of the input; set TMPDIR to a folder with room";
 
 std::mutex inputs_mutex;
-std::set<std::pair<dev_t, ino_t>> inputs;  // Guarded by inputs_mutex.
+// Paths, since a new file can get a deleted one's inode. Guarded by inputs_mutex.
+std::set<std::string> inputs;
 
 }  // namespace
 
@@ -49,14 +51,19 @@ absl::Status WriteScratch(int descriptor, absl::string_view bytes) {
   return absl::OkStatus();
 }
 
-void NoteInput(const struct stat& file) {
+void NoteInput(const std::string& path) {
   const std::lock_guard lock(inputs_mutex);
-  if (S_ISREG(file.st_mode)) inputs.emplace(file.st_dev, file.st_ino);
+  inputs.insert(path);
 }
 
 bool IsInput(const struct stat& file) {
   const std::lock_guard lock(inputs_mutex);
-  return inputs.contains({file.st_dev, file.st_ino});
+  return S_ISREG(file.st_mode) && std::ranges::any_of(inputs, [&](const std::string& path) {
+           struct stat input {};
+           const int failed =
+               path == "-" ? fstat(STDIN_FILENO, &input) : stat(path.c_str(), &input);
+           return failed == 0 && input.st_dev == file.st_dev && input.st_ino == file.st_ino;
+         });
 }
 
 absl::StatusOr<std::unique_ptr<InputFile>> InputFile::Open(const std::string& path) {
@@ -74,7 +81,7 @@ absl::StatusOr<std::unique_ptr<InputFile>> InputFile::Open(const std::string& pa
   if (S_ISDIR(info.st_mode)) {
     return absl::InvalidArgumentError(absl::StrCat(name, " is a folder; name a file in it"));
   }
-  NoteInput(info);
+  NoteInput(path);
   if (S_ISREG(info.st_mode)) file->start_ = lseek(descriptor, 0, SEEK_CUR);
   return file;
 }

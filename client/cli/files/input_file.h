@@ -75,7 +75,7 @@ class InputFile {
 
 // The plain files that this process has opened to read, which OutputFile refuses to write over
 // under any of their names. InputFile::Open notes its own. Thread-safe.
-void NoteInput(const struct stat& file);
+void NoteInput(const std::string& path);
 bool IsInput(const struct stat& file);
 
 // A file in TMPDIR that has no name, and so goes when it is closed. The caller owns the descriptor.
