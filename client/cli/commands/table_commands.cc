@@ -17,31 +17,6 @@ namespace {
 using client::Connection;
 using client::TableMemory;
 
-// COLUMN=TYPE. The column's name may have an = of its own.
-v1::ColumnSpec ParseTypeFlag(const std::string& text) {
-  const size_t equals = text.rfind('=');
-  absl::string_view word = equals == std::string::npos ? "" : text.c_str() + equals + 1;
-  v1::ColumnSpec spec;
-  spec.set_name(text.substr(0, equals));
-  const std::map<absl::string_view, v1::ColumnType> types = {{"number", v1::COLUMN_TYPE_NUMBER},
-                                                             {"category", v1::COLUMN_TYPE_CATEGORY},
-                                                             {"classes", v1::COLUMN_TYPE_CATEGORY},
-                                                             {"boolean", v1::COLUMN_TYPE_BOOLEAN},
-                                                             {"date", v1::COLUMN_TYPE_DATE}};
-  double period = 0;
-  if (const auto type = types.find(word); type != types.end()) {
-    spec.set_type(type->second);
-  } else if (absl::ConsumePrefix(&word, "cyclic:") && absl::SimpleAtod(word, &period) &&
-             period > 0 && std::isfinite(period)) {
-    spec.set_type(v1::COLUMN_TYPE_CYCLIC);
-    spec.set_period(period);
-  } else {
-    throw CLI::ValidationError(
-        "--type", "give COLUMN=TYPE, with number, category, boolean, date or cyclic:PERIOD");
-  }
-  return spec;
-}
-
 void AddFileArguments(CLI::App& command, std::string& path, bool& allow_absent_columns) {
   command.add_option("FILE", path, "CSV or TSV, with a header")->required()->type_name("");
   command.add_flag("--allow-absent-columns", allow_absent_columns,
@@ -53,20 +28,11 @@ struct Learn {
 
   void Declare(CLI::App& command) {
     v1::TableConfig& wanted = arguments.wanted;
-    v1::RowFormat& format = arguments.file_options.format;
     AddMemoryName(command, arguments.name);
     AddFileArguments(command, arguments.path, arguments.allow_absent_columns);
     command.add_option("--label", *wanted.mutable_label(), "The column to predict")
         ->type_name("COLUMN");
-    const auto add_types = [&format](const std::vector<std::string>& given) {
-      for (const std::string& text : given) *format.add_types() = ParseTypeFlag(text);
-    };
-    command
-        .add_option_function<std::vector<std::string>>(
-            "--type", add_types,
-            "number, category, boolean, date or cyclic:PERIOD; may be repeated")
-        ->allow_extra_args(false)
-        ->type_name("COLUMN=TYPE");
+    AddTypeFlag(command, arguments.file_options);
     AddIgnoreFlag(command, arguments.file_options);
     DeclareSettings(command);
     AddRequestIdFlag(command, arguments.request_id);

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <cmath>
+#include <map>
 #include <string>
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "client/cli/csv/table_options.h"
 
 namespace sdm::cli {
@@ -74,6 +78,43 @@ inline void AddTableFlags(CLI::App& command, TableOptions& options) {
           "The order of day, month and year in dates such as 01/02/03")
       ->check(CLI::IsMember({"dmy", "mdy", "ymd"}))
       ->group(heading);
+}
+
+// COLUMN=TYPE. The column's name may have an = of its own.
+inline v1::ColumnSpec ParseTypeFlag(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  absl::string_view word = equals == std::string::npos ? "" : text.c_str() + equals + 1;
+  v1::ColumnSpec spec;
+  spec.set_name(text.substr(0, equals));
+  const std::map<absl::string_view, v1::ColumnType> types = {{"number", v1::COLUMN_TYPE_NUMBER},
+                                                             {"category", v1::COLUMN_TYPE_CATEGORY},
+                                                             {"classes", v1::COLUMN_TYPE_CATEGORY},
+                                                             {"boolean", v1::COLUMN_TYPE_BOOLEAN},
+                                                             {"date", v1::COLUMN_TYPE_DATE}};
+  double period = 0;
+  if (const auto type = types.find(word); type != types.end()) {
+    spec.set_type(type->second);
+  } else if (absl::ConsumePrefix(&word, "cyclic:") && absl::SimpleAtod(word, &period) &&
+             period > 0 && std::isfinite(period)) {
+    spec.set_type(v1::COLUMN_TYPE_CYCLIC);
+    spec.set_period(period);
+  } else {
+    throw CLI::ValidationError(
+        "--type", "give COLUMN=TYPE, with number, category, boolean, date or cyclic:PERIOD");
+  }
+  return spec;
+}
+
+inline void AddTypeFlag(CLI::App& command, TableOptions& options) {
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--type",
+          [&options](const std::vector<std::string>& given) {
+            for (const std::string& text : given) *options.format.add_types() = ParseTypeFlag(text);
+          },
+          "number, category, boolean, date or cyclic:PERIOD; may be repeated")
+      ->allow_extra_args(false)
+      ->type_name("COLUMN=TYPE");
 }
 
 inline void AddIgnoreFlag(CLI::App& command, TableOptions& options) {
