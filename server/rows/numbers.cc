@@ -6,6 +6,7 @@
 #include <cmath>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -38,6 +39,27 @@ std::optional<double> ReadPlain(absl::string_view text) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc() || end != text.end() || !std::isfinite(value)) return std::nullopt;
   return value;
+}
+
+// Reads such a cell as "-12.5" in one pass. Up to 15 digits are exact in a double, and so is their
+// power of ten, so one division rounds as from_chars does.
+std::optional<double> ReadShort(absl::string_view text, size_t& point) {
+  constexpr size_t kMostBytes = 15;
+  if (text.empty() || text.size() > kMostBytes) return std::nullopt;
+  const bool is_negative = text[0] == '-';
+  int64_t digits = 0;
+  int64_t scale = 1;
+  for (size_t i = is_negative ? 1 : 0; i < text.size(); ++i) {
+    if (IsDigit(text[i])) {
+      digits = 10 * digits + (text[i] - '0');
+      if (point != absl::string_view::npos) scale *= 10;
+    } else if (text[i] != '.' || std::exchange(point, i) != absl::string_view::npos) {
+      return std::nullopt;
+    }
+  }
+  if (!IsDigit(text.back())) return std::nullopt;
+  const double value = static_cast<double>(digits) / static_cast<double>(scale);
+  return is_negative ? -value : value;
 }
 
 // Reads digits without a sign, with thousands separators only where they belong.
@@ -117,8 +139,13 @@ bool IsWordUnit(absl::string_view unit) {
 
 NumberReadings ReadNumber(absl::string_view text) {
   // Nearly every cell is plain, and only "-123.456" or shorter can also be a grouped integer.
-  if (const std::optional<double> value = ReadPlain(text)) {
-    const size_t point = text.find('.');
+  size_t point = absl::string_view::npos;
+  std::optional<double> value = ReadShort(text, point);
+  if (!value) {
+    value = ReadPlain(text);
+    point = text.find('.');
+  }
+  if (value) {
     if (point == absl::string_view::npos) return {value, value};
     if (point > 4 || point + 4 != text.size()) return {.with_point = value};
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <random>
 #include <string>
 #include <utility>
 #include <vector>
@@ -122,6 +123,8 @@ TEST(TableLayout, JoinsHeaderRowsAndPassesPreambles) {
       {"n,hip,hip\n,x,y\n" + body, "n hip x hip y" + rows},
       {"n,x,y\ns,m,m\n" + body, "n x y" + rows},
       {"n,x,y\n,[m],\n" + body, "n x y" + rows},
+      {"n,x,y\n-,min,-\n" + body, "n x y" + rows},
+      {"Details,Values,More\nDate,Open,Close\n" + body, "Date Open Close" + rows},
       {"n,x,y\nNA,NA,NA\n" + body, "n x y / _ _ _" + rows},
       {"part,a,a\naxis,x,y\n0,2,3\n1,5,6\n2,8,9\n", "column1 a x a y / 0 2 3 / 1 5 6 / 2 8 9"},
       {"Source,WDI\n\nk,2022,2023\na,1,2\nb,3,4\nc,5,6\n",
@@ -188,6 +191,15 @@ TEST(TableCells, ReadsNumbersByTheirColumn) {
   });
   ExpectTables({{"x;y\n1,234;-999\n", "x y / 1.234 _"}},
                WithFormat("missing_words: '-999' decimal_mark: DECIMAL_MARK_COMMA"));
+}
+
+TEST(TableCells, ShortDecimalsRoundAsTheStandardLibraryDoes) {
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 100'000; ++i) {
+    std::string text = absl::StrCat(i % 2 == 0 ? "-" : "", random() >> random() % 64);
+    text.insert(text.size() - 1 - random() % (text.size() - (i + 1) % 2), ".");
+    ASSERT_EQ(rows::ReadNumber(text).with_point, std::stod(text)) << text;
+  }
 }
 
 TEST(TableCells, AStrayWordIsAnErrorButCategoriesAreNot) {

@@ -4,7 +4,9 @@
 #include <functional>
 #include <set>
 #include <span>
+#include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -24,6 +26,13 @@ size_t Extent(const Record& record) {
 
 absl::string_view CellOf(const Record& record, size_t column) {
   return column < record.cells.size() ? absl::string_view(record.cells[column]) : "";
+}
+
+// Whether each cell is a word such as "Close", which no unit is.
+bool IsCapitalized(const Record& record) {
+  return std::ranges::all_of(record.cells, [](const std::string& cell) {
+    return cell.size() > 3 && absl::ascii_isupper(cell[0]) && absl::ascii_islower(cell[1]);
+  });
 }
 
 // In any row but the last, a name stands for the empty cells to its right, as a merged cell does.
@@ -68,10 +77,12 @@ class HeaderFinder {
         data = &record;
         break;
       }
-      // Of equal rows the first is the header, unless it is a comment or an empty row follows it.
-      const bool apart = header != nullptr && (record.line > (&record - 1)->line + 1 ||
-                                               absl::StartsWith(header->cells[0], "#"));
-      if (header == nullptr || Names(record) + (apart ? 1 : 0) > Names(*header)) header = &record;
+      // Of equal rows the first is the header, unless it is a comment, an empty row follows it, or
+      // the second cannot be its units.
+      const bool yields = header != nullptr && (record.line > (&record - 1)->line + 1 ||
+                                                absl::StartsWith(header->cells[0], "#") ||
+                                                (IsWordRow(record) && IsCapitalized(record)));
+      if (header == nullptr || Names(record) + (yields ? 1 : 0) > Names(*header)) header = &record;
     }
     if (data == nullptr || (header != nullptr && !IsTitle(*header))) return header;
     if (MayBeNames(*data)) {
@@ -158,9 +169,11 @@ class HeaderFinder {
 
   // A row of words or of nothing, above the columns that hold values.
   bool IsWordRow(const Record& record) const {
-    return HasNoValues(record) &&
-           CountValued(record, Kind::kMissing) < CountValued(record, Kind::kWord) &&
-           Extent(record) > 1;
+    const auto is_gap = [&](size_t i) {
+      return KindOf(record, i) == Kind::kMissing && record.cells[i] != "-";
+    };
+    return HasNoValues(record) && Extent(record) > 1 &&
+           std::cmp_less(std::ranges::count_if(valued_, is_gap), CountValued(record, Kind::kWord));
   }
   // Such as ",,left,,right,". A title has only its first cell.
   bool IsGroupRow(const Record& record) const {
@@ -176,7 +189,7 @@ class HeaderFinder {
   // One word above one column of numbers is more likely a slip in the first row.
   bool IsUnitRow(const Record& record) const {
     const auto is_bracketed = [&](size_t i) { return CellOf(record, i).find_first_of("([") == 0; };
-    return CountValued(record, Kind::kWord) > 1 || std::ranges::any_of(valued_, is_bracketed);
+    return valued_.size() > 1 || std::ranges::any_of(valued_, is_bracketed);
   }
   bool CountsRows(const Record* row) const {
     return row + 1 < records_.data() + records_.size() && row[0].cells[0] == "0" &&

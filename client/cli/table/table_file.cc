@@ -1,6 +1,7 @@
 #include "client/cli/table/table_file.h"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -38,9 +39,16 @@ absl::Status TableFile::ReadBatches(client::BatchConsumer consume, bool is_last)
   lines_.clear();
   first_row_ = 0;
   size_t bytes = 0;
+  // A file's batch is consumed on another thread, while this one cuts the next.
+  client::TableRows in_flight = batch;
+  std::future<absl::Status> consumed;
+  const auto wait = [&] { return consumed.valid() ? consumed.get() : absl::OkStatus(); };
   const auto flush = [&] {
     if (lines_.empty()) return absl::OkStatus();
-    SDM_RETURN_IF_ERROR(consume(batch));
+    SDM_RETURN_IF_ERROR(wait());
+    batch.swap(in_flight);
+    consumed = std::async(std::launch::async, [&] { return consume(in_flight); });
+    if (live()) SDM_RETURN_IF_ERROR(wait());
     for (v1::TableColumn& column : batch) column.clear_texts();
     first_row_ += std::exchange(lines_, {}).size();
     bytes = 0;
@@ -60,24 +68,28 @@ absl::Status TableFile::ReadBatches(client::BatchConsumer consume, bool is_last)
         (is_last && !source_->AwaitRow({}))) {
       SDM_RETURN_IF_ERROR(flush());
     }
-    SDM_ASSIGN_OR_RETURN(const bool found, source_->Next(record));
-    if (!found) break;
+    const absl::StatusOr<bool> found = source_->Next(record);
+    if (!found.ok()) SDM_RETURN_IF_ERROR(wait());
+    SDM_RETURN_IF_ERROR(found.status());
+    if (!*found) break;
     if (batch.size() == 1 && first_gap_ == 0 && rows > 0 && record.line > last_line + 1) {
       first_gap_ = last_line + 1;
     }
     lines_.push_back(last_line = record.line);
     for (size_t i = 0; i < batch.size(); ++i) {
       bytes += std::max(sizeof(double), record.cells[i].size() + sizeof(uint32_t));
-      batch[i].add_texts()->swap(record.cells[i]);
+      batch[i].add_texts(record.cells[i]);
     }
   }
   if (is_watched) surveyed_rows_ = rows;
+  SDM_RETURN_IF_ERROR(flush());
+  SDM_RETURN_IF_ERROR(wait());
   if (!source_->totals_lines().empty() && !std::exchange(has_noted_totals_, true)) {
     for (const uint64_t line : source_->totals_lines()) {
       Note(absl::StrCat(name(), ", line ", line, ": left out a row of totals"));
     }
   }
-  return flush();
+  return absl::OkStatus();
 }
 
 absl::Status TableFile::ReadAll(client::BatchConsumer consume) {

@@ -44,8 +44,9 @@ class TableFile {
     return survey;
   }
 
-  // Reads all the rows for the last time. A pipe's are given as they come. An error of `consume`
-  // that counts rows from the start of the file is given its line.
+  // Reads all the rows for the last time. A pipe's are given as they come, and `consume` runs on
+  // another thread, for one batch at a time. An error of `consume` that counts rows from the start
+  // of the file is given its line.
   absl::Status ReadAll(client::BatchConsumer consume);
 
   // Has the file's name, and a line for any row.
