@@ -24,7 +24,7 @@ absl::Status ReadInTurns(
   do {
     const size_t count = std::min(turn, rows - first);
     std::atomic<bool> gave_way = false;
-    const absl::Status status = read(*memory.Read<ConcreteModel>(), first, count, [&] {
+    absl::Status status = read(*memory.Read<ConcreteModel>(), first, count, [&] {
       if (count > 1 && memory.ChangeDelay() > kLongestWait) gave_way = true;
       return gave_way || call.Cancelled();
     });
