@@ -3,8 +3,11 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <malloc.h>
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "common/byte_size.h"
+#include "common/defaults.h"
 #include "server/rpc/parsed_size.h"
 
 namespace sdm::server {
@@ -69,8 +72,14 @@ absl::Status PushBack(grpc::ServerContext& context, absl::Status refusal) {
   return refusal;
 }
 
+CallRam::CallRam(size_t spare_bytes) : unit(std::max(kMaxMessageBytes, spare_bytes / 33)) {
+  // Large buffers then go back to the system at once. That costs page faults, so it is only for a
+  // process with little to spare.
+  if (unit < 2 * kMaxMessageBytes) mallopt(M_MMAP_THRESHOLD, 256 << 10);
+}
+
 void CallRam::NoteFreed(size_t bytes) {
-  if (freed.fetch_add(bytes) + bytes < working.capacity() / 2) return;
+  if (freed.fetch_add(bytes) + bytes < 2 * unit) return;
   freed = 0;
   malloc_trim(0);
 }
@@ -118,11 +127,14 @@ bool GrpcCall::Cancelled() {
 StreamingCall::StreamingCall(Registry& registry, grpc::ServerContext& context, GrpcStream& stream,
                              CallRam& ram)
     : GrpcCall(registry, context, stream, kStreamBytes),
+      ram_(ram),
       streaming_(ram.streaming, [this] { Cancel(); }) {}
 
 absl::Status StreamingCall::Serve(const Route& route, Handler handle) {
   SDM_RETURN_IF_ERROR(streaming_.WaitFor(kStreamBytes, cancelled()));
-  return GrpcCall::Serve(route, handle);
+  absl::Status status = GrpcCall::Serve(route, handle);
+  ram_.NoteFreed(kStreamBytes);
+  return status;
 }
 
 absl::StatusOr<bool> StreamingCall::Receive(Message& request) {
@@ -182,6 +194,7 @@ absl::Status UnaryCall::Serve(const Route& route, Handler handle) {
 
 absl::Status UnaryCall::Enqueue(size_t wire_bytes) {
   if (wire_bytes <= kUncountedBytes || queued_.TryGrowTo(wire_bytes)) return absl::OkStatus();
+  ram_.NoteFreed(wire_bytes);
   return PushBack(context(), absl::ResourceExhaustedError(
                                  "the server is busy with large calls; try again soon"));
 }

@@ -3,11 +3,9 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/support/sync_stream.h>
 
-#include <algorithm>
 #include <atomic>
 #include <mutex>
 
-#include "common/defaults.h"
 #include "server/rpc/byte_semaphore.h"
 #include "server/rpc/routes.h"
 
@@ -21,11 +19,11 @@ using GrpcStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
 // The RAM of the calls in flight, by its use. A call that waits for `working` holds only `queued`,
 // and one that waits for another of them holds none, so they cannot deadlock.
 struct CallRam {
-  // `spare_bytes` is what the memories' budget leaves of the process's limit. A third of it stays
-  // for the program, its threads and its connections.
-  explicit CallRam(size_t spare_bytes) : unit(std::max(kMaxMessageBytes, spare_bytes / 33)) {}
+  // `spare_bytes` is what the memories' budget leaves of the process's limit. Two fifths of it
+  // stay for the program, its threads and its connections.
+  explicit CallRam(size_t spare_bytes);
 
-  size_t total() const { return 22 * unit; }
+  size_t total() const { return 20 * unit; }
 
   // The allocator keeps what a call has freed, in a heap that the next call may not use. So it is
   // made to give that back, often enough that it stays a small part of the total.
@@ -34,8 +32,8 @@ struct CallRam {
   const size_t unit;
   std::atomic<size_t> freed = 0;
   ByteSemaphore arriving{3 * unit};   // Requests whose size is not known yet.
-  ByteSemaphore queued{3 * unit};     // Requests that wait, unparsed, for their turn to work.
-  ByteSemaphore working{11 * unit};   // Parsed requests, scratch space and replies.
+  ByteSemaphore queued{2 * unit};     // Requests that wait, unparsed, for their turn to work.
+  ByteSemaphore working{10 * unit};   // Parsed requests, scratch space and replies.
   ByteSemaphore streaming{5 * unit};  // Backups, exports and uploads, which last long.
 };
 
@@ -88,6 +86,7 @@ class StreamingCall final : public GrpcCall {
   absl::Status Send(const Message& response) override;
 
  private:
+  CallRam& ram_;
   ByteSemaphore::Lease streaming_;
 };
 

@@ -41,6 +41,7 @@ def largest_calls(api: Api) -> list[Prepared]:
     api.CreateBinaryMemory(
         name="binary", config={"address_bits": 4096, "locations": 4000, "nearest": 20}
     )
+    api.CreateBinaryMemory(name="growing", config={"address_bits": 4096})
     create_table(api, "wide", 300)
     create_table(api, "classes", 2)
     create_continuous(api, "continuous", 1000, 1000, model=PAPER, locations=200)
@@ -52,6 +53,7 @@ def largest_calls(api: Api) -> list[Prepared]:
     reals = RANDOM.random(524_000)
     changes = [
         Prepared("Write", name="binary", addresses=RANDOM.bytes(1 << 20)),
+        Prepared("Write", name="growing", addresses=RANDOM.bytes(1 << 20)),
         Prepared("LearnTable", name="wide", columns=table_rows(800, 300, 2, texts=True)),
         Prepared("LearnTable", name="classes", columns=table_rows(512, 2, 256)),
         Prepared("WriteContinuous", name="continuous", addresses=reals[:65_000],
@@ -63,6 +65,7 @@ def largest_calls(api: Api) -> list[Prepared]:
     return changes + [
         Prepared("Read", name="binary", addresses=RANDOM.bytes(4096 * 512)),
         Prepared("Read", name="binary", addresses=RANDOM.bytes(120 * 512), with_sums=True),
+        Prepared("Read", name="growing", addresses=RANDOM.bytes(4096 * 512)),
         Prepared("ExportBinaryMemory", name="binary"),
         Prepared("PredictTable", name="wide", columns=table_rows(1024, 300, 2, texts=True)),
         Prepared("PredictTable", name="classes", columns=table_rows(1560, 2, 256)),
@@ -89,7 +92,8 @@ def ram(folder: str, megabytes: int, seconds: int = 40) -> bool:
                 break
             create_continuous(api, f"ballast{index}", 17, 1000, model=PAPER,
                               locations=int(locations))
-        print(f"before the calls: {server.process_status('VmRSS') / 1e3:.0f} MB")
+        reserved, resident = api.GetServer().reserved_bytes, server.process_status("VmRSS") * 1024
+        print(f"before the calls: {reserved / 1e6:.0f} MB reserved, RSS {resident / 1e6:.0f} MB")
         end = time.monotonic() + seconds
         outcomes: Counter[str] = Counter()
 
@@ -214,6 +218,7 @@ WAIT_CASES: list[tuple[Callable[..., list[Prepared]], tuple[Any, ...], dict[str,
     (continuous_cases, (2, 1), {"model": PAPER, "locations": 1_000_000}),
     (continuous_cases, (8, 8), {"locations": 4096}),
     (continuous_cases, (500, 500), {"locations": 4096}),
+    (binary_cases, ("binary-growing",), {}),
     (binary_cases, ("binary-fixed",), {"locations": 20_000, "nearest": 3000}),
     (binary_cases, ("binary-evolving",), {"locations": 20_000, "nearest": 2000, "evolve": True}),
 ]

@@ -89,6 +89,15 @@ def test_large_requests_take_turns(tmp_path):
 
 
 @without_sanitizers
+def test_small_requests_for_large_replies_take_turns(tmp_path):
+    with Server(tmp_path, "--memory-budget", "384MB") as server:
+        create_continuous(server.api, 400)
+        server.api.WriteContinuous(name="m", addresses=[0] * 17, data=[1] * 1000)
+        all_answer(server, Prepared("ReadContinuous", name="m", addresses=[0] * 17 * 390), 100)
+        assert peak_bytes(server) < 128e6
+
+
+@without_sanitizers
 def test_a_request_that_would_swell_past_the_room_for_calls_is_not_parsed(tmp_path):
     with Server(tmp_path, "--memory-budget", "384MB") as server:
         column = server.api.stub("PredictTable")[1](columns=[{}]).SerializeToString()
