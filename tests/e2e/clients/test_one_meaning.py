@@ -162,6 +162,13 @@ def test_every_refusal_is_the_same_and_changes_nothing(server, client):
     assert {server.api.GetTableMemory(name=way).table_memory.rows for way in CLIENTS} == {60}
 
 
+def test_a_last_cell_that_settles_the_spelling_settles_all_the_batches_before_it(server, client):
+    cells = {"x": ["1.000", "2.000"] * 1100 + ["2,5"], "y": ["a", "b"] * 1100 + ["a"]}
+    for way in CLIENTS:
+        send(way, server, client, cells, learn=True)
+        assert max(v.high for v in server.api.ExplainTable(name=way).columns[0].values) == 2000
+
+
 def test_a_typed_number_is_held_to_the_memorys_unit_too(server, client):
     server.cli("table", "learn", "m", "-", "--label", "y", stdin="rate,y\n12%,a\n90%,b\n")
     with pytest.raises(sdm.InvalidArgumentError, match='"12" is not in "%"'):
