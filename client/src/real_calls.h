@@ -12,12 +12,14 @@
 namespace sdm::client {
 
 // The server checks the same, but only one call's rows, when those before are already in.
-inline absl::StatusOr<size_t> CountRows(absl::string_view what, RealRows values, size_t width) {
+inline absl::StatusOr<size_t> CountRows(absl::string_view what, RealRows values, size_t width,
+                                        bool may_be_missing = false) {
   if (values.size() % width != 0) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "%s: %d values are not a whole number of rows of %d", what, values.size(), width));
   }
-  const auto bad = std::ranges::find_if_not(values, [](double v) { return std::abs(v) <= 1e100; });
+  const auto bad = std::ranges::find_if_not(
+      values, [&](double v) { return std::abs(v) <= 1e100 || (may_be_missing && std::isnan(v)); });
   if (bad == values.end()) return values.size() / width;
   const size_t at = bad - values.begin();
   return absl::InvalidArgumentError(absl::StrFormat(

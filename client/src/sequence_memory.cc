@@ -49,9 +49,9 @@ absl::StatusOr<std::vector<RecordingSource>> SequenceMemory::SourcesOf(
     std::span<const RealRows> recordings) const {
   std::vector<RecordingSource> sources;
   for (const RealRows values : recordings) {
-    SDM_ASSIGN_OR_RETURN(
-        const size_t rows,
-        CountRows(absl::StrFormat("recording %d", sources.size()), values, width()));
+    SDM_ASSIGN_OR_RETURN(const size_t rows,
+                         CountRows(absl::StrFormat("recording %d", sources.size()), values, width(),
+                                   /*may_be_missing=*/true));
     sources.push_back({rows, [values, width = width()](uint64_t first, size_t count) {
                          return values.subspan(first * width, count * width);
                        }});
@@ -130,12 +130,14 @@ absl::Status SequenceMemory::Feed(const std::string& recording, const RecordingS
 }
 
 absl::Status SequenceMemory::Predict(RealRows cue, uint64_t steps, PredictionConsumer consume,
-                                     const std::string& clock) const {
-  SDM_ASSIGN_OR_RETURN(const size_t rows, CountRows("the cue", cue, width()));
-  const size_t history = description_.config().history();
+                                     const PredictOptions& options) const {
+  SDM_ASSIGN_OR_RETURN(const size_t rows,
+                       CountRows("the cue", cue, width(), /*may_be_missing=*/true));
+  const size_t used = std::min<size_t>(rows, description_.cue_rows());
   auto request = RequestFor<v1::PredictSequenceRequest>(description_.memory());
-  SetRows(cue, width(), rows - std::min(rows, history), history, *request.mutable_cue());
-  request.set_clock(clock);
+  SetRows(cue, width(), rows - used, used, *request.mutable_cue());
+  request.set_clock(options.clock);
+  request.set_interval(options.interval);
   for (uint64_t done = 0; done < steps; done += request.steps()) {
     request.set_steps(
         std::min<uint64_t>(steps - done, RowsPerCall(description_.learned(), width())));
@@ -149,13 +151,16 @@ absl::Status SequenceMemory::Predict(RealRows cue, uint64_t steps, PredictionCon
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::PredictSequenceResponse> SequenceMemory::Predict(RealRows cue,
-                                                                    uint64_t steps) const {
+absl::StatusOr<v1::PredictSequenceResponse> SequenceMemory::Predict(
+    RealRows cue, uint64_t steps, const PredictOptions& options) const {
   v1::PredictSequenceResponse all;
-  SDM_RETURN_IF_ERROR(Predict(cue, steps, [&](const v1::PredictSequenceResponse& part) {
-    all.MergeFrom(part);
-    return absl::OkStatus();
-  }));
+  SDM_RETURN_IF_ERROR(Predict(
+      cue, steps,
+      [&](const v1::PredictSequenceResponse& part) {
+        all.MergeFrom(part);
+        return absl::OkStatus();
+      },
+      options));
   return all;
 }
 

@@ -5,5 +5,6 @@ target_sources(sdm_core PRIVATE
   types/config.cc
   types/real_rows.cc)
 
+add_subdirectory(forecast)
 add_subdirectory(linear)
 add_subdirectory(sequence)

@@ -35,7 +35,9 @@ ContinuousMemory::ContinuousMemory(const ContinuousConfig& config, ThreadPool& p
     paper_ = paper.get();
     model_ = std::move(paper);
   } else {
-    model_ = std::make_unique<LinearModel>(config, pool);
+    auto linear = std::make_unique<LinearModel>(config, pool);
+    linear_ = linear.get();
+    model_ = std::move(linear);
   }
 }
 
@@ -46,12 +48,16 @@ absl::StatusOr<ContinuousMemory> ContinuousMemory::Create(ContinuousConfig confi
 }
 
 absl::StatusOr<ContinuousMemory> ContinuousMemory::Load(ContinuousConfig config, StateReader& in,
-                                                        ThreadPool& pool) {
+                                                        ThreadPool& pool, uint32_t version) {
   const absl::Status valid = config.Resolve();
   if (!in.Require(valid.ok(), valid.message()) || !in.Allow(Bytes(config))) return in.status();
   ContinuousMemory memory(config, pool);
   memory.rows_written_ = in.Get<uint64_t>();
-  memory.model_->Load(in);
+  if (version == 1 && memory.linear_ != nullptr) {
+    memory.linear_->LoadVersion1(in);
+  } else {
+    memory.model_->Load(in);
+  }
   if (!in.Require(memory.rows_written_ == 0 || memory.locations_used() > 0, "no locations")) {
     return in.status();
   }
@@ -69,6 +75,16 @@ size_t ContinuousMemory::Bytes(const ContinuousConfig& config) {
 
 std::optional<double> ContinuousMemory::temperature() const {
   return paper_ != nullptr ? std::optional(paper_->temperature()) : std::nullopt;
+}
+
+uint64_t ContinuousMemory::wild_rows() const {
+  return linear_ != nullptr ? linear_->wild_rows() : 0;
+}
+
+bool ContinuousMemory::IsUsuallyNonnegative(size_t column) const {
+  // The oldest row of the addresses and the data together cover all the rows.
+  return linear_ != nullptr && linear_->usual().low(column) >= 0 &&
+         linear_->usual().low(config_.address_width + column) >= 0;
 }
 
 absl::Status ContinuousMemory::CheckRowCount(absl::string_view field, size_t rows) const {
@@ -106,19 +122,27 @@ absl::StatusOr<size_t> ContinuousMemory::Check(const ContinuousBatch& batch) con
   return rows;
 }
 
-absl::Status ContinuousMemory::Write(const ContinuousBatch& batch) {
+absl::Status ContinuousMemory::Write(const ContinuousBatch& batch, std::vector<size_t>* wild) {
   SDM_ASSIGN_OR_RETURN(const size_t rows, Check(batch));
   if (batch.temperature) paper_->SetTemperature(*batch.temperature);
   for (size_t row = 0; row < rows; ++row) {
-    WriteRow(RowOf(batch.addresses, config_.address_width, row),
-             RowOf(batch.data, config_.data_width, row));
+    const std::span<const double> address = RowOf(batch.addresses, config_.address_width, row);
+    const std::span<const double> data = RowOf(batch.data, config_.data_width, row);
+    const uint64_t wild_before = wild_rows();
+    const bool is_judged = rows_written_ >= UsualRanges::kFirstRows;
+    WriteRow(address, data);
+    if (wild != nullptr && is_judged && wild_rows() > wild_before) wild->push_back(row);
   }
   return absl::OkStatus();
 }
 
 void ContinuousMemory::WriteRow(std::span<const double> address, std::span<const double> data) {
   model_->Write(address, data);
-  ++rows_written_;
+  if (++rows_written_ != UsualRanges::kFirstRows || linear_ == nullptr) return;
+  if (std::unique_ptr<LinearModel> reviewed = linear_->Reviewed(config_, *pool_)) {
+    linear_ = reviewed.get();
+    model_ = std::move(reviewed);
+  }
 }
 
 absl::Status ContinuousMemory::ForEachRun(size_t rows, const IsCancelled& cancelled,

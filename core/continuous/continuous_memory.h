@@ -14,6 +14,7 @@
 
 namespace sdm {
 
+class LinearModel;
 class PaperModel;
 
 struct ContinuousBatch {
@@ -43,7 +44,7 @@ class ContinuousMemory {
   static absl::StatusOr<ContinuousMemory> Create(ContinuousConfig config, ThreadPool& pool);
   // The saved state is what has been learned. The caller keeps the config.
   static absl::StatusOr<ContinuousMemory> Load(ContinuousConfig config, StateReader& in,
-                                               ThreadPool& pool);
+                                               ThreadPool& pool, uint32_t version = 2);
   void Save(StateWriter& out) const;
 
   // The RAM that a memory takes once it is full. `config` is resolved.
@@ -55,8 +56,9 @@ class ContinuousMemory {
 
   // The number of rows in `batch`, if Write would take it. That does not depend on other writes.
   absl::StatusOr<size_t> Check(const ContinuousBatch& batch) const;
-  // Applies all of the batch or, with an error, none of it.
-  absl::Status Write(const ContinuousBatch& batch);
+  // Applies all of the batch or, with an error, none of it. Adds the rows that had a wild value to
+  // `wild`, if that is given.
+  absl::Status Write(const ContinuousBatch& batch, std::vector<size_t>* wild = nullptr);
   absl::StatusOr<ContinuousRecall> Read(std::span<const double> addresses,
                                         const IsCancelled& cancelled = NeverCancelled) const;
 
@@ -66,6 +68,8 @@ class ContinuousMemory {
   const ContinuousConfig& config() const { return config_; }
   uint64_t rows_written() const { return rows_written_; }
   size_t locations_used() const { return model_->size(); }
+  // The rows that the linear model has set aside for a wild value.
+  uint64_t wild_rows() const;
   // Of the paper model.
   std::optional<double> temperature() const;
 
@@ -77,6 +81,8 @@ class ContinuousMemory {
   absl::Status CheckRowCount(absl::string_view field, size_t rows) const;
   absl::Status CheckTemperature(const std::optional<TemperatureSchedule>& temperature) const;
   absl::Status CheckNotEmpty() const;
+  // Whether a column of a sequence has been below 0 in wild values at most.
+  bool IsUsuallyNonnegative(size_t column) const;
   void WriteRow(std::span<const double> address, std::span<const double> data);
   // Calls task(first, count) over the pool for runs that make up `rows`, unless it is cancelled.
   absl::Status ForEachRun(size_t rows, const IsCancelled& cancelled,
@@ -85,7 +91,9 @@ class ContinuousMemory {
   ContinuousConfig config_;
   ThreadPool* pool_;
   std::unique_ptr<ContinuousModel> model_;
-  PaperModel* paper_ = nullptr;  // model_, if it is one.
+  // One of these is model_, and the other is null.
+  PaperModel* paper_ = nullptr;
+  LinearModel* linear_ = nullptr;
   size_t max_batch_rows_;
   uint64_t rows_written_ = 0;
 };

@@ -38,7 +38,7 @@ template <>
 absl::StatusOr<std::unique_ptr<Model>> Hosted::Load(StateReader& in, uint32_t version,
                                                     ThreadPool& pool) {
   if (version == 1)
-    return Host(ContinuousMemory::Load(version_1::ReadContinuousConfig(in), in, pool));
+    return Host(ContinuousMemory::Load(version_1::ReadContinuousConfig(in), in, pool, version));
   stored::ContinuousSettings settings;
   SDM_RETURN_IF_ERROR(GetMessage(in, settings));
   const absl::StatusOr<ContinuousConfig> config = FromMessage(settings.config());
@@ -60,9 +60,13 @@ absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_
   SDM_ASSIGN_OR_RETURN(const size_t rows, memory_.Check(batch));
   // The batch refers to the values of `parsed`.
   const auto apply = [this, parsed, batch, rows]() -> absl::StatusOr<std::string> {
-    SDM_RETURN_IF_ERROR(memory_.Write(batch));
+    constexpr size_t kMostNamed = 16;
+    std::vector<size_t> wild;
+    SDM_RETURN_IF_ERROR(memory_.Write(batch, &wild));
+    wild.resize(std::min(wild.size(), kMostNamed));
     v1::WriteContinuousResponse outcome;
     outcome.set_rows(rows);
+    for (const size_t row : wild) outcome.add_wild_rows(row);
     return outcome.SerializeAsString();
   };
   return PreparedChange{.rows = rows, .apply = apply};

@@ -34,6 +34,7 @@ void Describe(const ContinuousConfig& config, v1::ContinuousState& state) {
 
 void Describe(const ContinuousMemory& memory, v1::ContinuousState& out) {
   out.set_writes(memory.rows_written());
+  out.set_wild_writes(memory.wild_rows());
   out.set_locations_used(memory.locations_used());
   if (memory.temperature()) out.set_temperature(*memory.temperature());
 }

@@ -25,7 +25,9 @@ struct Sequence : SequenceMemory {
 // Checks all the settings, and resolves the core's.
 absl::StatusOr<SequenceConfig> FromMessage(const v1::SequenceConfig& message) {
   SequenceConfig config{.columns = {message.columns().begin(), message.columns().end()},
-                        .history = message.history()};
+                        .history = message.history(),
+                        .chooses_history = message.chooses_history(),
+                        .periods = {message.periods().begin(), message.periods().end()}};
   SDM_ASSIGN_OR_RETURN(config.memory, ToConfig(message.settings()));
   SDM_RETURN_IF_ERROR(config.Resolve());
   SDM_RETURN_IF_ERROR(rows::CheckHabits(message));
@@ -34,10 +36,11 @@ absl::StatusOr<SequenceConfig> FromMessage(const v1::SequenceConfig& message) {
 
 // Fills in the defaults.
 v1::SequenceConfig Completed(v1::SequenceConfig message, const std::vector<std::string>& columns,
-                             const ContinuousConfig& config) {
+                             const ContinuousConfig& config, bool chooses_history) {
   message.DiscardUnknownFields();
   message.mutable_columns()->Assign(columns.begin(), columns.end());
   message.set_history(config.address_width / config.data_width);
+  message.set_chooses_history(chooses_history);
   Describe(config, *message.mutable_settings());
   return message;
 }
@@ -45,7 +48,8 @@ v1::SequenceConfig Completed(v1::SequenceConfig message, const std::vector<std::
 absl::StatusOr<Sequence> WithSettings(absl::StatusOr<SequenceMemory> memory,
                                       const v1::SequenceConfig& given) {
   SDM_RETURN_IF_ERROR(memory.status());
-  v1::SequenceConfig settings = Completed(given, memory->columns(), memory->config());
+  v1::SequenceConfig settings =
+      Completed(given, memory->columns(), memory->config(), memory->chooses_history());
   SDM_RETURN_IF_ERROR(AsDamage(rows::CheckHabits(settings)));
   return Sequence{*std::move(memory), std::move(settings)};
 }
@@ -98,7 +102,7 @@ absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_
     outcome.set_writes(writes);
     return outcome.SerializeAsString();
   };
-  return PreparedChange{.rows = rows, .growth_bytes = memory_.GrowthBytes(), .apply = apply};
+  return PreparedChange{.rows = rows, .growth_bytes = memory_.GrowthBytes(rows), .apply = apply};
 }
 
 const Kind kSequenceKind{.name = "sequence", .version = 2, .load = Hosted::Load};
@@ -110,7 +114,9 @@ absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
   const v1::SequenceConfig& given = request.config();
   SDM_ASSIGN_OR_RETURN(const SequenceConfig config, FromMessage(given));
   v1::SequenceMemory& created = *response.mutable_sequence_memory();
-  *created.mutable_config() = Completed(given, config.columns, config.memory);
+  *created.mutable_config() =
+      Completed(given, config.columns, config.memory, config.chooses_history);
+  created.set_cue_rows(config.cue_rows());
   Describe(config.memory, *created.mutable_learned());
   return call.Create(
       {.kind = kSequenceKind,
@@ -123,6 +129,24 @@ absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
         return Hosted::Host(WithSettings(SequenceMemory::Create(config, call.pool()), given));
       },
       *created.mutable_memory());
+}
+
+void DescribeChoice(const ColumnForecaster& forecaster, size_t address_rows,
+                    v1::ColumnChoice& out) {
+  const Method& method = forecaster.best();
+  if (method.locations.later > 0.5) {
+    out.set_basis(v1::FORECAST_BASIS_LOCATIONS);
+  } else {
+    const size_t season = method.blend.leading_form().season;
+    out.set_basis(season == 0   ? v1::FORECAST_BASIS_LEVELS
+                  : season == 1 ? v1::FORECAST_BASIS_CHANGES
+                                : v1::FORECAST_BASIS_SEASONS);
+  }
+  const bool uses_blend = method.locations.later < 1;
+  out.set_history(
+      std::max(method.locations.any() ? address_rows : 0, uses_blend ? method.blend.history() : 0));
+  if (!uses_blend) return;
+  for (const size_t season : forecaster.seasons()) out.add_seasons(season);
 }
 
 absl::Status Get(Call& call, const v1::GetSequenceMemoryRequest& request,
@@ -139,6 +163,12 @@ absl::Status Get(Call& call, const v1::GetSequenceMemoryRequest& request,
   out.set_rows(sequence.rows());
   out.set_recordings(sequence.recordings());
   out.set_open_recordings(sequence.open_recordings());
+  out.set_cue_rows(sequence.cue_rows());
+  for (size_t i = 0; i < sequence.columns().size() && sequence.rows() > 0; ++i) {
+    v1::ColumnChoice& choice = *out.add_choices();
+    choice.set_column(sequence.columns()[i]);
+    DescribeChoice(sequence.choices().columns[i], sequence.history(), choice);
+  }
   return absl::OkStatus();
 }
 
@@ -206,7 +236,7 @@ absl::StatusOr<Rollout> StartRollout(const SequenceMemory& sequence,
   if (!request.recording().empty()) return sequence.StartFromRecording(request.recording());
   absl::StatusOr<Rollout> rollout;
   SDM_RETURN_IF_ERROR(ReadContinuation(request.continuation(), [&](StateReader& in) {
-    rollout = Rollout::Load(in, sequence.history(), sequence.columns().size());
+    rollout = Rollout::Load(in, sequence.history(), sequence.cue_rows(), sequence.columns().size());
   }));
   return rollout;
 }
@@ -236,10 +266,13 @@ absl::Status Predict(Call& call, const v1::PredictSequenceRequest& request,
   const size_t values = request.steps() * (model->memory().columns().size() + 1);
   SDM_RETURN_IF_ERROR(call.Reserve(3 * sizeof(double) * values));
   SDM_ASSIGN_OR_RETURN(Rollout rollout, StartRollout(model->memory(), request));
-  SDM_ASSIGN_OR_RETURN(const ContinuousRecall recall,
-                       model->memory().Continue(rollout, request.steps(), call.cancelled()));
-  Assign(recall.data, *response.mutable_rows());
-  Assign(recall.distances, *response.mutable_distances());
+  SDM_ASSIGN_OR_RETURN(
+      const Forecast forecast,
+      model->memory().Continue(rollout, request.steps(), request.interval(), call.cancelled()));
+  Assign(forecast.rows, *response.mutable_rows());
+  Assign(forecast.distances, *response.mutable_distances());
+  Assign(forecast.lows, *response.mutable_lows());
+  Assign(forecast.highs, *response.mutable_highs());
   response.set_continuation(ContinuationOf(rollout));
   return request.clock().empty() ? absl::OkStatus() : ContinueClock(call, request, response);
 }
@@ -255,7 +288,7 @@ void DescribeScore(const Score& score, const std::vector<std::string>& names,
     const Score::Column& sums = score.columns()[i];
     v1::ScoreSequenceResponse::Column& column = *out.add_columns();
     column.set_name(names[i]);
-    column.set_rmse(std::sqrt(sums.squared_error / score.rows()));
+    column.set_rmse(std::sqrt(sums.squared_error / std::max(sums.count, 1.0)));
     if (score.Varies(sums)) column.set_nmse(Bounded(sums.squared_error / sums.squared_deviation));
   }
   out.set_continuation(ContinuationOf(score));

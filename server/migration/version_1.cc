@@ -104,7 +104,7 @@ v1::TableConfig ReadTableConfig(StateReader& in) {
 absl::StatusOr<SequenceMemory> LoadSequence(StateReader& in, ThreadPool& pool,
                                             v1::SequenceConfig& config) {
   SDM_ASSIGN_OR_RETURN(ContinuousMemory memory,
-                       ContinuousMemory::Load(ReadContinuousConfig(in), in, pool));
+                       ContinuousMemory::Load(ReadContinuousConfig(in), in, pool, /*version=*/1));
   std::vector<std::string> columns(memory.config().data_width);
   for (std::string& name : columns) name = in.GetString(SequenceConfig::kMaxNameBytes);
   config.set_time_step(in.Get<double>());
@@ -113,7 +113,7 @@ absl::StatusOr<SequenceMemory> LoadSequence(StateReader& in, ThreadPool& pool,
     config.add_units(in.GetString(kMaxUnitBytes));
   }
   if (!in.Require(memory.config().addresses_are_history, "it is no sequence")) return in.status();
-  return SequenceMemory::LoadAround(std::move(memory), std::move(columns), in);
+  return SequenceMemory::LoadVersion1(std::move(memory), std::move(columns), in);
 }
 
 absl::StatusOr<std::string> UpgradeCatalogueChange(absl::string_view change) {

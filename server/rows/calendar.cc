@@ -176,6 +176,17 @@ double Calendar::Next() {
   return time;
 }
 
+size_t Calendar::CountBetween(double from, double to, size_t most) const {
+  Calendar calendar = *this;
+  calendar.origin_ = from;
+  calendar.steps_ = 0;
+  for (size_t count = 0; count <= most; ++count) {
+    const double rest = to - calendar.Next();
+    if (rest < step_ / 4) return rest > -step_ / 4 ? count : 0;
+  }
+  return 0;
+}
+
 void Calendar::Save(StateWriter& out) const {
   out.PutArray<double>(std::array{origin_, step_, opens_, closes_});
   out.PutArray<uint32_t>(std::array{steps_, skipped_days_});

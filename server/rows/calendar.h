@@ -46,6 +46,7 @@ class Calendar {
 
   // False if the times stand still.
   bool moves() const { return step_ > 0; }
+  double step() const { return step_; }
   uint32_t skipped_days() const { return skipped_days_; }
   // Whether every time is a midnight.
   bool has_whole_days() const;
@@ -53,6 +54,8 @@ class Calendar {
   bool is_local() const;
 
   double Next();
+  // How many times it has between two of its own. 0 if `to` is not one, or there are over `most`.
+  size_t CountBetween(double from, double to, size_t most) const;
 
   void Save(StateWriter& out) const;
   static Calendar Load(StateReader& in);

@@ -97,6 +97,7 @@ absl::Status Recordings::FindTimeline(const Keys& columns, size_t rows) {
     return true;
   };
   std::optional<Timeline> dates = FindDates(columns);
+  const bool has_dates = dates.has_value();
   // One date on every row says when the recording was made.
   const bool stands_still = dates && rows > 1 && CountRepeats(dates->times) + 1 == rows;
   if (dates && !stands_still && adopt(*std::move(dates))) return absl::OkStatus();
@@ -106,7 +107,7 @@ absl::Status Recordings::FindTimeline(const Keys& columns, size_t rows) {
     if (adopt(TimelineOf(*column, groups))) break;
   }
   // Beside a clock that is in order, T is more likely a temperature.
-  if (dates || (timeline_ && timeline_->kind != Kind::kCounter)) return absl::OkStatus();
+  if (has_dates || (timeline_ && timeline_->kind != Kind::kCounter)) return absl::OkStatus();
   for (const KeyColumn* column : columns) {
     if (!IsPlainTime(*column) || Steps(column->values, groups).falls() == 0) continue;
     return Invalid("column ", QuotedCell(column->name),
@@ -191,8 +192,8 @@ void Recordings::MeasurePace(Notes& notes) {
                             " rows, and each row counts as one step; if another column names "
                             "several series, give it to --split"),
                notes);
-  } else if (pace.usual() > 0 && std::ranges::any_of(steps, is_odd)) {
-    AddNote(name, "has uneven steps, but each row counts as one step", notes);
+  } else {
+    has_uneven_steps_ = pace.usual() > 0 && std::ranges::any_of(steps, is_odd);
   }
 }
 
@@ -228,6 +229,31 @@ Calendar Recordings::CalendarOf(size_t recording, uint32_t skipped_days) const {
       LastOf(recordings_[recording], [&](uint32_t row) { return timeline_->LocalTime(row); });
   return timeline_->kind == Kind::kDates ? Calendar::OfDates(times, skipped_days)
                                          : Calendar::OfNumbers(times);
+}
+
+std::vector<Recordings::Gap> Recordings::GapsOf(size_t recording, uint32_t skipped_days) const {
+  // A counter may number the rows of some larger table.
+  if (!has_uneven_steps_ || timeline_->kind == Kind::kCounter) return {};
+  const Calendar calendar = CalendarOf(recording, skipped_days);
+  const std::span<const uint32_t> rows = recordings_[recording];
+  const auto time = [&](size_t i) {
+    return calendar.is_local() ? timeline_->LocalTime(rows[i]) : timeline_->times[rows[i]];
+  };
+  std::vector<Gap> gaps;
+  size_t left = rows.size();
+  size_t even_steps = 0;
+  for (size_t i = 1; i < rows.size() && calendar.moves() && left > 0; ++i) {
+    const double steps = (time(i) - time(i - 1)) / calendar.step();
+    even_steps += std::abs(steps - 1) < 0.125 ? 1 : 0;
+    // Nights and weekends may make up five sixths of a gap.
+    if (steps < 1.5 || steps > 6.0 * static_cast<double>(left)) continue;
+    const size_t count = calendar.CountBetween(time(i - 1), time(i), left);
+    if (count > 0) gaps.push_back({i, count});
+    left -= count;
+  }
+  // Events that come at any time have no place where one is absent.
+  if (2 * even_steps < rows.size()) gaps.clear();
+  return gaps;
 }
 
 Clock Recordings::ClockOf(size_t recording, uint32_t skipped_days) const {

@@ -33,6 +33,15 @@ class Recordings {
   Calendar CalendarOf(size_t recording, uint32_t skipped_days) const;
   Clock ClockOf(size_t recording, uint32_t skipped_days) const;
 
+  // Rows that a recording's calendar has, and the table lacks.
+  struct Gap {
+    size_t before;  // The place in the recording of the row that follows them.
+    size_t rows;
+  };
+  // In order. Together they have no more rows than the recording.
+  std::vector<Gap> GapsOf(size_t recording, uint32_t skipped_days) const;
+  bool has_uneven_steps() const { return has_uneven_steps_; }
+
  private:
   absl::Status FindTimeline(const Keys& columns, size_t rows);
   // Puts each recording in order, or cuts it where its time begins again. True if rows have moved.
@@ -45,6 +54,7 @@ class Recordings {
   std::optional<Timeline> timeline_;
   Keys other_clocks_;
   bool is_interleaved_ = false;
+  bool has_uneven_steps_ = false;
   Grouping recordings_;
   Pace pace_;
 };

@@ -7,6 +7,8 @@
 
 #include "common/defaults.h"
 #include "common/status_macros.h"
+#include "core/continuous/forecast/series.h"
+#include "core/continuous/sequence/angles.h"
 #include "server/rows/cells.h"
 #include "server/rows/recordings.h"
 
@@ -17,8 +19,7 @@ using Kind = KeyColumn::Kind;
 
 constexpr size_t kMaxKeys = 24;
 constexpr absl::string_view kIgnoreIt = "--ignore {} if the column is not to be learned";
-constexpr absl::string_view kGap =
-    "is missing; a coordinate needs a value, so fill it in, or cut the rows in two here";
+constexpr size_t kMostWildNotes = 10;
 
 bool Has(const auto& columns, int column) {
   return std::find(columns.begin(), columns.end(), column) != columns.end();
@@ -41,9 +42,7 @@ void FillGaps(std::vector<double>& values, double first) {
   for (double& value : values) value = last = std::isnan(value) ? last : value;
 }
 
-void DescribeRows(std::span<const uint32_t> rows, v1::Recording& out) {
-  out.set_rows(rows.size());
-  out.set_named_row(std::ranges::min(rows));
+void AddRuns(std::span<const uint32_t> rows, v1::Recording& out) {
   for (size_t first = 0, end = 0; first < rows.size(); first = end) {
     const auto step_to = [&](size_t i) { return int64_t{rows[i]} - rows[i - 1]; };
     const int64_t step = first + 1 < rows.size() ? step_to(first + 1) : 1;
@@ -52,6 +51,22 @@ void DescribeRows(std::span<const uint32_t> rows, v1::Recording& out) {
       out.add_runs(number);
     }
   }
+}
+
+void DescribeRows(std::span<const uint32_t> rows, std::span<const Recordings::Gap> gaps,
+                  v1::Recording& out) {
+  out.set_rows(rows.size());
+  out.set_named_row(std::ranges::min(rows));
+  size_t done = 0;
+  for (const Recordings::Gap& gap : gaps) {
+    AddRuns(rows.subspan(done, gap.before - done), out);
+    for (const int64_t number : {int64_t{-1}, static_cast<int64_t>(gap.rows), int64_t{0}}) {
+      out.add_runs(number);
+    }
+    out.set_rows(out.rows() + gap.rows);
+    done = gap.before;
+  }
+  AddRuns(rows.subspan(done), out);
 }
 
 absl::Status CheckRoles(const v1::ColumnRoles& roles, const v1::RowFormat& format) {
@@ -104,6 +119,13 @@ absl::StatusOr<SequenceReader> SequenceReader::Begin(const v1::SurveySequenceReq
 
 absl::Status SequenceReader::Declare(const v1::SurveySequenceRequest& first) {
   const v1::SequenceConfig& config = response_.config();
+  for (int i = 0; i < header_.size(); ++i) {
+    v1::ColumnSpec& spec = *format().mutable_columns(i);
+    if (spec.type() != v1::COLUMN_TYPE_CYCLIC) continue;
+    seen_[i].period = spec.period();
+    spec.set_type(v1::COLUMN_TYPE_NUMBER);
+    spec.clear_period();
+  }
   const bool by_name =
       !config.columns().empty() && (header_.has_names() || header_.Find(config.columns(0)));
   for (int i = 0; by_name && i < config.columns_size(); ++i) {
@@ -111,6 +133,13 @@ absl::Status SequenceReader::Declare(const v1::SurveySequenceRequest& first) {
     v1::ColumnSpec& spec = *format().mutable_columns(coordinates_.back());
     spec.clear_type();
     if (i < config.units_size()) spec.set_unit(config.units(i));
+    double& period = seen_[coordinates_.back()].period;
+    const double known = i < config.periods_size() ? config.periods(i) : 0;
+    if (!is_new_ && period != 0 && period != known) {
+      return Invalid("column ", QuotedCell(spec.name()), " does not wrap around at ", period,
+                     " in this memory; leave its type out, or learn under a new name");
+    }
+    if (period == 0) period = known;
   }
   SDM_ASSIGN_OR_RETURN(split_, header_.RequireAll(first.split()));
   if (split_.size() > kMaxKeys / 2) return Invalid("split names over ", kMaxKeys / 2, " columns");
@@ -182,7 +211,7 @@ absl::Status SequenceReader::Settle() {
     // Parts of a date and the numbers of shops come first, and are whole.
     constexpr int kLeadingColumns = 8;
     const v1::ColumnSpec& spec = format().columns(i);
-    if (Has(coordinates_, i) || Has(split_, i)) continue;
+    if (Has(coordinates_, i) || Has(split_, i) || seen_[i].period != 0) continue;
     const bool may_be_key = i == 0 || IsClockName(spec.name()) || IsCounterName(spec.name()) ||
                             IsRecordingName(spec.name()) ||
                             IsSeriesName(spec.name(), /*is_text=*/true) ||
@@ -206,6 +235,7 @@ absl::Status SequenceReader::ReadColumn(const v1::TableColumn& cells, int column
   CellReader reader(cells, spec, format(), rows_, Has(coordinates_, column) ? "" : kIgnoreIt);
   Seen& seen = seen_[column];
   if (key != nullptr) key->values.reserve(survey_.rows());
+  std::vector<double> values(count);
   for (int row = 0; row < count; ++row) {
     double value = NAN;
     if (spec.type() != v1::COLUMN_TYPE_CATEGORY) {
@@ -217,7 +247,8 @@ absl::Status SequenceReader::ReadColumn(const v1::TableColumn& cells, int column
       value = NumberFor(name);
     }
     seen.steps.Add(value);
-    if (std::isnan(value) && seen.gap.ok()) seen.gap = reader.Error(row, kGap);
+    seen.missing += std::isnan(value) ? 1 : 0;
+    values[row] = value;
     if (key == nullptr) continue;
     key->values.push_back(value);
     if (spec.type() != v1::COLUMN_TYPE_DATE) continue;
@@ -227,7 +258,44 @@ absl::Status SequenceReader::ReadColumn(const v1::TableColumn& cells, int column
       key->zones.resize(key->values.size(), static_cast<int16_t>(date.zone.value_or(0) / 60));
     }
   }
+  if (HoldsNumbers(spec)) FindWild(std::move(values), reader, seen);
   return absl::OkStatus();
+}
+
+// By the rule of the memory's forecasts, though in the order of the table.
+void SequenceReader::FindWild(std::vector<double> values, const CellReader& reader,
+                              Seen& seen) const {
+  if (response_.config().settings().model() == v1::CONTINUOUS_MODEL_PAPER) return;
+  Unwrap(values, 0, seen.period);
+  std::vector<double> kept = values;
+  RemoveSpikes(kept);
+  for (int row = 0; row < std::ssize(values) && seen.wild.size() < kMostWildNotes; ++row) {
+    if (std::isnan(values[row]) || !std::isnan(kept[row])) continue;
+    seen.wild.emplace(
+        rows_ + row,
+        reader.Error(row, "lies far from the values around it, and is taken as wild").message());
+  }
+}
+
+void SequenceReader::NoteFlaws(const Grouping& recordings) {
+  Notes& notes = *response_.mutable_notes();
+  // A very short recording may differ from its neighbours in the table, and not from itself.
+  std::vector<bool> is_judged(rows_);
+  for (size_t i = 0; i < recordings.size(); ++i) {
+    for (const uint32_t row : recordings[i]) is_judged[row] = recordings[i].size() >= kRowsToJudge;
+  }
+  size_t wild_notes = 0;
+  for (const uint32_t column : response_.roles().coordinates()) {
+    const std::string& name = format().columns(static_cast<int>(column)).name();
+    const Seen& seen = seen_[column];
+    if (seen.missing > 0) {
+      AddNote(name, absl::StrCat("has ", seen.missing, " missing cell(s), which are bridged"),
+              notes);
+    }
+    for (const auto& [row, text] : seen.wild) {
+      if (is_judged[row] && wild_notes++ < kMostWildNotes) AddWarning("", text, notes);
+    }
+  }
 }
 
 absl::Status SequenceReader::Check(const Columns& batch) {
@@ -263,6 +331,7 @@ absl::StatusOr<v1::SurveySequenceResponse> SequenceReader::Finish() {
   SDM_RETURN_IF_ERROR(ChooseCoordinates(recordings));
   SDM_RETURN_IF_ERROR(recordings.RequireStep(response_.config().time_step()));
   SDM_RETURN_IF_ERROR(Describe(recordings));
+  NoteFlaws(recordings.grouping());
   return std::move(response_);
 }
 
@@ -304,8 +373,6 @@ absl::Status SequenceReader::ChooseCoordinates(const Recordings& recordings) {
     return Invalid("the table has no header and ", roles.coordinates_size(), " coordinates, but ",
                    wanted, " are needed");
   }
-  if (purpose_ == v1::SURVEY_PURPOSE_CREATE) return absl::OkStatus();
-  for (const uint32_t column : roles.coordinates()) SDM_RETURN_IF_ERROR(seen_[column].gap);
   return absl::OkStatus();
 }
 
@@ -316,10 +383,13 @@ absl::Status SequenceReader::Describe(const Recordings& recordings) {
     const Habits habits = Habits::Of(format());
     config.clear_columns();
     config.clear_units();
+    config.clear_periods();
     for (const uint32_t column : response_.roles().coordinates()) {
       config.add_columns(format().columns(static_cast<int>(column)).name());
       config.add_units(format().columns(static_cast<int>(column)).unit());
+      config.add_periods(seen_[column].period);
     }
+    if (std::ranges::max(config.periods()) == 0) config.clear_periods();
     if (std::ranges::all_of(config.units(), &std::string::empty)) config.clear_units();
     config.set_decimal_comma(habits.decimal_comma);
     config.set_date_order(habits.date_order);
@@ -330,9 +400,11 @@ absl::Status SequenceReader::Describe(const Recordings& recordings) {
   }
   const std::vector<bool> latest = recordings.Latest();
   size_t bytes = response_.ByteSizeLong();
+  uint64_t absent = 0;
   for (size_t i = 0; i < grouping.size(); ++i) {
     v1::Recording& out = *response_.add_recordings();
-    DescribeRows(grouping[i], out);
+    DescribeRows(grouping[i], recordings.GapsOf(i, config.skipped_days()), out);
+    absent += out.rows() - grouping[i].size();
     out.set_latest(latest[i]);
     if (purpose_ == v1::SURVEY_PURPOSE_PREDICT && latest[i]) {
       out.set_clock(recordings.ClockOf(i, config.skipped_days()).Save());
@@ -343,6 +415,12 @@ absl::Status SequenceReader::Describe(const Recordings& recordings) {
           "the rows are in too many pieces to put in order; sort them by series and "
           "time, or divide them");
     }
+  }
+  if (recordings.has_uneven_steps()) {
+    AddNote(recordings.time_columns().back()->name,
+            absent > 0 ? absl::StrCat("skips ", absent, " row(s), which are bridged")
+                       : "has uneven steps, but each row counts as one step",
+            *response_.mutable_notes());
   }
   if (grouping.size() > 1) {
     AddNote("",
@@ -356,9 +434,9 @@ absl::Status SequenceReader::Describe(const Recordings& recordings) {
 // A recording ends where its series changes or its time falls back, unless series run side by side.
 absl::Status SequenceReader::FollowLive() {
   const v1::ColumnRoles& roles = *live_roles_;
-  for (const uint32_t column : roles.coordinates()) SDM_RETURN_IF_ERROR(seen_[column].gap);
   const auto cells_of = [&](size_t row) {
     std::vector<double> cells;
+    cells.reserve(keys_.size());
     for (const KeyColumn& key : keys_) cells.push_back(key.values[row]);
     return cells;
   };
@@ -381,7 +459,7 @@ absl::Status SequenceReader::FollowLive() {
     }
   }
   for (size_t i = 0; i < grouping.size(); ++i)
-    DescribeRows(grouping[i], *response_.add_recordings());
+    DescribeRows(grouping[i], {}, *response_.add_recordings());
   response_.set_continues(follows({roles.last_row().begin(), roles.last_row().end()}, cells_of(0)));
   *response_.mutable_roles() = roles;
   const std::vector<double> last = cells_of(rows_ - 1);
@@ -422,7 +500,6 @@ absl::Status ParseCoordinates(const v1::ParseSequenceRequest& request,
                       0);
     for (int row = 0; row < rows; ++row) {
       SDM_ASSIGN_OR_RETURN(const double value, reader.Number(row));
-      if (std::isnan(value)) return reader.Error(row, kGap);
       response.set_rows(row * width + i, value);
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,7 @@
 
 namespace sdm::rows {
 
+class CellReader;
 class Recordings;
 
 // Finds the coordinates and the recordings in batches of cells. Call Survey for each batch, then
@@ -32,7 +34,9 @@ class SequenceReader {
   // What is kept of every column while its role is open.
   struct Seen {
     Steps steps;
-    absl::Status gap;  // About its first missing cell.
+    double period = 0;  // Of a cyclic column.
+    uint64_t missing = 0;
+    std::map<uint64_t, std::string> wild;  // Notes on its first wild cells, by row.
   };
 
   SequenceReader(Header header, const v1::SurveySequenceRequest& first);
@@ -43,6 +47,8 @@ class SequenceReader {
   void InferType(int column);
   void Keep(int column);
   absl::Status ReadColumn(const v1::TableColumn& cells, int column, int count, KeyColumn* key);
+  void FindWild(std::vector<double> values, const CellReader& reader, Seen& seen) const;
+  void NoteFlaws(const Grouping& recordings);
   absl::Status ChooseCoordinates(const Recordings& recordings);
   absl::Status Describe(const Recordings& recordings);
   absl::Status FollowLive();

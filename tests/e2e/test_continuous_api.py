@@ -161,8 +161,17 @@ def test_bad_calls_name_their_cause_and_change_nothing(server):
         (learn, "s", {"rows": np.zeros(3 * 45_000)}, "send"),
         (predict, "s", {"steps": 1}, "exactly one of"),
         (predict, "s", {"steps": 1, "recording": "r"}, "FAILED_PRECONDITION"),
-        (predict, "s", {"steps": limit + 1, "cue": [0] * 12}, f"from 1 to {limit}"),
+        (predict, "s", {"steps": 1, "cue": [0] * 12}, "learned nothing"),
+        (create, "n", {"config": XYZ | {"periods": [360]}}, "each of the 3 columns"),
         (api.ScoreSequence, "s", {"steps": 1001}, "steps is 1001"),
     ]:
         assert expected in refusal(call, name=name, **fields)
     assert [(m.name, m.changes) for m in api.ListMemories().memories] == [("c", 0), ("s", 0)]
+    learn(name="s", rows=lorenz(20).ravel())
+    for fields, expected in [
+        ({"steps": limit + 1}, f"from 1 to {limit}"),
+        ({"steps": limit, "interval": 90}, f"from 1 to {limit // 3}"),
+        ({"interval": 100}, "below 100"),
+        ({"cue": [0, nan, 0] * 4}, 'no value of "y"'),
+    ]:
+        assert expected in refusal(predict, name="s", **{"cue": [0] * 12, "steps": 1} | fields)

@@ -141,9 +141,7 @@ def test_a_live_pipe_is_learned_as_it_comes(server):
 def test_bad_files_and_flags_leave_nothing_behind(server):
     good = as_csv(circle(20), "x,y")
     for text, flags, exit_code, expected in [
-        (good + "1,nan\n", [], 1, "line 22"),
         (good + "inf,1\n", [], 1, "line 22"),
-        (good + "1,\n2,2\n", [], 1, "missing"),
         (good + "1,1e200\n", [], 1, "1e100"),
         (good + "1,oops\n", [], 1, "oops"),
         ("x,y\n", [], 1, "no rows"),

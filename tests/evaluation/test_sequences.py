@@ -170,8 +170,7 @@ def test_motion_capture(server, data):
         wins = (ours < np.sqrt(((last - truth) ** 2).mean(axis=0))).sum()
         print(f"; better than last value in {wins} of {len(ours)} channels", end="")
         assert errors["sdm"] <= min(errors["extrapolation"], errors["nearest"])
-        # One step ahead it loses, on glitches in the head and neck channels.
-        assert errors["sdm"] <= errors["last value"] * (1.15 if steps == 1 else 1)
+        assert errors["sdm"] <= errors["last value"]
 
 
 def test_crossing_curves(server):

@@ -2,10 +2,12 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/command_line.h"
 #include "client/cli/csv/table_flags.h"
 #include "client/cli/output/progress_line.h"
+#include "client/cli/sequence/forecast_chart.h"
 #include "client/cli/sequence/forecast_writer.h"
 #include "client/cli/sequence/learn_job.h"
 #include "client/cli/sequence/real_kinds.h"
@@ -17,6 +19,8 @@ namespace {
 
 using client::Connection;
 using client::SequenceMemory;
+
+constexpr size_t kMostCharts = 8;
 
 void AddFileFlags(CLI::App& command, FileOptions& files) {
   AddIgnoreFlag(command, files.table);
@@ -52,7 +56,7 @@ struct Learn : LearnJob {
     command.add_option("FILE", paths, "CSV: a row for each step. Files are never joined")
         ->required()
         ->type_name("");
-    number("--history", history, 1, UINT32_MAX, "The rows to predict from; 4, or 8 for one column");
+    number("--history", history, 1, UINT32_MAX, "The rows to predict from; by default it chooses");
     number("--locations", locations, 1, UINT32_MAX, "4096 by default, or 100 for the paper model");
     command.add_option("--model", model, "The linear model needs no tuning")
         ->check(CLI::IsMember({"linear", "paper"}))
@@ -78,6 +82,7 @@ struct Learn : LearnJob {
         ->type_name("A,B")
         ->delimiter(',')
         ->allow_extra_args(false);
+    AddTypeFlag(command, files.table);
     AddFileFlags(command, files);
     AddRequestIdFlag(command, options.request_id);
   }
@@ -93,6 +98,7 @@ struct MemoryAndFile {
   void Declare(CLI::App& command, const char* file_help) {
     AddMemoryName(command, name);
     command.add_option("FILE", path, file_help)->required()->type_name("");
+    AddTypeFlag(command, files.table);
     AddFileFlags(command, files);
   }
 
@@ -110,17 +116,61 @@ struct MemoryAndFile {
   }
 };
 
+// Draws the columns of one series' forecast, while `charts` has room.
+void Draw(const Part& part, client::RealRows cue, const v1::PredictSequenceResponse& forecast,
+          std::vector<std::string>& charts) {
+  const auto& names = part.file->survey->config().columns();
+  for (int column = 0; column < names.size() && charts.size() < kMostCharts; ++column) {
+    const auto of_column = [&](const auto& rows) {
+      std::vector<double> values;
+      for (int i = column; i < std::ssize(rows); i += names.size()) values.push_back(rows[i]);
+      return values;
+    };
+    std::vector<std::string> title = part.file->series_cells[part.index];
+    title.push_back(names[column]);
+    charts.push_back(
+        ForecastChart({absl::StrJoin(title, ", "), of_column(cue), of_column(forecast.rows()),
+                       of_column(forecast.lows()), of_column(forecast.highs())}));
+  }
+}
+
+// Tells of cues that the memory can do little with.
+void NoteDoubts(const v1::SequenceMemory& memory, double farthest, uint64_t fewest_rows) {
+  uint32_t season = 0;
+  bool uses_locations = false;
+  for (const v1::ColumnChoice& choice : memory.choices()) {
+    if (!choice.seasons().empty()) season = std::max(season, *choice.seasons().rbegin());
+    uses_locations |= choice.basis() == v1::FORECAST_BASIS_LOCATIONS;
+  }
+  if (farthest >= 0.5 && uses_locations) {
+    Note(absl::StrCat("the last rows are unlike anything learned (distance ", farthest, ")"));
+  }
+  if (fewest_rows < season) {
+    Note(absl::StrCat(fewest_rows, " rows are too few to go on with the memory's season of ",
+                      season, "; give more for a better forecast"));
+  }
+}
+
 struct Predict {
   MemoryAndFile input;
   uint64_t steps = 0;
+  double interval = 0;
+  bool show = false;
   bool with_distance = false;
-  std::string out_path = "-";
+  std::optional<std::string> out_path;
 
   void Declare(CLI::App& command) {
     command.add_option("--steps", steps, "How many rows to predict")
         ->required()
         ->transform(WholeNumber(1, UINT32_MAX))
         ->type_name("N");
+    command
+        .add_option("--interval", interval,
+                    "Add columns that should enclose this share of the true values")
+        ->check(CLI::Range(1.0, 99.9).description(""))
+        ->type_name("PERCENT");
+    command.add_flag("--show", show,
+                     "Draw the last rows, the forecast and its interval, 90% by default");
     command.add_flag("--distance", with_distance,
                      "Add a column: how far each row's history is from anything learned");
     command.add_option("--out", out_path, "By default standard output")->type_name("FILE");
@@ -128,31 +178,46 @@ struct Predict {
   }
 
   absl::Status Run(const Session& session) {
+    if (show && (session.json || out_path == "-")) {
+      return MisuseError(
+          "--show draws on standard output; give --out a file, and leave out --json");
+    }
+    if (show && interval == 0) interval = 90;
     SDM_ASSIGN_OR_RETURN(const auto opened, input.Open(session, v1::SURVEY_PURPOSE_PREDICT));
     const Trajectories& file = opened.second;
-    const uint32_t history = opened.first.description().config().history();
+    const v1::SequenceMemory& memory = opened.first.description();
     std::vector<Part> parts;
     AddParts(file, parts);
     std::erase_if(parts, [&](Part part) { return !file.survey->recordings(part.index).latest(); });
-    SDM_RETURN_IF_ERROR(KeepLongEnough(parts, history, "this memory's history"));
-    SDM_ASSIGN_OR_RETURN(const auto out, OutputFile::Create(out_path));
+    SDM_RETURN_IF_ERROR(KeepLongEnough(parts, memory.config().history(), "this memory's history"));
+    SDM_ASSIGN_OR_RETURN(const auto out, OutputFile::Create(out_path.value_or("-")));
     ForecastWriter writer(file, *out, session.json, with_distance);
+    std::vector<std::string> charts;
     double farthest = 0;
+    uint64_t shortest = UINT64_MAX;
     for (const Part& part : parts) {
-      bool is_first = true;
-      const auto write = [&](const v1::PredictSequenceResponse& rows) {
-        if (std::exchange(is_first, false)) farthest = std::max(farthest, rows.distances(0));
-        return writer.Write(part.index, rows);
-      };
+      const uint64_t rows = std::min<uint64_t>(part.source().rows, memory.cue_rows());
       SDM_ASSIGN_OR_RETURN(const client::RealRows cue,
-                           part.source().read(part.source().rows - history, history));
-      SDM_RETURN_IF_ERROR(
-          opened.first.Predict(cue, steps, write, file.survey->recordings(part.index).clock()));
+                           part.source().read(part.source().rows - rows, rows));
+      v1::PredictSequenceResponse whole;
+      std::optional<double> distance;
+      const auto write = [&](const v1::PredictSequenceResponse& next) {
+        if (!distance) distance = next.distances(0);
+        if (show) whole.MergeFrom(next);
+        return show && !out_path ? absl::OkStatus() : writer.Write(part.index, next);
+      };
+      SDM_RETURN_IF_ERROR(opened.first.Predict(
+          cue, steps, write, {interval, file.survey->recordings(part.index).clock()}));
+      if (show) Draw(part, cue, whole, charts);
+      farthest = std::max(farthest, distance.value_or(0));
+      if (distance > 0) shortest = std::min(shortest, rows);
     }
-    if (farthest >= 0.5 && !session.json) {
-      Note(absl::StrCat("the last rows are unlike anything learned (distance ", farthest, ")"));
+    if (!session.json) NoteDoubts(memory, farthest, shortest);
+    SDM_RETURN_IF_ERROR(writer.Commit());
+    if (show && parts.size() * memory.config().columns_size() > kMostCharts) {
+      Note(absl::StrCat("only the first ", kMostCharts, " charts are drawn"));
     }
-    return writer.Commit();
+    return show ? Print(absl::StrJoin(charts, "\n")) : absl::OkStatus();
   }
 };
 
@@ -203,6 +268,7 @@ void AddSequenceCommands(CommandLine& commands) {
   commands.Add<Predict>({"predict",
                          "Continue a trajectory, as CSV with the same header",
                          {"sdm sequence predict gait start.csv --steps 300",
+                          "sdm sequence predict gait walk.csv --steps 60 --interval 80 --show",
                           "head -5 walk.csv | sdm sequence predict gait - --steps 300"}},
                         &group);
   commands.Add<Score>({"score",

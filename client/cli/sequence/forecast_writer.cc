@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
@@ -14,16 +15,20 @@ absl::Status ForecastWriter::Write(int recording, const v1::PredictSequenceRespo
   return absl::OkStatus();
 }
 
-absl::Status ForecastWriter::WriteHeader() {
+absl::Status ForecastWriter::WriteHeader(bool with_interval) {
   if (std::ranges::all_of(cue_.header, &std::string::empty)) return absl::OkStatus();
   for (const std::string& name : cue_.header) csv_.Text(name);
+  for (int i = 0; with_interval && i < cue_.survey->roles().coordinates_size(); ++i) {
+    const std::string& name = cue_.header[cue_.survey->roles().coordinates(i)];
+    for (const char* end : {"_low", "_high"}) csv_.Text(absl::StrCat(name, end));
+  }
   if (with_distance_) csv_.Text("distance");
   return csv_.EndRow();
 }
 
 absl::Status ForecastWriter::WriteCsv(int recording, const v1::PredictSequenceResponse& part) {
   constexpr int kTimeDigits = 15;
-  if (!std::exchange(has_begun_, true)) SDM_RETURN_IF_ERROR(WriteHeader());
+  if (!std::exchange(has_begun_, true)) SDM_RETURN_IF_ERROR(WriteHeader(!part.lows().empty()));
   const v1::ColumnRoles& roles = cue_.survey->roles();
   const auto& specs = cue_.survey->format().columns();
   std::vector<std::function<void(int row)>> writers(specs.size(), [&](int) { csv_.Missing(); });
@@ -45,6 +50,10 @@ absl::Status ForecastWriter::WriteCsv(int recording, const v1::PredictSequenceRe
   }
   for (int row = 0; row < part.distances_size(); ++row) {
     for (const auto& write : writers) write(row);
+    for (int i = 0; !part.lows().empty() && i < roles.coordinates_size(); ++i) {
+      csv_.Number(part.lows(row * roles.coordinates_size() + i));
+      csv_.Number(part.highs(row * roles.coordinates_size() + i));
+    }
     if (with_distance_) csv_.Number(part.distances(row), 4);
     SDM_RETURN_IF_ERROR(csv_.EndRow());
   }
@@ -54,8 +63,15 @@ absl::Status ForecastWriter::WriteCsv(int recording, const v1::PredictSequenceRe
 void ForecastWriter::Hold(int recording, const v1::PredictSequenceResponse& part) {
   const v1::ColumnRoles& roles = cue_.survey->roles();
   for (int row = 0; row < part.distances_size(); ++row) {
-    const auto first = part.rows().begin() + ptrdiff_t{row} * roles.coordinates_size();
-    rows_.emplace_back(Report::List(first, first + roles.coordinates_size()));
+    const auto row_of = [&](const auto& values) {
+      const auto first = values.begin() + ptrdiff_t{row} * roles.coordinates_size();
+      return Report::List(first, first + roles.coordinates_size());
+    };
+    rows_.emplace_back(row_of(part.rows()));
+    if (!part.lows().empty()) {
+      lows_.emplace_back(row_of(part.lows()));
+      highs_.emplace_back(row_of(part.highs()));
+    }
     distances_.emplace_back(part.distances(row));
     if (part.times().empty() && roles.series().empty()) continue;
     Report key;
@@ -78,6 +94,7 @@ absl::Status ForecastWriter::Commit() {
     report.Add("columns", Report::List(columns.begin(), columns.end()))
         .Add("rows", std::move(rows_))
         .Add("distances", std::move(distances_));
+    if (!lows_.empty()) report.Add("lows", std::move(lows_)).Add("highs", std::move(highs_));
     if (!keys_.empty()) report.Add("keys", std::move(keys_));
     SDM_RETURN_IF_ERROR(out_.Write(report.Json()));
   }

@@ -10,7 +10,8 @@
 namespace sdm::cli {
 
 // Writes predicted rows under the header of the file that they continue, with their times and the
-// name of their series. Other columns stay empty. As JSON, the rows are held until the end.
+// name of their series. Other columns stay empty, and the ends of intervals follow them. As JSON,
+// the rows are held until the end.
 class ForecastWriter {
  public:
   // Both files must outlive the writer.
@@ -22,7 +23,7 @@ class ForecastWriter {
   absl::Status Commit();
 
  private:
-  absl::Status WriteHeader();
+  absl::Status WriteHeader(bool with_interval);
   absl::Status WriteCsv(int recording, const v1::PredictSequenceResponse& part);
   void Hold(int recording, const v1::PredictSequenceResponse& part);
 
@@ -33,6 +34,8 @@ class ForecastWriter {
   const bool with_distance_;
   bool has_begun_ = false;
   Report::List rows_;
+  Report::List lows_;
+  Report::List highs_;
   Report::List distances_;
   Report::List keys_;  // Each row's time and series.
 };

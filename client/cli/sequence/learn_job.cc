@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -165,12 +166,21 @@ absl::StatusOr<uint64_t> LearnJob::Send(const SequenceMemory& memory,
 absl::Status LearnJob::Show(const Session& session, const SequenceMemory& memory,
                             uint64_t rows) const {
   SDM_ASSIGN_OR_RETURN(const v1::SequenceMemory described, memory.Stats());
-  return session.Show(Report()
-                          .Add("rows", rows / options.passes)
-                          .Add("passes", options.passes)
-                          .Add("columns", described.config().columns_size())
-                          .Add("history", described.config().history())
-                          .Add("locations_used", described.learned().locations_used()));
+  uint32_t chosen = 0;
+  std::set<uint32_t> seasons;
+  for (const v1::ColumnChoice& choice : described.choices()) {
+    chosen = std::max(chosen, choice.history());
+    seasons.insert(choice.seasons().begin(), choice.seasons().end());
+  }
+  Report report;
+  report.Add("rows", rows / options.passes)
+      .Add("passes", options.passes)
+      .Add("columns", described.config().columns_size())
+      .Add("history", described.config().history())
+      .Add("locations_used", described.learned().locations_used());
+  if (described.config().chooses_history()) report.Add("chosen_history", chosen);
+  if (!seasons.empty()) report.Add("seasons", Report::List(seasons.begin(), seasons.end()));
+  return session.Show(report);
 }
 
 absl::Status LearnJob::Run(const Session& session) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -51,6 +52,10 @@ client::RecordingSource RowStore::SourceOf(const v1::Recording& recording, uint6
         run += 3;
         continue;
       }
+      if (runs[run] < 0) {
+        std::ranges::fill(std::span(piece_).subspan(done++ * width, width), NAN);
+        continue;
+      }
       const size_t rows = runs[run + 2] == 1 ? std::min(count - done, length - within) : 1;
       SDM_RETURN_IF_ERROR(Read(offset + (runs[run] + within * runs[run + 2]) * width,
                                std::span(piece_).subspan(done * width, rows * width)));
@@ -93,7 +98,9 @@ absl::StatusOr<Trajectories> Trajectories::Read(const client::Connection& connec
   for (const v1::Recording& recording : read.survey->recordings()) {
     named_rows[recording.named_row()] = read.sources.size();
     read.sources.push_back(store.SourceOf(recording, store.size(), roles.coordinates_size()));
-    surveyed += recording.rows();
+    for (int run = 0; run + 3 <= recording.runs_size(); run += 3) {
+      if (recording.runs(run) >= 0) surveyed += recording.runs(run + 1);
+    }
   }
   read.series_cells.resize(read.sources.size());
   uint64_t rows = 0;

@@ -18,8 +18,16 @@ struct RecordingSource {
   std::function<absl::StatusOr<RealRows>(uint64_t first, size_t count)> read;
 };
 
-// One sequence memory on a server. Recordings may have any length: long ones are checked first, and
-// go as several calls. If the memory is deleted, calls fail even once its name is used again.
+struct PredictOptions {
+  // If set, the percentage of true values that `lows` and `highs` should enclose.
+  double interval = 0;
+  // A surveyed recording's. With it the rows come with their times.
+  std::string clock;
+};
+
+// One sequence memory on a server. NaN stands for a missing value. Recordings may have any length:
+// long ones are checked first, and go as several calls. If the memory is deleted, calls fail even
+// once its name is used again.
 //
 // Thread-safe.
 class SequenceMemory {
@@ -47,11 +55,12 @@ class SequenceMemory {
   absl::Status Feed(const std::string& recording, const RecordingSource& rows, Load& load,
                     bool end = false) const;
 
-  // The rows that follow `cue`.
-  absl::StatusOr<v1::PredictSequenceResponse> Predict(RealRows cue, uint64_t steps) const;
-  // The same, in parts. With a surveyed recording's `clock`, each part has its times too.
+  // The rows that follow `cue`. Give it all the rows that there are, so that seasons can go on.
+  absl::StatusOr<v1::PredictSequenceResponse> Predict(RealRows cue, uint64_t steps,
+                                                      const PredictOptions& options = {}) const;
+  // The same, in parts.
   absl::Status Predict(RealRows cue, uint64_t steps, PredictionConsumer consume,
-                       const std::string& clock = "") const;
+                       const PredictOptions& options = {}) const;
 
   // The error `steps` rows ahead, over all the recordings.
   absl::StatusOr<v1::ScoreSequenceResponse> Score(std::span<const RealRows> recordings,

@@ -83,9 +83,10 @@ class Rows:
             self._refuse(self.values == 0, "other bits are -1; use 0 and 1, or -1 and +1")
         return np.packbits(ones, axis=1)
 
-    def reals(self) -> Reals:
+    def reals(self, may_be_missing: bool = False) -> Reals:
         values = self.values.astype(np.float64, copy=False)
-        self._refuse(~np.isfinite(values), "every value must be finite; fill it in or drop its row")
+        wrong = np.isinf(values) if may_be_missing else ~np.isfinite(values)
+        self._refuse(wrong, "every value must be finite; fill it in or drop its row")
         self._refuse(np.abs(values) > 1e100, "every value must be within ±1e100; rescale it")
         return values
 

@@ -72,9 +72,11 @@ def arrange(
         first, count, step = np.reshape(list(found.runs), (-1, 3)).T
         within = np.arange(found.rows) - np.repeat(count.cumsum() - count, count)
         order = np.repeat(first, count) + within * np.repeat(step, count)
+        values = rows[order]
+        values[order < 0] = np.nan  # The frame lacks these rows.
         series = {columns[i][0]: columns[i][1].iloc[found.named_row] for i in survey.roles.series}
         recordings.append(
-            Recording(rows[order], series, survey.roles.interleaved, found.latest, found.clock)
+            Recording(values, series, survey.roles.interleaved, found.latest, found.clock)
         )
     return recordings
 

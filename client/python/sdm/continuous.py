@@ -1,5 +1,6 @@
 """The self-organizing memory: rows of real numbers, stored at rows of real numbers."""
 
+import warnings
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from sdm._handle import Handle, Kind, Load, Progress
 from sdm._messages import MAX_CHANGE_BYTES, build, gather
 from sdm.connection import Connection
 from sdm.continuous_results import ContinuousLocations, ContinuousRecall
+from sdm.errors import SdmWarning
 from sdm.v1 import continuous_service_pb2 as api
 from sdm.v1.continuous_pb2 import ContinuousSettings, ContinuousState, TemperatureSchedule
 
@@ -96,14 +98,20 @@ class ContinuousMemory(Handle[api.ContinuousMemory]):
         where, what = cues.reals(), items.reals()
         step = self._rows_per_call
         heat = schedule(temperature, passes * len(cues))
+        wild: list[int] = []
         with Load(self._connection, request_id, passes * len(cues), progress) as load:
             for start in list(range(0, len(cues), step)) * passes:
                 chunk = slice(start, start + step)
                 request = self._request(api.WriteContinuousRequest, temperature=heat)
                 request.addresses.extend(where[chunk].ravel().tolist())
                 request.data.extend(what[chunk].ravel().tolist())
-                load.send(request, len(where[chunk]), api.WriteContinuousResponse)
+                reply = load.send(request, len(where[chunk]), api.WriteContinuousResponse)
+                wild += (start + row for row in reply.wild_rows)
                 heat = None
+        if wild:
+            problem = f"rows {sorted(set(wild))[:16]} have a value far outside its column's range"
+            mend = "they shape no other answer unless more like them follow"
+            warnings.warn(f"{problem}; {mend}", SdmWarning, stacklevel=2)
 
     def read(
         self, addresses: npt.ArrayLike, *, progress: Progress | None = None

@@ -37,11 +37,20 @@ class Rollout:
     distances: Reals  # Of each row's history from the nearest learned one.
     columns: list[str]
     index: Any = None  # If the cue was a frame that has them: each row's series and time.
+    # The ends of each value's interval, if one was asked for.
+    lows: Reals | None = None
+    highs: Reals | None = None
 
     def to_frame(self) -> "pandas.DataFrame":
+        """With an interval, each column `y` also has a `y_low` and a `y_high`."""
         import pandas
 
-        return pandas.DataFrame(self.rows, index=self.index, columns=self.columns)
+        names, values = self.columns, self.rows
+        if self.lows is not None and self.highs is not None:
+            names = names + [f"{name}_{end}" for name in names for end in ("low", "high")]
+            ends = np.stack([self.lows, self.highs], axis=2)
+            values = np.hstack([values, ends.reshape(len(values), -1)])
+        return pandas.DataFrame(values, index=self.index, columns=names)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import datetime
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class SequenceMemory(Handle[api.SequenceMemory]):
 
     A frame is read as a file is: it may be in any order, and hold several recordings. The `reading`
     keywords are `missing`, `decimal`, `date_order`, `ignore` and `split`, as the CLI's flags.
+    NaN is a missing value.
     """
 
     _kind = Kind(
@@ -40,6 +41,7 @@ class SequenceMemory(Handle[api.SequenceMemory]):
         super().__init__(connection, description)
         self.config = description.config
         self.columns = list(description.config.columns)
+        self._cue_rows = description.cue_rows
         self._rows_per_call = rows_per_call(description.learned, len(self.columns))
 
     @classmethod
@@ -51,6 +53,7 @@ class SequenceMemory(Handle[api.SequenceMemory]):
         columns: Iterable[object] | int,
         history: int | None = None,
         time_step: float | datetime.timedelta | None = None,
+        periods: Mapping[Any, float] | None = None,
         model: Model = "linear",
         locations: int | None = None,
         seed: int = 0,
@@ -61,7 +64,8 @@ class SequenceMemory(Handle[api.SequenceMemory]):
         """`columns` are the coordinates' names, their number, or a frame (it is not learned).
 
         Of a frame, time, text and recording ids are left out, and its times give `time_step`.
-        Frames of another step are then refused, unless it is 0.
+        Frames of another step are then refused, unless it is 0. `periods` names the columns that
+        wrap around, as in {"heading": 360}. Without `history`, the memory chooses its own.
         """
         if isinstance(time_step, datetime.timedelta):
             time_step = time_step.total_seconds()
@@ -80,7 +84,12 @@ class SequenceMemory(Handle[api.SequenceMemory]):
                 first = api.SurveySequenceRequest(config=config, purpose=SURVEY_PURPOSE_CREATE)
                 given, first.index_columns = _recordings.named_columns(frame)
                 batch = _recordings.as_batch(given, frame.index, [])
-                config = _survey(connection, first, batch, **reading).config
+                config = _survey(connection, first, batch, periods=periods, **reading).config
+        if periods:
+            wrapping = dict(zip(names(list(periods)), periods.values()))
+            if unknown := [key for key in wrapping if key not in config.columns]:
+                raise InvalidArgumentError(f"periods has {unknown[0]!r}, which is not a column")
+            config.periods[:] = [wrapping.get(column, 0) for column in config.columns]
         if time_step is not None:
             config.time_step = build(api.SequenceConfig, time_step=time_step).time_step
         return cls._create(connection, name, config, _dry_run)
@@ -150,16 +159,21 @@ class SequenceMemory(Handle[api.SequenceMemory]):
                     request.rows.extend(piece.ravel().tolist())
                     load.send(request, len(piece), api.LearnSequenceResponse)
 
-    def predict(self, cue: npt.ArrayLike | str, steps: int, **reading: Any) -> Rollout:
+    def predict(
+        self, cue: npt.ArrayLike | str, steps: int, *, interval: float | None = None, **reading: Any
+    ) -> Rollout:
         """Goes on from the last rows of `cue`, or from the end of the live recording so named.
 
-        Each series of a frame is continued.
+        Each series of a frame is continued. With `interval`, the result has bounds that should
+        enclose that percentage of the true values.
         """
         if steps < 1:
             raise InvalidArgumentError(f"steps cannot be {steps}; give 1 or more")
+        if interval is not None and not 1 <= interval < 100:
+            raise InvalidArgumentError(f"interval cannot be {interval}; give a percentage like 90")
         index = None
         if isinstance(cue, str):
-            replies = self._continue({"recording": cue}, steps)
+            replies = self._continue({"recording": cue}, steps, interval)
         else:
             history = self.config.history
             found, columns = self._read(cue, "cue", reading, SURVEY_PURPOSE_PREDICT)
@@ -167,13 +181,18 @@ class SequenceMemory(Handle[api.SequenceMemory]):
                 (part, reply)
                 for part in self._long_enough([part for part in found if part.latest], history)
                 for reply in self._continue(
-                    {"cue": part.rows[-history:].ravel().tolist(), "clock": part.clock}, steps
+                    {"cue": part.rows[-self._cue_rows:].ravel().tolist(), "clock": part.clock},
+                    steps,
+                    interval,
                 )
             ]
             replies = [reply for _, reply in parts]
             index = _recordings.forecast_index(dict(columns), parts) if columns else None
-        rows = gather(replies, "rows", np.float64).reshape(-1, len(self.columns))
-        return Rollout(rows, gather(replies, "distances", np.float64), self.columns, index)
+        rows, *ends = (
+            gather(replies, field, np.float64).reshape(-1, len(self.columns))
+            for field in (["rows", "lows", "highs"] if interval else ["rows"])
+        )
+        return Rollout(rows, gather(replies, "distances", np.float64), self.columns, index, *ends)
 
     def score(
         self, *recordings: npt.ArrayLike, steps: int = 1, **reading: Any
@@ -206,12 +225,14 @@ class SequenceMemory(Handle[api.SequenceMemory]):
             [part.locations for part in parts], width * self.config.history, width
         )
 
-    def _continue(self, source: dict[str, Any], steps: int) -> list[api.PredictSequenceResponse]:
+    def _continue(
+        self, source: dict[str, Any], steps: int, interval: float | None
+    ) -> list[api.PredictSequenceResponse]:
         replies = []
         most = self._rows_per_call
         for done in range(0, steps, most):
             source["steps"] = min(most, steps - done)
-            request = self._request(api.PredictSequenceRequest, **source)
+            request = self._request(api.PredictSequenceRequest, interval=interval, **source)
             replies.append(self._connection.call(request, api.PredictSequenceResponse))
             source = {"continuation": replies[-1].continuation, "clock": replies[-1].clock}
         return replies
@@ -231,7 +252,8 @@ class SequenceMemory(Handle[api.SequenceMemory]):
         elif is_row:
             batch = Batch.parse({name: given[name] for name in self.columns})
         else:
-            return [Recording(Rows.parse(what, given, len(self.columns)).reals())], []
+            parsed = Rows.parse(what, given, len(self.columns))
+            return [Recording(parsed.reals(may_be_missing=True))], []
 
         values = {cells.name: cells.values for cells in batch.columns}
         if len(batch) == 0:

@@ -7,4 +7,5 @@ target_sources(sdm_core PRIVATE
   local_fit.cc
   location_table.cc
   online_ridge.cc
-  ridge_solver.cc)
+  ridge_solver.cc
+  usual_ranges.cc)

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace sdm {
@@ -39,6 +40,8 @@ constexpr size_t kRivals = kAllRivals.size();
 constexpr uint64_t kEagerRows = 1024;
 constexpr uint64_t kRowsPerTrial = 7;
 
+constexpr size_t kMaxHeldRows = 16;
+
 // Within this squared distance, which is rounding, an address is the one that was written.
 constexpr double kSameAddress = 1e-24;
 
@@ -60,10 +63,13 @@ LinearModel::LinearModel(const ContinuousConfig& config, ThreadPool& pool)
       table_(config, pool),
       global_(config),
       free_run_(config.address_width),
-      contest_(kRivals, config.data_width) {}
+      contest_(kRivals, config.data_width),
+      usual_(config.address_width + config.data_width) {}
 
 size_t LinearModel::Bytes(const ContinuousConfig& config) {
-  return LocationTable::Bytes(config) + GlobalMap::Bytes(config) +
+  const size_t row_width = config.address_width + config.data_width;
+  return LocationTable::Bytes(config) + GlobalMap::Bytes(config) + UsualRanges::Bytes(row_width) +
+         kMaxHeldRows * row_width * sizeof(double) +
          (kRivals * config.data_width + config.address_width) * sizeof(double);
 }
 
@@ -94,10 +100,56 @@ void LinearModel::Predict(const LocalFit& fit, size_t rival, std::span<double> d
   for (size_t i = 0; i < data_width_; ++i) data[i] += trust * step[i];
 }
 
+std::vector<Neighbor> LinearModel::Select(std::span<const double> address) const {
+  std::vector<Neighbor> nearest = table_.Nearest(address, kSelected);
+  if (wild_rows_ == 0 || nearest.size() < 2) return nearest;
+  const auto is_wild = [&](const Neighbor& other) {
+    return !usual_.Covers(table_.row(other.index));
+  };
+  // The query is for the wild row itself, or lies where such rows are the rule.
+  const std::span<const double> winner = table_.address(nearest[0].index);
+  if (is_wild(nearest[0]) &&
+      (is_wild(nearest[1]) || !usual_.Covers(winner) || std::ranges::equal(address, winner))) {
+    return nearest;
+  }
+  std::erase_if(nearest, is_wild);
+  return nearest;
+}
+
 void LinearModel::Write(std::span<const double> address, std::span<const double> data) {
+  std::vector<double> row(address.begin(), address.end());
+  row.insert(row.end(), data.begin(), data.end());
+  if (!usual_.Admit(row)) {
+    ++wild_rows_;
+    return SetAside(row);
+  }
+  // Rows that were held back may turn out to have begun a change.
+  for (size_t i = 0; i < held_.size() / row.size(); ++i) {
+    const std::span<const double> held = RowOf<const double>(held_, row.size(), i);
+    if (!usual_.Covers(held)) continue;
+    Learn(held.first(address_width_), held.last(data_width_));
+    --wild_rows_;
+  }
+  held_.clear();
+  Learn(address, data);
+}
+
+void LinearModel::SetAside(std::span<const double> row) {
+  const std::span<const double> address = row.first(address_width_);
+  // The row must not be merged into another location, and a sequence must not replay it.
+  if (!addresses_are_history_ && !table_.is_full()) {
+    const std::vector<Neighbor> nearest = table_.Nearest(address, 1);
+    if (nearest.empty() || !std::ranges::equal(address, table_.address(nearest[0].index))) {
+      return table_.Add(address, row.last(data_width_), nearest);
+    }
+  }
+  if (held_.size() < kMaxHeldRows * row.size()) held_.insert(held_.end(), row.begin(), row.end());
+}
+
+void LinearModel::Learn(std::span<const double> address, std::span<const double> data) {
   table_.Observe(address);
   const bool on_trial = rows_ < kEagerRows || rows_ % kRowsPerTrial == 0;
-  const std::vector<Neighbor> nearest = table_.Nearest(address, on_trial ? kSelected : 1);
+  const std::vector<Neighbor> nearest = on_trial ? Select(address) : table_.Nearest(address, 1);
   const bool fresh =
       nearest.empty() || !std::ranges::equal(address, table_.address(nearest[0].index));
   if (on_trial && fresh && !nearest.empty()) TryRivals(LocalFit(table_, address, nearest), data);
@@ -107,6 +159,23 @@ void LinearModel::Write(std::span<const double> address, std::span<const double>
   ++rows_;
   const bool at_milestone = rows_ >= 32 && (std::has_single_bit(rows_) || rows_ % 4096 == 0);
   if (at_milestone && addresses_are_history_ && data_width_ > 1) EmphasizePredictableColumns();
+}
+
+std::unique_ptr<LinearModel> LinearModel::Reviewed(const ContinuousConfig& config,
+                                                   ThreadPool& pool) const {
+  if (size() < UsualRanges::kFirstRows / 2) return nullptr;
+  const UsualRanges usual = UsualRanges::Around(table_.rows(), address_width_ + data_width_);
+  std::vector<size_t> order(size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto is_usual = [&](size_t index) { return usual.Covers(table_.row(index)); };
+  if (std::ranges::stable_partition(order, is_usual).empty()) return nullptr;
+  auto model = std::make_unique<LinearModel>(config, pool);
+  model->usual_ = usual;
+  for (const size_t index : order) {
+    const auto rows = static_cast<size_t>(std::min<double>(table_.count(index), size()));
+    for (size_t i = 0; i < rows; ++i) model->Write(table_.address(index), table_.data(index));
+  }
+  return model;
 }
 
 void LinearModel::TryRivals(const LocalFit& fit, std::span<const double> truth) {
@@ -139,7 +208,7 @@ double LinearModel::Distance(const LocalFit& fit) const {
 }
 
 double LinearModel::Read(std::span<const double> address, std::span<double> data) const {
-  const std::vector<Neighbor> nearest = table_.Nearest(address, kSelected);
+  const std::vector<Neighbor> nearest = Select(address);
   const LocalFit fit(table_, address, nearest);
   std::ranges::copy(table_.data(nearest[0].index), data.begin());
   if (fit.least_squared_distance() <= kSameAddress) return Distance(fit);
@@ -174,7 +243,7 @@ double LinearModel::Follow(std::span<double> address, std::span<double> data) co
   if (free_run_.MapSuffices() || table_.scales().IsAheadOfTrend(address))
     return Read(address, data);
 
-  const std::vector<Neighbor> nearest = table_.Nearest(address, kSelected);
+  const std::vector<Neighbor> nearest = Select(address);
   const LocalFit fit(table_, address, nearest);
   if (fit.least_squared_distance() <= kSameAddress) {
     std::ranges::copy(table_.data(nearest[0].index), data.begin());
@@ -215,15 +284,28 @@ void LinearModel::Save(StateWriter& out) const {
   global_.Save(out);
   free_run_.Save(out);
   contest_.Save(out);
+  usual_.Save(out);
+  out.Put<uint64_t>(wild_rows_);
+  out.Put<uint64_t>(held_.size() / (address_width_ + data_width_));
+  out.PutArray<double>(held_);
 }
 
 void LinearModel::Load(StateReader& in) {
+  LoadVersion1(in);
+  usual_.Load(in);
+  wild_rows_ = in.Get<uint64_t>();
+  held_.resize(in.GetSize(kMaxHeldRows, 0) * (address_width_ + data_width_));
+  LoadReals(in, held_);
+}
+
+void LinearModel::LoadVersion1(StateReader& in) {
   rows_ = in.Get<uint64_t>();
   LoadReals(in, {&usual_distance_, 1}, 0);
   table_.Load(in);
   global_.Load(in);
   free_run_.Load(in);
   contest_.Load(in);
+  for (size_t index = 0; index < size() && in.ok(); ++index) usual_.Include(table_.row(index));
 }
 
 }  // namespace sdm

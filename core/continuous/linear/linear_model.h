@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "core/continuous/linear/contest.h"
 #include "core/continuous/linear/free_run.h"
 #include "core/continuous/linear/global_map.h"
 #include "core/continuous/linear/local_fit.h"
 #include "core/continuous/linear/location_table.h"
+#include "core/continuous/linear/usual_ranges.h"
 #include "core/continuous/types/model.h"
 
 namespace sdm {
@@ -14,6 +16,9 @@ namespace sdm {
 // The default model. A read selects the nearest locations, and fits a small affine map to what one
 // global affine map leaves over of their data. The right ridge for that map depends on the noise,
 // so several are tried on the rows as they are written, and reads follow those that did best.
+//
+// A row with a wild value shapes nothing. Unless it is from a sequence it gets a free location, so
+// that it can be recalled.
 //
 // It has no randomness, and its answers do not depend on the units of any column.
 class LinearModel final : public ContinuousModel {
@@ -33,7 +38,20 @@ class LinearModel final : public ContinuousModel {
   void Save(StateWriter& out) const override;
   void Load(StateReader& in) override;
 
+  // Version 1 did not know wild values, so its locations are all taken as usual.
+  void LoadVersion1(StateReader& in);
+  // The first rows could not be judged as they came. If some were wild, a model that has learned
+  // them anew, and else null.
+  std::unique_ptr<LinearModel> Reviewed(const ContinuousConfig& config, ThreadPool& pool) const;
+
+  uint64_t wild_rows() const { return wild_rows_; }
+  const UsualRanges& usual() const { return usual_; }
+
  private:
+  // The locations to answer from, without wild ones that would spoil the answer.
+  std::vector<Neighbor> Select(std::span<const double> address) const;
+  void SetAside(std::span<const double> row);
+  void Learn(std::span<const double> address, std::span<const double> data);
   void TryRivals(const LocalFit& fit, std::span<const double> truth);
   double Distance(const LocalFit& fit) const;
   void EmphasizePredictableColumns();
@@ -48,6 +66,9 @@ class LinearModel final : public ContinuousModel {
   GlobalMap global_;
   FreeRun free_run_;
   Contest contest_;
+  UsualRanges usual_;  // Of the address, and then of the data.
+  uint64_t wild_rows_ = 0;
+  std::vector<double> held_;  // The wild rows without a location since the last usual one.
 };
 
 }  // namespace sdm

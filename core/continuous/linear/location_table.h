@@ -33,6 +33,10 @@ class LocationTable {
            std::span<const Neighbor> nearest);
 
   size_t size() const { return counts_.size(); }
+  bool is_full() const { return size() == capacity_; }
+  // Each location's address and then its data.
+  std::span<const double> rows() const { return rows_; }
+  std::span<const double> row(size_t index) const { return RowOf(rows(), row_width_, index); }
   std::span<const double> address(size_t index) const { return row(index).first(address_width_); }
   std::span<const double> data(size_t index) const { return row(index).subspan(address_width_); }
   double count(size_t index) const { return counts_[index]; }
@@ -42,9 +46,6 @@ class LocationTable {
   void Load(StateReader& in);
 
  private:
-  std::span<const double> row(size_t index) const {
-    return RowOf<const double>(rows_, row_width_, index);
-  }
   void Place(size_t index, std::span<const double> new_row, float gap);
   void Absorb(size_t index, std::span<const double> other_row, double other_count);
   // Brings the gap of a location up to date, and returns its nearest neighbour.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -20,11 +21,14 @@ class ColumnRanges {
 
   explicit ColumnRanges(size_t columns);
 
+  // Leaves out missing values.
   void Include(std::span<const double> rows);
   // Extends each range by its own length on both sides.
   void Triple();
+  void StopAtZero(size_t column) { lows_[column] = std::max(lows_[column], 0.0); }
   void Clamp(std::span<double> rows) const;
 
+  double low(size_t column) const { return lows_[column]; }
   Units UnitsOf(size_t column) const;
   void ToUnitRange(std::span<double> rows) const;
   void FromUnitRange(std::span<double> rows) const;

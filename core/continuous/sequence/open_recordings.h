@@ -9,37 +9,46 @@
 
 namespace sdm {
 
-// What a recording's next piece needs of the pieces before it.
+// What a recording's next piece, or a forecast, needs of the pieces before it.
 struct Recording {
+  uint64_t number = 0;  // The recordings that the memory had before it.
   uint64_t rows = 0;
-  std::vector<double> tail;  // The last rows, a whole history at most.
-  uint64_t last_fed = 0;     // The memory's count of rows at that time.
+  std::vector<double> tail;    // The last rows as they came, a whole cue at most.
+  std::vector<double> window;  // The last rows without gaps or turns, a whole history at most.
+  uint64_t gap = 0;            // The rows since the last that had a value.
 };
 
-// The recordings that may go on, by name. Feeders that stop without a word must not block others,
-// so one too many closes the one that was fed longest ago.
+// The recordings that may go on, by name.
 class OpenRecordings {
  public:
-  static constexpr size_t kMaxOpen = 1024;
+  static constexpr size_t kMaxOpen = 65536;
   static constexpr size_t kMaxNameBytes = 128;
 
-  OpenRecordings(size_t history, size_t columns) : history_(history), columns_(columns) {}
+  OpenRecordings(size_t history, size_t cue_rows, size_t columns)
+      : history_(history), cue_rows_(cue_rows), columns_(columns) {}
 
   // Null if it is not open.
   const Recording* Find(const std::string& name) const;
   void Put(const std::string& name, Recording recording);
-  void Close(const std::string& name) { by_name_.erase(name); }
+  void Close(const std::string& name);
 
   size_t size() const { return by_name_.size(); }
-  size_t BytesEach() const { return history_ * columns_ * sizeof(double) + kMaxNameBytes + 160; }
+  size_t Bytes() const { return size() * kOverhead + values_ * sizeof(double); }
+  size_t MostBytesEach() const {
+    return kOverhead + (history_ + cue_rows_) * columns_ * sizeof(double);
+  }
 
   void Save(StateWriter& out) const;
-  void Load(StateReader& in);
+  void Load(StateReader& in, uint32_t version);
 
  private:
+  static constexpr size_t kOverhead = kMaxNameBytes + 224;
+
   size_t history_;
+  size_t cue_rows_;
   size_t columns_;
   std::map<std::string, Recording> by_name_;
+  size_t values_ = 0;  // In all of them.
 };
 
 }  // namespace sdm

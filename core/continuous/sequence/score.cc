@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/continuous/linear/column_scales.h"
+#include "core/continuous/sequence/angles.h"
 #include "core/continuous/types/real_rows.h"
 
 namespace sdm {
@@ -13,9 +14,9 @@ namespace {
 // Bounds the rows that are carried from one piece to the next.
 constexpr size_t kMaxStepValues = 1 << 16;
 
-constexpr double Score::Column::*kSums[] = {&Score::Column::squared_deviation,
-                                            &Score::Column::squared_error,
-                                            &Score::Column::squared_error_of_last_value};
+constexpr double Score::Column::*kSums[] = {
+    &Score::Column::count, &Score::Column::squared_deviation, &Score::Column::squared_error,
+    &Score::Column::squared_error_of_last_value};
 
 double Square(double x) { return x * x; }
 
@@ -31,13 +32,13 @@ absl::StatusOr<Score> Score::Start(const SequenceMemory& memory, size_t steps) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "steps is %d; this memory is scored from 1 to %d steps ahead", steps, MaxSteps(memory)));
   }
-  return Score(memory.columns().size(), memory.history(), steps);
+  return Score(memory, steps);
 }
 
 absl::Status Score::Add(const SequenceMemory& memory, std::span<const double> rows,
                         const IsCancelled& cancelled) {
   const size_t width = columns_.size();
-  SDM_ASSIGN_OR_RETURN(const size_t count, CountRealRows("rows", rows, width));
+  SDM_ASSIGN_OR_RETURN(const size_t count, CountRealRows("rows", rows, width, Missing::kAllowed));
   if (const size_t most = memory.memory().max_batch_rows() / steps_; count > most) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "rows has %d rows; at %d step(s) ahead this memory scores at most %d in one call, so send "
@@ -46,25 +47,33 @@ absl::Status Score::Add(const SequenceMemory& memory, std::span<const double> ro
   }
   std::vector<double> all = tail_;
   all.insert(all.end(), rows.begin(), rows.end());
+  memory.Hold(all, tail_.size() / width);
+  const size_t first = std::max(tail_.size() / width, memory.history() + steps_ - 1);
   SDM_ASSIGN_OR_RETURN(const std::vector<double> predictions,
-                       memory.PredictAlong(all, steps_, cancelled));
+                       memory.PredictAlong(all, first + 1 - steps_, steps_, cancelled));
 
   for (size_t i = 0; i < predictions.size(); ++i) {
     if (i % width == 0) ++rows_;
-    const double truth = all[lead_ * width + i];
+    const size_t at = first * width + i;
+    if (IsMissing(rows[at - tail_.size()])) continue;
+    const double truth = all[at];
+    const auto squared_error = [&](double guess) {
+      return Square(NearestTurn(guess, truth, memory.period(i % width)) - truth);
+    };
     Column& column = columns_[i % width];
     const double deviation = truth - column.mean;
-    column.mean += deviation / static_cast<double>(rows_);
+    column.mean += deviation / ++column.count;
     column.squared_deviation += deviation * (truth - column.mean);
-    column.squared_error += Square(predictions[i] - truth);
-    column.squared_error_of_last_value += Square(all[(lead_ - steps_) * width + i] - truth);
+    column.squared_error += squared_error(predictions[i]);
+    column.squared_error_of_last_value += squared_error(all[at - steps_ * width]);
   }
-  tail_.assign(all.end() - std::min(all.size(), lead_ * width), all.end());
+  tail_.assign(all.end() - std::min(all.size(), kept_rows_ * width), all.end());
   return absl::OkStatus();
 }
 
 bool Score::Varies(const Column& column) const {
-  return rows_ > 0 && InverseSpread(column.mean, column.squared_deviation / rows_) != 0;
+  return column.count > 0 &&
+         InverseSpread(column.mean, column.squared_deviation / column.count) != 0;
 }
 
 std::optional<double> Score::Normalized(double Column::*error) const {
@@ -97,7 +106,7 @@ void Score::Load(StateReader& in) {
     LoadReals(in, {&column.mean, 1}, -2 * kMaxMagnitude, 2 * kMaxMagnitude);
     for (const auto sum : kSums) LoadReals(in, {&(column.*sum), 1}, 0, 1e300);
   }
-  tail_.resize(in.GetSize(lead_, 0) * columns_.size());
+  tail_.resize(in.GetSize(kept_rows_, 0) * columns_.size());
   LoadReals(in, tail_);
 }
 

@@ -14,6 +14,7 @@ class Score {
  public:
   // Sums over the rows that were predicted.
   struct Column {
+    double count = 0;  // Of the values that were not missing.
     double mean = 0;
     double squared_deviation = 0;
     double squared_error = 0;
@@ -42,11 +43,13 @@ class Score {
   void Load(StateReader& in);
 
  private:
-  Score(size_t columns, size_t history, size_t steps)
-      : steps_(steps), lead_(history + steps - 1), columns_(columns) {}
+  Score(const SequenceMemory& memory, size_t steps)
+      : steps_(steps),
+        kept_rows_(memory.cue_rows() + steps - 1),
+        columns_(memory.columns().size()) {}
 
   size_t steps_;
-  size_t lead_;  // The rows that come before the first one predicted.
+  size_t kept_rows_;  // The most that the next prediction depends on.
   uint64_t rows_ = 0;
   std::vector<Column> columns_;
   std::vector<double> tail_;

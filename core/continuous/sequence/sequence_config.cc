@@ -10,6 +10,10 @@
 namespace sdm {
 namespace {
 
+constexpr double kMaxPeriod = 1e15;
+// The regressions of more columns would not fit in a rollout that goes from call to call.
+constexpr size_t kMaxChoosingColumns = 512;
+
 absl::Status CheckNames(const std::vector<std::string>& names) {
   if (names.empty() || names.size() > ContinuousConfig::kMaxWidth) {
     return absl::InvalidArgumentError(
@@ -35,6 +39,15 @@ absl::Status CheckNames(const std::vector<std::string>& names) {
 
 absl::Status SequenceConfig::Resolve() {
   SDM_RETURN_IF_ERROR(CheckNames(columns));
+  const auto is_period = [](double period) { return period >= 0 && period <= kMaxPeriod; };
+  if ((!periods.empty() && periods.size() != columns.size()) ||
+      !std::ranges::all_of(periods, is_period)) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "periods must be empty, or have a number from 0 to %g for each of the %d columns",
+        kMaxPeriod, columns.size()));
+  }
+  chooses_history = (chooses_history || history == 0) && columns.size() <= kMaxChoosingColumns &&
+                    memory.model != ContinuousModelType::kPaper;
   const size_t longest =
       std::min(ContinuousConfig::kMaxHistory, ContinuousConfig::kMaxWidth / columns.size());
   // A lone column has to tell the whole state through its own past.
@@ -48,6 +61,14 @@ absl::Status SequenceConfig::Resolve() {
   memory.data_width = columns.size();
   memory.addresses_are_history = true;
   return memory.Resolve();
+}
+
+size_t SequenceConfig::cue_rows() const {
+  // A rollout carries several copies of the cue from one call to the next.
+  constexpr size_t kMaxValues = 1 << 14;
+  // With a fixed history the other rows only show what is wild, and bridge gaps.
+  return std::max(history,
+                  std::min<size_t>(chooses_history ? 8192 : 64, kMaxValues / columns.size()));
 }
 
 }  // namespace sdm

@@ -6,43 +6,29 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/continuous/paper_model.h"
+#include "core/continuous/sequence/angles.h"
 #include "core/continuous/types/real_rows.h"
 
 // The linear model scales its own columns. The paper model expects values in [-1, 1], so it gets
 // them here, by the ranges seen so far.
 namespace sdm {
-namespace {
 
-absl::Status CheckRecordingName(const std::string& name) {
-  if (name.size() <= OpenRecordings::kMaxNameBytes) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrFormat("recording has %d bytes; it may have %d",
-                                                    name.size(), OpenRecordings::kMaxNameBytes));
-}
-
-}  // namespace
-
-void Rollout::Save(StateWriter& out) const {
-  out.PutArray<double>(history);
-  bounds.Save(out);
-}
-
-Rollout Rollout::Load(StateReader& in, size_t history, size_t columns) {
-  Rollout rollout{std::vector<double>(history * columns), ColumnRanges(columns), true};
-  LoadReals(in, rollout.history);
-  rollout.bounds.Load(in);
-  return rollout;
-}
-
-SequenceMemory::SequenceMemory(ContinuousMemory memory, std::vector<std::string> columns)
+SequenceMemory::SequenceMemory(ContinuousMemory memory, SequenceConfig config)
     : memory_(std::move(memory)),
-      columns_(std::move(columns)),
-      ranges_(columns_.size()),
-      open_(history(), columns_.size()) {}
+      cue_rows_(config.cue_rows()),
+      columns_(std::move(config.columns)),
+      periods_(std::move(config.periods)),
+      is_signed_(width()),
+      ranges_(width()),
+      open_(history(), cue_rows_, width()),
+      recent_(width(), {history(), config.chooses_history ? cue_rows_ : 0}, *memory_.pool_) {
+  periods_.resize(width());
+}
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Create(SequenceConfig config, ThreadPool& pool) {
   SDM_RETURN_IF_ERROR(config.Resolve());
   SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Create(config.memory, pool));
-  return SequenceMemory(std::move(memory), std::move(config.columns));
+  return SequenceMemory(std::move(memory), std::move(config));
 }
 
 absl::StatusOr<SequenceMemory> SequenceMemory::Load(SequenceConfig config, StateReader& in,
@@ -50,19 +36,29 @@ absl::StatusOr<SequenceMemory> SequenceMemory::Load(SequenceConfig config, State
   const absl::Status valid = config.Resolve();
   if (!in.Require(valid.ok(), valid.message())) return in.status();
   SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Load(config.memory, in, pool));
-  return LoadAround(std::move(memory), std::move(config.columns), in);
-}
-
-absl::StatusOr<SequenceMemory> SequenceMemory::LoadAround(ContinuousMemory memory,
-                                                          std::vector<std::string> columns,
-                                                          StateReader& in) {
-  SequenceMemory sequence(std::move(memory), std::move(columns));
-  sequence.rows_ = in.Get<uint64_t>();
-  sequence.recordings_ = in.Get<uint64_t>();
-  sequence.ranges_.Load(in);
-  sequence.open_.Load(in);
+  SequenceMemory sequence(std::move(memory), std::move(config));
+  sequence.LoadRecordings(in, 2);
+  in.GetArray<uint8_t>(sequence.is_signed_);
+  sequence.recent_.Load(in);
   if (!in.ok()) return in.status();
   return sequence;
+}
+
+absl::StatusOr<SequenceMemory> SequenceMemory::LoadVersion1(ContinuousMemory memory,
+                                                            std::vector<std::string> columns,
+                                                            StateReader& in) {
+  const size_t history = memory.config().address_width / columns.size();
+  SequenceMemory sequence(std::move(memory), {.columns = std::move(columns), .history = history});
+  sequence.LoadRecordings(in, 1);
+  if (!in.ok()) return in.status();
+  return sequence;
+}
+
+void SequenceMemory::LoadRecordings(StateReader& in, uint32_t version) {
+  rows_ = in.Get<uint64_t>();
+  recordings_ = in.Get<uint64_t>();
+  ranges_.Load(in);
+  open_.Load(in, version);
 }
 
 void SequenceMemory::Save(StateWriter& out) const {
@@ -71,11 +67,30 @@ void SequenceMemory::Save(StateWriter& out) const {
   out.Put<uint64_t>(recordings_);
   ranges_.Save(out);
   open_.Save(out);
+  out.PutArray<uint8_t>(is_signed_);
+  recent_.Save(out);
 }
 
 size_t SequenceMemory::Bytes(const ContinuousConfig& config) {
-  return ContinuousMemory::Bytes(config) + config.data_width * 2 * SequenceConfig::kMaxNameBytes;
+  return ContinuousMemory::Bytes(config) + RecentRows::Bytes(config.data_width, 0) +
+         config.data_width * 2 * SequenceConfig::kMaxNameBytes;
 }
+
+size_t SequenceMemory::Bytes() const {
+  return Bytes(config()) + open_.Bytes() + recent_.Bytes() - RecentRows::Bytes(width(), 0);
+}
+
+size_t SequenceMemory::GrowthBytes(size_t rows) const {
+  return open_.MostBytesEach() + RecentRows::Bytes(width(), rows) - RecentRows::Bytes(width(), 0);
+}
+
+absl::Status SequenceMemory::CheckRecordingName(const std::string& name) {
+  if (name.size() <= OpenRecordings::kMaxNameBytes) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrFormat("recording has %d bytes; it may have %d",
+                                                    name.size(), OpenRecordings::kMaxNameBytes));
+}
+
+double SequenceMemory::Centre(size_t column) const { return ranges_.UnitsOf(column).centre; }
 
 const Recording* SequenceMemory::Predecessor(const Piece& piece) const {
   return piece.recording.empty() || piece.first_row == 0 ? nullptr : open_.Find(piece.recording);
@@ -84,7 +99,8 @@ const Recording* SequenceMemory::Predecessor(const Piece& piece) const {
 absl::StatusOr<size_t> SequenceMemory::Check(const Piece& piece) const {
   SDM_RETURN_IF_ERROR(memory_.CheckTemperature(piece.temperature));
   SDM_RETURN_IF_ERROR(CheckRecordingName(piece.recording));
-  SDM_ASSIGN_OR_RETURN(const size_t count, CountRealRows("rows", piece.rows, columns_.size()));
+  SDM_ASSIGN_OR_RETURN(const size_t count,
+                       CountRealRows("rows", piece.rows, width(), Missing::kAllowed));
   SDM_RETURN_IF_ERROR(memory_.CheckRowCount("rows", count));
   const bool only_temperature = count == 0 && piece.temperature;
   if (piece.recording.empty() && count <= history() && !only_temperature) {
@@ -92,6 +108,12 @@ absl::StatusOr<size_t> SequenceMemory::Check(const Piece& piece) const {
         "rows has %d rows, and a whole recording needs more than its history of %d; to send one in "
         "pieces, name it in recording",
         count, history()));
+  }
+  if (open_.size() >= OpenRecordings::kMaxOpen && count > 0 && !piece.recording.empty() &&
+      !piece.ends_recording && open_.Find(piece.recording) == nullptr) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "%d recordings are open, which is the limit; end one before you start \"%s\"", open_.size(),
+        absl::Utf8SafeCEscape(piece.recording)));
   }
   const Recording* before = Predecessor(piece);
   const uint64_t rows_before = before != nullptr ? before->rows : 0;
@@ -111,23 +133,74 @@ absl::StatusOr<size_t> SequenceMemory::Learn(const Piece& piece) {
   Recording recording = before != nullptr ? *before : Recording();
   size_t windows = 0;
   for (size_t i = 0; i < count; ++i) {
-    const std::span<const double> row = RowOf(piece.rows, columns_.size(), i);
-    WidenRanges(row);
-    if (recording.tail.size() == memory_.config().address_width) {
-      LearnWindow(recording.tail, row);
-      recording.tail.erase(recording.tail.begin(), recording.tail.begin() + row.size());
-      ++windows;
-    }
-    recording.tail.insert(recording.tail.end(), row.begin(), row.end());
-    if (recording.rows++ == 0) ++recordings_;
-    recording.last_fed = ++rows_;
+    if (recording.rows == 0) recording.number = recordings_++;
+    windows += LearnRow(RowOf(piece.rows, width(), i), recording) ? 1 : 0;
+    ++recording.rows;
+    ++rows_;
   }
+  recording.tail.insert(recording.tail.end(), piece.rows.begin(), piece.rows.end());
   if (piece.recording.empty() || piece.ends_recording || recording.rows == 0) {
     open_.Close(piece.recording);
   } else {
     open_.Put(piece.recording, std::move(recording));
   }
   return windows;
+}
+
+bool SequenceMemory::LearnRow(std::span<const double> given, Recording& recording) {
+  std::vector<double>& window = recording.window;
+  std::vector<double> row(given.begin(), given.end());
+  for (size_t column = 0; column < width(); ++column) {
+    if (periods_[column] == 0) continue;
+    is_signed_[column] |= row[column] < 0 && row[column] >= -periods_[column] ? 1 : 0;
+    const double last = window.empty() ? Centre(column) : window[window.size() - width() + column];
+    row[column] = NearestTurn(row[column], last, periods_[column]);
+  }
+  const bool is_whole = window.size() == config().address_width;
+  const bool can_read = is_whole && memory_.rows_written() > 0;
+  if (can_read && recent_.wants_trial()) TryLocations(recording);
+  recent_.Add({recording.number, recording.rows}, row);
+  WidenRanges(row);
+
+  const auto missing = static_cast<size_t>(std::ranges::count_if(row, IsMissing));
+  recording.gap = missing == width() ? recording.gap + 1 : 0;
+  if (missing > 0) {
+    // The memory's own answers bridge a short gap. After a long one, the history begins anew.
+    if (window.empty() || recording.gap > std::max<size_t>(2, history() / 4)) {
+      window.clear();
+      return false;
+    }
+    std::vector<double> guess(window.end() - width(), window.end());
+    if (can_read) {
+      LocationRun run = RunFrom(window);
+      Step(run, guess);
+    }
+    for (size_t column = 0; column < width(); ++column) {
+      if (IsMissing(row[column])) row[column] = guess[column];
+    }
+  }
+  const bool is_written = is_whole && missing < width();
+  if (is_written) LearnWindow(window, row);
+  if (is_whole) window.erase(window.begin(), window.begin() + width());
+  window.insert(window.end(), row.begin(), row.end());
+  return is_written;
+}
+
+void SequenceMemory::TryLocations(const Recording& recording) {
+  LocationRun run = RunFrom(recording.window);
+  std::vector<double> forecast(RecentRows::kTrialSteps * width());
+  const double distance = Step(run, RowOf<double>(forecast, width(), 0));
+  for (size_t step = 1; step < RecentRows::kTrialSteps; ++step) {
+    Step(run, RowOf<double>(forecast, width(), step));
+  }
+  recent_.AddTrial({recording.number, recording.rows}, Bounded(distance), std::move(forecast));
+}
+
+void SequenceMemory::Hold(std::span<double> rows, size_t first) const {
+  for (size_t i = first * width(); i < rows.size(); ++i) {
+    const double last = i < width() ? Centre(i) : rows[i - width()];
+    rows[i] = IsMissing(rows[i]) ? last : NearestTurn(rows[i], last, periods_[i % width()]);
+  }
 }
 
 void SequenceMemory::WidenRanges(std::span<const double> row) {
@@ -149,82 +222,6 @@ void SequenceMemory::LearnWindow(std::span<const double> history, std::span<cons
   scaled.insert(scaled.end(), row.begin(), row.end());
   ranges_.ToUnitRange(scaled);
   memory_.WriteRow(std::span(scaled).first(history.size()), std::span(scaled).last(row.size()));
-}
-
-Rollout SequenceMemory::StartAt(std::span<const double> history) const {
-  Rollout rollout{.history = {history.begin(), history.end()}, .bounds = ranges_};
-  rollout.bounds.Include(history);
-  rollout.bounds.Triple();
-  return rollout;
-}
-
-absl::StatusOr<Rollout> SequenceMemory::Start(std::span<const double> cue) const {
-  SDM_ASSIGN_OR_RETURN(const size_t count, CountRealRows("cue", cue, columns_.size()));
-  if (count < history()) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "cue has %d rows; this memory needs the last %d to go on from", count, history()));
-  }
-  return StartAt(cue.last(memory_.config().address_width));
-}
-
-absl::StatusOr<Rollout> SequenceMemory::StartFromRecording(const std::string& name) const {
-  SDM_RETURN_IF_ERROR(CheckRecordingName(name));
-  const Recording* recording = open_.Find(name);
-  if (recording != nullptr && recording->rows >= history()) return Start(recording->tail);
-  return absl::FailedPreconditionError(absl::StrFormat(
-      "recording \"%s\" has %d rows open; this memory needs %d to go on from",
-      absl::Utf8SafeCEscape(name), recording != nullptr ? recording->rows : 0, history()));
-}
-
-double SequenceMemory::Step(Rollout& rollout, std::span<double> row) const {
-  std::vector<double>& history = rollout.history;
-  double distance = 0;
-  if (memory_.paper_ != nullptr) {
-    std::vector<double> scaled = history;
-    ranges_.ToUnitRange(scaled);
-    distance = memory_.paper_->Read(scaled, row);
-    ranges_.FromUnitRange(row);
-  } else if (rollout.started) {
-    distance = memory_.model_->Follow(history, row);
-  } else {
-    distance = memory_.model_->Read(history, row);
-  }
-  rollout.started = true;
-  rollout.bounds.Clamp(row);
-  std::ranges::copy(row, std::shift_left(history.begin(), history.end(), row.size()));
-  return distance;
-}
-
-absl::StatusOr<ContinuousRecall> SequenceMemory::Continue(Rollout& rollout, size_t steps,
-                                                          const IsCancelled& cancelled) const {
-  if (steps < 1 || steps > memory_.max_batch_rows()) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("steps is %d; this memory takes from 1 to %d in one call", steps,
-                        memory_.max_batch_rows()));
-  }
-  SDM_RETURN_IF_ERROR(memory_.CheckNotEmpty());
-  ContinuousRecall recall{.data = std::vector<double>(steps * columns_.size()),
-                          .distances = std::vector<double>(steps)};
-  for (size_t step = 0; step < steps; ++step) {
-    if (step % 16 == 0 && cancelled()) return absl::CancelledError("the prediction was cancelled");
-    recall.distances[step] = Step(rollout, RowOf<double>(recall.data, columns_.size(), step));
-  }
-  return recall;
-}
-
-absl::StatusOr<std::vector<double>> SequenceMemory::PredictAlong(
-    std::span<const double> rows, size_t steps, const IsCancelled& cancelled) const {
-  SDM_RETURN_IF_ERROR(memory_.CheckNotEmpty());
-  const size_t width = columns_.size();
-  const size_t count = std::max(rows.size() / width + 1, history() + steps) - history() - steps;
-  std::vector<double> predictions(count * width);
-  SDM_RETURN_IF_ERROR(memory_.ForEachRun(count, cancelled, [&](size_t first, size_t run) {
-    for (size_t row = first; row < first + run; ++row) {
-      Rollout rollout = StartAt(rows.subspan(row * width, history() * width));
-      for (size_t i = 0; i < steps; ++i) Step(rollout, RowOf<double>(predictions, width, row));
-    }
-  }));
-  return predictions;
 }
 
 LocationRows SequenceMemory::Locations(size_t first, size_t count) const {

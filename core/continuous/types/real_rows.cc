@@ -8,7 +8,7 @@
 namespace sdm {
 
 absl::StatusOr<size_t> CountRealRows(absl::string_view field, std::span<const double> values,
-                                     size_t width) {
+                                     size_t width, Missing missing) {
   if (values.size() % width != 0) {
     return absl::InvalidArgumentError(
         absl::StrFormat("%s has %d values, which is not a whole number of rows of %d", field,
@@ -16,6 +16,7 @@ absl::StatusOr<size_t> CountRealRows(absl::string_view field, std::span<const do
   }
   for (size_t i = 0; i < values.size(); ++i) {
     if (std::abs(values[i]) <= kMaxMagnitude) continue;
+    if (missing == Missing::kAllowed && IsMissing(values[i])) continue;
     return absl::InvalidArgumentError(absl::StrFormat(
         "%s has %g in row %d, column %d (counting from 0); send finite numbers within ±%g", field,
         values[i], i / width, i % width, kMaxMagnitude));
@@ -26,6 +27,12 @@ absl::StatusOr<size_t> CountRealRows(absl::string_view field, std::span<const do
 void LoadReals(StateReader& in, std::span<double> values, double low, double high) {
   in.GetArray<double>(values);
   in.Require(std::ranges::all_of(values, [&](double v) { return v >= low && v <= high; }),
+             "a real number is out of range");
+}
+
+void LoadRealsOrMissing(StateReader& in, std::span<double> values) {
+  in.GetArray<double>(values);
+  in.Require(std::ranges::none_of(values, [](double v) { return std::abs(v) > kMaxMagnitude; }),
              "a real number is out of range");
 }
 

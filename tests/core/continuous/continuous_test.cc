@@ -291,5 +291,45 @@ TEST(ContinuousConfig, NamesWhatIsOutOfRange) {
   EXPECT_THAT(refusal({kPaper, 1, 1, 0, false, 0, 1.5}), HasSubstr("gain is 1.5"));
 }
 
+TEST(Continuous, AWildValueAnywhereDoesNoLastingHarm) {
+  const auto surface = [](const double* p) { return Reals{std::sin(2 * p[0]) * p[1]}; };
+  const Reals addresses = Uniform(2000, 1), data = Map(addresses, 2, surface);
+  const Reals queries = Uniform(2000, 2);
+  for (const size_t locations : {4096, 200}) {
+    const auto learned = [&](const Reals& at, const Reals& what) {
+      ContinuousMemory memory =
+          Create({.address_width = 2, .data_width = 1, .locations = locations});
+      EXPECT_TRUE(memory.Write({at, what}).ok());
+      return memory;
+    };
+    const auto error = [&](const ContinuousMemory& memory) {
+      return RmsDifference(memory.Read(queries)->data, Map(queries, 2, surface));
+    };
+    const double clean = error(learned(addresses, data));
+    for (const size_t row : {0, 20, 100, 999}) {
+      for (const bool in_address : {false, true}) {
+        Reals at = addresses, what = data;
+        (in_address ? at[2 * row] : what[row]) = -9999;
+        const ContinuousMemory memory = learned(at, what);
+        EXPECT_EQ(memory.wild_rows(), 1);
+        EXPECT_LT(error(memory), 1.1 * clean) << locations << " " << row << " " << in_address;
+        if (locations < data.size()) continue;
+        EXPECT_EQ(memory.Read(std::span(at).subspan(2 * row, 2))->data, Reals{what[row]});
+      }
+    }
+  }
+}
+
+TEST(Continuous, ValuesThatKeepComingAreNotWild) {
+  const auto plane = [](const double* p) { return Reals{p[0] + 2 * p[1]}; };
+  Reals addresses = Uniform(800, 1), queries = Uniform(100, 2);
+  for (size_t i = 400; i < addresses.size(); ++i) addresses[i] += 500;
+  for (double& value : queries) value += 500;
+  ContinuousMemory memory = Create({.address_width = 2, .data_width = 1, .locations = 100});
+  ASSERT_TRUE(memory.Write({addresses, Map(addresses, 2, plane)}).ok());
+  EXPECT_EQ(memory.wild_rows(), 0);
+  EXPECT_LT(RmsDifference(memory.Read(queries)->data, Map(queries, 2, plane)), 1e-3);
+}
+
 }  // namespace
 }  // namespace sdm::test

@@ -4,42 +4,14 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "core/continuous/sequence/score.h"
-#include "core/continuous/sequence/sequence_memory.h"
 #include "core/continuous/types/real_rows.h"
-#include "tests/core/continuous/signals.h"
+#include "tests/core/continuous/sequences.h"
 
-namespace sdm::test {
+namespace sdm::test::sequences {
 namespace {
 
 using ::testing::HasSubstr;
 using enum ContinuousModelType;
-
-ThreadPool& Pool() {
-  static ThreadPool pool(2);
-  return pool;
-}
-
-SequenceMemory Create(size_t columns, size_t history = 0, const ContinuousConfig& memory = {}) {
-  SequenceConfig config{.history = history, .memory = memory};
-  for (size_t i = 0; i < columns; ++i) config.columns.push_back(absl::StrCat("c", i));
-  return SequenceMemory::Create(config, Pool()).value();
-}
-
-std::span<const double> Rows(const Reals& values, size_t width, size_t first, size_t count) {
-  return std::span(values).subspan(first * width, count * width);
-}
-
-Reals Predict(const SequenceMemory& memory, std::span<const double> cue, size_t steps) {
-  Rollout rollout = memory.Start(cue).value();
-  return memory.Continue(rollout, steps).value().data;
-}
-
-Score ScoreOf(const SequenceMemory& memory, std::span<const double> rows, size_t steps = 1) {
-  Score score = Score::Start(memory, steps).value();
-  EXPECT_TRUE(score.Add(memory, rows).ok());
-  return score;
-}
 
 // Learns the first three quarters with defaults, and scores the rest.
 double HeldOutError(const Reals& values, size_t width, size_t steps = 1) {
@@ -132,29 +104,31 @@ TEST_P(SequenceOfEitherModel, LivePiecesEqualAWholeRecording) {
   for (size_t first = 0, count = 0; first < 700; first += count++) {
     count = std::min(count, 700 - first);
     ASSERT_TRUE(live.Learn({Rows(values, 3, first, count), "live", first}).ok());
-    live = Loaded<SequenceMemory>(live.settings(), Saved(live), Pool()).value();
+    live = Loaded<SequenceMemory>(Config(3, 0, {.model = GetParam(), .locations = 200}),
+                                  Saved(live), Pool())
+               .value();
   }
   Rollout rollout = live.StartFromRecording("live").value();
-  EXPECT_EQ(live.Continue(rollout, 20)->data, Predict(whole, values, 20));
+  EXPECT_EQ(live.Continue(rollout, 20)->rows, Predict(whole, values, 20));
   ASSERT_TRUE(live.Learn({.recording = "live", .ends_recording = true}).ok());
   EXPECT_TRUE(Saved(live) == Saved(whole));
 }
 
 TEST_P(SequenceOfEitherModel, RolloutsAndScoresGoOnAcrossCalls) {
   const Reals values = Lorenz(600);
-  SequenceMemory memory = Create(3, 0, {.model = GetParam()});
+  SequenceMemory memory = Create(3, 4, {.model = GetParam()});
   ASSERT_TRUE(memory.Learn({Rows(values, 3, 0, 500)}).ok());
 
   Rollout rollout = memory.Start(values).value();
   Score score = Score::Start(memory, 3).value();
   Reals predicted;
   for (size_t first = 500; first < 600; first += 2) {
-    std::ranges::copy(memory.Continue(rollout, 2)->data, std::back_inserter(predicted));
+    std::ranges::copy(memory.Continue(rollout, 2)->rows, std::back_inserter(predicted));
     ASSERT_TRUE(score.Add(memory, Rows(values, 3, first, 2)).ok());
     const std::string saved = Saved(rollout) + Saved(score);
     StringSource source(saved);
     StateReader reader(source);
-    rollout = Rollout::Load(reader, 4, 3);
+    rollout = Rollout::Load(reader, 4, memory.cue_rows(), 3);
     score = Score::Start(memory, 3).value();
     score.Load(reader);
     ASSERT_TRUE(reader.ok());
@@ -185,20 +159,21 @@ TEST_P(SequenceOfEitherModel, RolloutsStayBounded) {
 }
 
 TEST_P(SequenceOfEitherModel, SurvivesDamagedState) {
-  const Reals values = Lorenz(80);
-  SequenceMemory memory = Create(3, 2, {.model = GetParam(), .locations = 8});
+  const Reals values = Lorenz(40);
+  SequenceConfig config = Config(3, 2, {.model = GetParam(), .locations = 8});
+  config.chooses_history = true;
+  SequenceMemory memory = SequenceMemory::Create(config, Pool()).value();
   ASSERT_TRUE(memory.Learn({values, "open"}).ok());
   const std::string saved = Saved(memory);
   const auto allowance = [](size_t bytes) {
-    return bytes < (1 << 20) ? absl::OkStatus() : absl::ResourceExhaustedError("too large");
+    return bytes < (1 << 24) ? absl::OkStatus() : absl::ResourceExhaustedError("too large");
   };
   size_t loaded = 0;
   for (size_t at = 0; at < saved.size(); ++at) {
-    ASSERT_FALSE(
-        Loaded<SequenceMemory>(memory.settings(), saved.substr(0, at), Pool(), allowance).ok());
+    ASSERT_FALSE(Loaded<SequenceMemory>(config, saved.substr(0, at), Pool(), allowance).ok());
     std::string damaged = saved;
     damaged.replace(at, 2, at % 3 == 0 ? "\xff\x7f" : at % 3 == 1 ? "\xff\xff" : "\x01\x60");
-    auto restored = Loaded<SequenceMemory>(memory.settings(), damaged, Pool(), allowance);
+    auto restored = Loaded<SequenceMemory>(config, damaged, Pool(), allowance);
     if (!restored.ok()) continue;
     ++loaded;
     ASSERT_TRUE(restored->Learn({Rows(values, 3, 0, 6), "open"}).ok()) << at;
@@ -234,17 +209,16 @@ TEST(Sequence, NeverJoinsRecordings) {
   EXPECT_EQ(memory.recordings(), 5);
 }
 
-TEST(Sequence, ClosesTheRecordingThatWasFedLongestAgo) {
+TEST(Sequence, RefusesOneOpenRecordingTooManyAndLosesNone) {
   SequenceMemory memory = Create(1, 1);
-  for (size_t i = 0; i <= OpenRecordings::kMaxOpen; ++i) {
+  for (size_t i = 0; i < OpenRecordings::kMaxOpen; ++i) {
     const size_t before = memory.Bytes();
     ASSERT_TRUE(memory.Learn({Reals{1}, absl::StrCat(i)}).ok());
-    ASSERT_LE(memory.Bytes(), before + memory.GrowthBytes());
-    ASSERT_TRUE(memory.Learn({Reals{1}, "0"}).ok());
+    ASSERT_LE(memory.Bytes(), before + memory.GrowthBytes(1));
   }
-  EXPECT_EQ(memory.open_recordings(), OpenRecordings::kMaxOpen);
-  EXPECT_TRUE(memory.StartFromRecording("0").ok());
-  EXPECT_TRUE(absl::IsFailedPrecondition(memory.Learn({Reals{1}, "1", 1}).status()));
+  EXPECT_THAT(memory.Learn({Reals{1}, "more"}).status().ToString(), HasSubstr("65536 recordings"));
+  EXPECT_EQ(memory.Learn({Reals{2}, "0", 1, true}).value(), 1);
+  EXPECT_TRUE(memory.Learn({Reals{1}, "more"}).ok());
 }
 
 TEST(Sequence, RefusesBadInputAndChangesNothing) {
@@ -253,7 +227,7 @@ TEST(Sequence, RefusesBadInputAndChangesNothing) {
   const std::string before = Saved(memory);
   const auto refusal = [&](const Piece& piece) { return memory.Learn(piece).status().ToString(); };
   EXPECT_THAT(refusal({Reals(8)}), HasSubstr("more than its history of 4"));
-  EXPECT_THAT(refusal({Reals{0, 0, std::nan(""), 0}, "a"}), HasSubstr("row 1, column 0"));
+  EXPECT_THAT(refusal({Reals{0, 0, INFINITY, 0}, "a"}), HasSubstr("row 1, column 0"));
   EXPECT_THAT(refusal({Reals(2), "a", 9}), HasSubstr("goes on at row 10"));
   EXPECT_THAT(refusal({Reals(2), std::string(200, 'x')}), HasSubstr("200 bytes"));
   EXPECT_TRUE(Saved(memory) == before);
@@ -264,4 +238,4 @@ TEST(Sequence, RefusesBadInputAndChangesNothing) {
 }
 
 }  // namespace
-}  // namespace sdm::test
+}  // namespace sdm::test::sequences

@@ -97,11 +97,10 @@ def test_bad_rows_name_their_cause_and_change_nothing(client):
 
     memory = sequence(client, "m")
     for rows, cause in [
-        (spoiled(np.nan), 'row 44999, column "y": "" is missing'),
         (spoiled(-np.inf), 'row 44999, column "y": "-inf"'),
         (spoiled(1e101), "beyond the limit of 1e100"),
         (spoiled("high"), 'row 44999, column "y": "high" is not a finite number'),
-        (spoiled(np.nan).to_numpy(), "recording 1 has nan in row 44999, column 1"),
+        (spoiled(np.inf).to_numpy(), "recording 1 has inf in row 44999, column 1"),
         (CURVE[["x"]], 'no column "y"'),
         (np.zeros((9, 3)), "have 3 values, but the memory takes 2"),
     ]:

@@ -14,21 +14,21 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17sdm/v1/continuous.proto\x12\x06sdm.v1\"y\n\x12\x43ontinuousSettings\x12&\n\x05model\x18\x01 \x01(\x0e\x32\x17.sdm.v1.ContinuousModel\x12\x11\n\tlocations\x18\x02 \x01(\r\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12\x11\n\x04gain\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_gain\"L\n\x13TemperatureSchedule\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x10\n\x03\x65nd\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04rows\x18\x03 \x01(\x04\x42\x06\n\x04_end\"z\n\x0f\x43ontinuousState\x12\x0e\n\x06writes\x18\x01 \x01(\x04\x12\x16\n\x0elocations_used\x18\x02 \x01(\r\x12\x18\n\x0btemperature\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rmax_call_rows\x18\x04 \x01(\rB\x0e\n\x0c_temperature\"U\n\x13\x43ontinuousLocations\x12\x11\n\taddresses\x18\x01 \x03(\x01\x12\x0c\n\x04\x64\x61ta\x18\x02 \x03(\x01\x12\x0e\n\x06writes\x18\x03 \x03(\x01\x12\r\n\x05total\x18\x04 \x01(\r*l\n\x0f\x43ontinuousModel\x12 \n\x1c\x43ONTINUOUS_MODEL_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x43ONTINUOUS_MODEL_LINEAR\x10\x01\x12\x1a\n\x16\x43ONTINUOUS_MODEL_PAPER\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17sdm/v1/continuous.proto\x12\x06sdm.v1\"y\n\x12\x43ontinuousSettings\x12&\n\x05model\x18\x01 \x01(\x0e\x32\x17.sdm.v1.ContinuousModel\x12\x11\n\tlocations\x18\x02 \x01(\r\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12\x11\n\x04gain\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_gain\"L\n\x13TemperatureSchedule\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x10\n\x03\x65nd\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04rows\x18\x03 \x01(\x04\x42\x06\n\x04_end\"\x8f\x01\n\x0f\x43ontinuousState\x12\x0e\n\x06writes\x18\x01 \x01(\x04\x12\x16\n\x0elocations_used\x18\x02 \x01(\r\x12\x18\n\x0btemperature\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rmax_call_rows\x18\x04 \x01(\r\x12\x13\n\x0bwild_writes\x18\x05 \x01(\x04\x42\x0e\n\x0c_temperature\"U\n\x13\x43ontinuousLocations\x12\x11\n\taddresses\x18\x01 \x03(\x01\x12\x0c\n\x04\x64\x61ta\x18\x02 \x03(\x01\x12\x0e\n\x06writes\x18\x03 \x03(\x01\x12\r\n\x05total\x18\x04 \x01(\r*l\n\x0f\x43ontinuousModel\x12 \n\x1c\x43ONTINUOUS_MODEL_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x43ONTINUOUS_MODEL_LINEAR\x10\x01\x12\x1a\n\x16\x43ONTINUOUS_MODEL_PAPER\x10\x02\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sdm.v1.continuous_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _CONTINUOUSMODEL._serialized_start=447
-  _CONTINUOUSMODEL._serialized_end=555
+  _CONTINUOUSMODEL._serialized_start=469
+  _CONTINUOUSMODEL._serialized_end=577
   _CONTINUOUSSETTINGS._serialized_start=35
   _CONTINUOUSSETTINGS._serialized_end=156
   _TEMPERATURESCHEDULE._serialized_start=158
   _TEMPERATURESCHEDULE._serialized_end=234
-  _CONTINUOUSSTATE._serialized_start=236
-  _CONTINUOUSSTATE._serialized_end=358
-  _CONTINUOUSLOCATIONS._serialized_start=360
-  _CONTINUOUSLOCATIONS._serialized_end=445
+  _CONTINUOUSSTATE._serialized_start=237
+  _CONTINUOUSSTATE._serialized_end=380
+  _CONTINUOUSLOCATIONS._serialized_start=382
+  _CONTINUOUSLOCATIONS._serialized_end=467
 # @@protoc_insertion_point(module_scope)

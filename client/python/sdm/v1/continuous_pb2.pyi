@@ -35,16 +35,18 @@ class ContinuousSettings(_message.Message):
     def __init__(self, model: _Optional[_Union[ContinuousModel, str]] = ..., locations: _Optional[int] = ..., seed: _Optional[int] = ..., gain: _Optional[float] = ...) -> None: ...
 
 class ContinuousState(_message.Message):
-    __slots__ = ["locations_used", "max_call_rows", "temperature", "writes"]
+    __slots__ = ["locations_used", "max_call_rows", "temperature", "wild_writes", "writes"]
     LOCATIONS_USED_FIELD_NUMBER: _ClassVar[int]
     MAX_CALL_ROWS_FIELD_NUMBER: _ClassVar[int]
     TEMPERATURE_FIELD_NUMBER: _ClassVar[int]
+    WILD_WRITES_FIELD_NUMBER: _ClassVar[int]
     WRITES_FIELD_NUMBER: _ClassVar[int]
     locations_used: int
     max_call_rows: int
     temperature: float
+    wild_writes: int
     writes: int
-    def __init__(self, writes: _Optional[int] = ..., locations_used: _Optional[int] = ..., temperature: _Optional[float] = ..., max_call_rows: _Optional[int] = ...) -> None: ...
+    def __init__(self, writes: _Optional[int] = ..., locations_used: _Optional[int] = ..., temperature: _Optional[float] = ..., max_call_rows: _Optional[int] = ..., wild_writes: _Optional[int] = ...) -> None: ...
 
 class TemperatureSchedule(_message.Message):
     __slots__ = ["end", "rows", "start"]

@@ -16,7 +16,7 @@ from sdm.v1 import continuous_pb2 as sdm_dot_v1_dot_continuous__pb2
 from sdm.v1 import memory_pb2 as sdm_dot_v1_dot_memory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fsdm/v1/continuous_service.proto\x12\x06sdm.v1\x1a\x17sdm/v1/continuous.proto\x1a\x13sdm/v1/memory.proto\"k\n\x10\x43ontinuousConfig\x12\x15\n\raddress_width\x18\x01 \x01(\r\x12\x12\n\ndata_width\x18\x02 \x01(\r\x12,\n\x08settings\x18\x03 \x01(\x0b\x32\x1a.sdm.v1.ContinuousSettings\"\x86\x01\n\x10\x43ontinuousMemory\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\x12(\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x18.sdm.v1.ContinuousConfig\x12(\n\x07learned\x18\x03 \x01(\x0b\x32\x17.sdm.v1.ContinuousState\"\x82\x01\n\x1d\x43reateContinuousMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x18.sdm.v1.ContinuousConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"U\n\x1e\x43reateContinuousMemoryResponse\x12\x33\n\x11\x63ontinuous_memory\x18\x01 \x01(\x0b\x32\x18.sdm.v1.ContinuousMemory\"=\n\x1aGetContinuousMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"R\n\x1bGetContinuousMemoryResponse\x12\x33\n\x11\x63ontinuous_memory\x18\x01 \x01(\x0b\x32\x18.sdm.v1.ContinuousMemory\"\xa0\x01\n\x16WriteContinuousRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x11\n\taddresses\x18\x04 \x03(\x01\x12\x0c\n\x04\x64\x61ta\x18\x05 \x03(\x01\x12\x30\n\x0btemperature\x18\x06 \x01(\x0b\x32\x1b.sdm.v1.TemperatureSchedule\"\'\n\x17WriteContinuousResponse\x12\x0c\n\x04rows\x18\x01 \x01(\r\"K\n\x15ReadContinuousRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x11\n\taddresses\x18\x03 \x03(\x01\"9\n\x16ReadContinuousResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x03(\x01\x12\x11\n\tdistances\x18\x02 \x03(\x01\"@\n\x1d\x45xportContinuousMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"P\n\x1e\x45xportContinuousMemoryResponse\x12.\n\tlocations\x18\x01 \x01(\x0b\x32\x1b.sdm.v1.ContinuousLocations2\xec\x03\n\x11\x43ontinuousService\x12g\n\x16\x43reateContinuousMemory\x12%.sdm.v1.CreateContinuousMemoryRequest\x1a&.sdm.v1.CreateContinuousMemoryResponse\x12^\n\x13GetContinuousMemory\x12\".sdm.v1.GetContinuousMemoryRequest\x1a#.sdm.v1.GetContinuousMemoryResponse\x12R\n\x0fWriteContinuous\x12\x1e.sdm.v1.WriteContinuousRequest\x1a\x1f.sdm.v1.WriteContinuousResponse\x12O\n\x0eReadContinuous\x12\x1d.sdm.v1.ReadContinuousRequest\x1a\x1e.sdm.v1.ReadContinuousResponse\x12i\n\x16\x45xportContinuousMemory\x12%.sdm.v1.ExportContinuousMemoryRequest\x1a&.sdm.v1.ExportContinuousMemoryResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fsdm/v1/continuous_service.proto\x12\x06sdm.v1\x1a\x17sdm/v1/continuous.proto\x1a\x13sdm/v1/memory.proto\"k\n\x10\x43ontinuousConfig\x12\x15\n\raddress_width\x18\x01 \x01(\r\x12\x12\n\ndata_width\x18\x02 \x01(\r\x12,\n\x08settings\x18\x03 \x01(\x0b\x32\x1a.sdm.v1.ContinuousSettings\"\x86\x01\n\x10\x43ontinuousMemory\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\x12(\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x18.sdm.v1.ContinuousConfig\x12(\n\x07learned\x18\x03 \x01(\x0b\x32\x17.sdm.v1.ContinuousState\"\x82\x01\n\x1d\x43reateContinuousMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12(\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x18.sdm.v1.ContinuousConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"U\n\x1e\x43reateContinuousMemoryResponse\x12\x33\n\x11\x63ontinuous_memory\x18\x01 \x01(\x0b\x32\x18.sdm.v1.ContinuousMemory\"=\n\x1aGetContinuousMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"R\n\x1bGetContinuousMemoryResponse\x12\x33\n\x11\x63ontinuous_memory\x18\x01 \x01(\x0b\x32\x18.sdm.v1.ContinuousMemory\"\xa0\x01\n\x16WriteContinuousRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x11\n\taddresses\x18\x04 \x03(\x01\x12\x0c\n\x04\x64\x61ta\x18\x05 \x03(\x01\x12\x30\n\x0btemperature\x18\x06 \x01(\x0b\x32\x1b.sdm.v1.TemperatureSchedule\":\n\x17WriteContinuousResponse\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x11\n\twild_rows\x18\x02 \x03(\r\"K\n\x15ReadContinuousRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x11\n\taddresses\x18\x03 \x03(\x01\"9\n\x16ReadContinuousResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x03(\x01\x12\x11\n\tdistances\x18\x02 \x03(\x01\"@\n\x1d\x45xportContinuousMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"P\n\x1e\x45xportContinuousMemoryResponse\x12.\n\tlocations\x18\x01 \x01(\x0b\x32\x1b.sdm.v1.ContinuousLocations2\xec\x03\n\x11\x43ontinuousService\x12g\n\x16\x43reateContinuousMemory\x12%.sdm.v1.CreateContinuousMemoryRequest\x1a&.sdm.v1.CreateContinuousMemoryResponse\x12^\n\x13GetContinuousMemory\x12\".sdm.v1.GetContinuousMemoryRequest\x1a#.sdm.v1.GetContinuousMemoryResponse\x12R\n\x0fWriteContinuous\x12\x1e.sdm.v1.WriteContinuousRequest\x1a\x1f.sdm.v1.WriteContinuousResponse\x12O\n\x0eReadContinuous\x12\x1d.sdm.v1.ReadContinuousRequest\x1a\x1e.sdm.v1.ReadContinuousResponse\x12i\n\x16\x45xportContinuousMemory\x12%.sdm.v1.ExportContinuousMemoryRequest\x1a&.sdm.v1.ExportContinuousMemoryResponse0\x01\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sdm.v1.continuous_service_pb2', globals())
@@ -38,15 +38,15 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _WRITECONTINUOUSREQUEST._serialized_start=703
   _WRITECONTINUOUSREQUEST._serialized_end=863
   _WRITECONTINUOUSRESPONSE._serialized_start=865
-  _WRITECONTINUOUSRESPONSE._serialized_end=904
-  _READCONTINUOUSREQUEST._serialized_start=906
-  _READCONTINUOUSREQUEST._serialized_end=981
-  _READCONTINUOUSRESPONSE._serialized_start=983
-  _READCONTINUOUSRESPONSE._serialized_end=1040
-  _EXPORTCONTINUOUSMEMORYREQUEST._serialized_start=1042
-  _EXPORTCONTINUOUSMEMORYREQUEST._serialized_end=1106
-  _EXPORTCONTINUOUSMEMORYRESPONSE._serialized_start=1108
-  _EXPORTCONTINUOUSMEMORYRESPONSE._serialized_end=1188
-  _CONTINUOUSSERVICE._serialized_start=1191
-  _CONTINUOUSSERVICE._serialized_end=1683
+  _WRITECONTINUOUSRESPONSE._serialized_end=923
+  _READCONTINUOUSREQUEST._serialized_start=925
+  _READCONTINUOUSREQUEST._serialized_end=1000
+  _READCONTINUOUSRESPONSE._serialized_start=1002
+  _READCONTINUOUSRESPONSE._serialized_end=1059
+  _EXPORTCONTINUOUSMEMORYREQUEST._serialized_start=1061
+  _EXPORTCONTINUOUSMEMORYREQUEST._serialized_end=1125
+  _EXPORTCONTINUOUSMEMORYRESPONSE._serialized_start=1127
+  _EXPORTCONTINUOUSMEMORYRESPONSE._serialized_end=1207
+  _CONTINUOUSSERVICE._serialized_start=1210
+  _CONTINUOUSSERVICE._serialized_end=1702
 # @@protoc_insertion_point(module_scope)

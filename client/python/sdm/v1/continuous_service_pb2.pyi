@@ -109,7 +109,9 @@ class WriteContinuousRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., request_id: _Optional[str] = ..., addresses: _Optional[_Iterable[float]] = ..., data: _Optional[_Iterable[float]] = ..., temperature: _Optional[_Union[_continuous_pb2.TemperatureSchedule, _Mapping]] = ...) -> None: ...
 
 class WriteContinuousResponse(_message.Message):
-    __slots__ = ["rows"]
+    __slots__ = ["rows", "wild_rows"]
     ROWS_FIELD_NUMBER: _ClassVar[int]
+    WILD_ROWS_FIELD_NUMBER: _ClassVar[int]
     rows: int
-    def __init__(self, rows: _Optional[int] = ...) -> None: ...
+    wild_rows: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, rows: _Optional[int] = ..., wild_rows: _Optional[_Iterable[int]] = ...) -> None: ...

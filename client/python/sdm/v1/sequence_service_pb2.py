@@ -18,55 +18,59 @@ from sdm.v1 import rows_pb2 as sdm_dot_v1_dot_rows__pb2
 from sdm.v1 import table_pb2 as sdm_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsdm/v1/sequence_service.proto\x12\x06sdm.v1\x1a\x17sdm/v1/continuous.proto\x1a\x13sdm/v1/memory.proto\x1a\x11sdm/v1/rows.proto\x1a\x12sdm/v1/table.proto\"\xd6\x01\n\x0eSequenceConfig\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x0f\n\x07history\x18\x02 \x01(\r\x12,\n\x08settings\x18\x03 \x01(\x0b\x32\x1a.sdm.v1.ContinuousSettings\x12\x11\n\ttime_step\x18\x04 \x01(\x01\x12\x15\n\rdecimal_comma\x18\x05 \x01(\x08\x12\r\n\x05units\x18\x06 \x03(\t\x12%\n\ndate_order\x18\x07 \x01(\x0e\x32\x11.sdm.v1.DateOrder\x12\x14\n\x0cskipped_days\x18\x08 \x01(\r\"\xbd\x01\n\x0eSequenceMemory\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\x12&\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x16.sdm.v1.SequenceConfig\x12(\n\x07learned\x18\x03 \x01(\x0b\x32\x17.sdm.v1.ContinuousState\x12\x0c\n\x04rows\x18\x04 \x01(\x04\x12\x12\n\nrecordings\x18\x05 \x01(\x04\x12\x17\n\x0fopen_recordings\x18\x06 \x01(\r\"~\n\x1b\x43reateSequenceMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x16.sdm.v1.SequenceConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"O\n\x1c\x43reateSequenceMemoryResponse\x12/\n\x0fsequence_memory\x18\x01 \x01(\x0b\x32\x16.sdm.v1.SequenceMemory\";\n\x18GetSequenceMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"L\n\x19GetSequenceMemoryResponse\x12/\n\x0fsequence_memory\x18\x01 \x01(\x0b\x32\x16.sdm.v1.SequenceMemory\"g\n\x0b\x43olumnRoles\x12\x13\n\x0b\x63oordinates\x18\x01 \x03(\r\x12\x0c\n\x04time\x18\x02 \x03(\r\x12\x0e\n\x06series\x18\x03 \x03(\r\x12\x13\n\x0binterleaved\x18\x04 \x01(\x08\x12\x10\n\x08last_row\x18\x05 \x03(\x01\"\xc5\x02\n\x15SurveySequenceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12&\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x16.sdm.v1.SequenceConfig\x12!\n\x06\x66ormat\x18\x04 \x01(\x0b\x32\x11.sdm.v1.RowFormat\x12\r\n\x05split\x18\x05 \x03(\t\x12\x15\n\rindex_columns\x18\x06 \x01(\r\x12&\n\x07purpose\x18\x07 \x01(\x0e\x32\x15.sdm.v1.SurveyPurpose\x12\"\n\x05roles\x18\x08 \x01(\x0b\x32\x13.sdm.v1.ColumnRoles\x12$\n\x07\x63olumns\x18\t \x03(\x0b\x32\x13.sdm.v1.TableColumn\x12\r\n\x05\x61gain\x18\n \x01(\x08\x12\x19\n\x11\x63onfig_is_settled\x18\x0b \x01(\x08\"Y\n\tRecording\x12\x0c\n\x04runs\x18\x01 \x03(\x12\x12\x0c\n\x04rows\x18\x02 \x01(\x04\x12\x11\n\tnamed_row\x18\x03 \x01(\x04\x12\x0e\n\x06latest\x18\x04 \x01(\x08\x12\r\n\x05\x63lock\x18\x05 \x01(\x0c\"\xde\x01\n\x16SurveySequenceResponse\x12!\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x11.sdm.v1.RowFormat\x12\"\n\x05roles\x18\x02 \x01(\x0b\x32\x13.sdm.v1.ColumnRoles\x12&\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x16.sdm.v1.SequenceConfig\x12%\n\nrecordings\x18\x04 \x03(\x0b\x32\x11.sdm.v1.Recording\x12\x11\n\tcontinues\x18\x05 \x01(\x08\x12\x1b\n\x05notes\x18\x06 \x03(\x0b\x32\x0c.sdm.v1.Note\"\x83\x01\n\x14ParseSequenceRequest\x12!\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x11.sdm.v1.RowFormat\x12\"\n\x05roles\x18\x02 \x01(\x0b\x32\x13.sdm.v1.ColumnRoles\x12$\n\x07\x63olumns\x18\x03 \x03(\x0b\x32\x13.sdm.v1.TableColumn\"%\n\x15ParseSequenceResponse\x12\x0c\n\x04rows\x18\x01 \x03(\x01\"\xdb\x01\n\x14LearnSequenceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0c\n\x04rows\x18\x04 \x03(\x01\x12\x11\n\trecording\x18\x05 \x01(\t\x12\x16\n\tfirst_row\x18\x06 \x01(\x04H\x00\x88\x01\x01\x12\x15\n\rend_recording\x18\x07 \x01(\x08\x12\x30\n\x0btemperature\x18\x08 \x01(\x0b\x32\x1b.sdm.v1.TemperatureScheduleB\x0c\n\n_first_row\"5\n\x15LearnSequenceResponse\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0e\n\x06writes\x18\x02 \x01(\r\"\x8d\x01\n\x16PredictSequenceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\r\n\x05steps\x18\x03 \x01(\r\x12\x0b\n\x03\x63ue\x18\x04 \x03(\x01\x12\x11\n\trecording\x18\x05 \x01(\t\x12\x14\n\x0c\x63ontinuation\x18\x06 \x01(\x0c\x12\r\n\x05\x63lock\x18\x07 \x01(\x0c\"\x98\x01\n\x17PredictSequenceResponse\x12\x0c\n\x04rows\x18\x01 \x03(\x01\x12\x11\n\tdistances\x18\x02 \x03(\x01\x12\x14\n\x0c\x63ontinuation\x18\x03 \x01(\x0c\x12\"\n\x05times\x18\x04 \x03(\x0b\x32\x13.sdm.v1.TableColumn\x12\x13\n\x0blocal_times\x18\x05 \x01(\x08\x12\r\n\x05\x63lock\x18\x06 \x01(\x0c\"\x81\x01\n\x14ScoreSequenceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x03(\x01\x12\r\n\x05steps\x18\x04 \x01(\r\x12\x14\n\x0c\x63ontinuation\x18\x05 \x01(\x0c\x12\x15\n\rnew_recording\x18\x06 \x01(\x08\"\x82\x02\n\x15ScoreSequenceResponse\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\x11\n\x04nmse\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0flast_value_nmse\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x35\n\x07\x63olumns\x18\x04 \x03(\x0b\x32$.sdm.v1.ScoreSequenceResponse.Column\x12\x14\n\x0c\x63ontinuation\x18\x05 \x01(\x0c\x1a@\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rmse\x18\x02 \x01(\x01\x12\x11\n\x04nmse\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_nmseB\x07\n\x05_nmseB\x12\n\x10_last_value_nmse\">\n\x1b\x45xportSequenceMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"N\n\x1c\x45xportSequenceMemoryResponse\x12.\n\tlocations\x18\x01 \x01(\x0b\x32\x1b.sdm.v1.ContinuousLocations2\xc4\x05\n\x0fSequenceService\x12\x61\n\x14\x43reateSequenceMemory\x12#.sdm.v1.CreateSequenceMemoryRequest\x1a$.sdm.v1.CreateSequenceMemoryResponse\x12X\n\x11GetSequenceMemory\x12 .sdm.v1.GetSequenceMemoryRequest\x1a!.sdm.v1.GetSequenceMemoryResponse\x12Q\n\x0eSurveySequence\x12\x1d.sdm.v1.SurveySequenceRequest\x1a\x1e.sdm.v1.SurveySequenceResponse(\x01\x12L\n\rParseSequence\x12\x1c.sdm.v1.ParseSequenceRequest\x1a\x1d.sdm.v1.ParseSequenceResponse\x12L\n\rLearnSequence\x12\x1c.sdm.v1.LearnSequenceRequest\x1a\x1d.sdm.v1.LearnSequenceResponse\x12R\n\x0fPredictSequence\x12\x1e.sdm.v1.PredictSequenceRequest\x1a\x1f.sdm.v1.PredictSequenceResponse\x12L\n\rScoreSequence\x12\x1c.sdm.v1.ScoreSequenceRequest\x1a\x1d.sdm.v1.ScoreSequenceResponse\x12\x63\n\x14\x45xportSequenceMemory\x12#.sdm.v1.ExportSequenceMemoryRequest\x1a$.sdm.v1.ExportSequenceMemoryResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsdm/v1/sequence_service.proto\x12\x06sdm.v1\x1a\x17sdm/v1/continuous.proto\x1a\x13sdm/v1/memory.proto\x1a\x11sdm/v1/rows.proto\x1a\x12sdm/v1/table.proto\"\x80\x02\n\x0eSequenceConfig\x12\x0f\n\x07\x63olumns\x18\x01 \x03(\t\x12\x0f\n\x07history\x18\x02 \x01(\r\x12,\n\x08settings\x18\x03 \x01(\x0b\x32\x1a.sdm.v1.ContinuousSettings\x12\x11\n\ttime_step\x18\x04 \x01(\x01\x12\x15\n\rdecimal_comma\x18\x05 \x01(\x08\x12\r\n\x05units\x18\x06 \x03(\t\x12%\n\ndate_order\x18\x07 \x01(\x0e\x32\x11.sdm.v1.DateOrder\x12\x14\n\x0cskipped_days\x18\x08 \x01(\r\x12\x17\n\x0f\x63hooses_history\x18\t \x01(\x08\x12\x0f\n\x07periods\x18\n \x03(\x01\"f\n\x0c\x43olumnChoice\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12$\n\x05\x62\x61sis\x18\x02 \x01(\x0e\x32\x15.sdm.v1.ForecastBasis\x12\x0f\n\x07history\x18\x03 \x01(\r\x12\x0f\n\x07seasons\x18\x04 \x03(\r\"\xf6\x01\n\x0eSequenceMemory\x12\x1e\n\x06memory\x18\x01 \x01(\x0b\x32\x0e.sdm.v1.Memory\x12&\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x16.sdm.v1.SequenceConfig\x12(\n\x07learned\x18\x03 \x01(\x0b\x32\x17.sdm.v1.ContinuousState\x12\x0c\n\x04rows\x18\x04 \x01(\x04\x12\x12\n\nrecordings\x18\x05 \x01(\x04\x12\x17\n\x0fopen_recordings\x18\x06 \x01(\r\x12\x10\n\x08\x63ue_rows\x18\x07 \x01(\r\x12%\n\x07\x63hoices\x18\x08 \x03(\x0b\x32\x14.sdm.v1.ColumnChoice\"~\n\x1b\x43reateSequenceMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x16.sdm.v1.SequenceConfig\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"O\n\x1c\x43reateSequenceMemoryResponse\x12/\n\x0fsequence_memory\x18\x01 \x01(\x0b\x32\x16.sdm.v1.SequenceMemory\";\n\x18GetSequenceMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"L\n\x19GetSequenceMemoryResponse\x12/\n\x0fsequence_memory\x18\x01 \x01(\x0b\x32\x16.sdm.v1.SequenceMemory\"g\n\x0b\x43olumnRoles\x12\x13\n\x0b\x63oordinates\x18\x01 \x03(\r\x12\x0c\n\x04time\x18\x02 \x03(\r\x12\x0e\n\x06series\x18\x03 \x03(\r\x12\x13\n\x0binterleaved\x18\x04 \x01(\x08\x12\x10\n\x08last_row\x18\x05 \x03(\x01\"\xc5\x02\n\x15SurveySequenceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12&\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x16.sdm.v1.SequenceConfig\x12!\n\x06\x66ormat\x18\x04 \x01(\x0b\x32\x11.sdm.v1.RowFormat\x12\r\n\x05split\x18\x05 \x03(\t\x12\x15\n\rindex_columns\x18\x06 \x01(\r\x12&\n\x07purpose\x18\x07 \x01(\x0e\x32\x15.sdm.v1.SurveyPurpose\x12\"\n\x05roles\x18\x08 \x01(\x0b\x32\x13.sdm.v1.ColumnRoles\x12$\n\x07\x63olumns\x18\t \x03(\x0b\x32\x13.sdm.v1.TableColumn\x12\r\n\x05\x61gain\x18\n \x01(\x08\x12\x19\n\x11\x63onfig_is_settled\x18\x0b \x01(\x08\"Y\n\tRecording\x12\x0c\n\x04runs\x18\x01 \x03(\x12\x12\x0c\n\x04rows\x18\x02 \x01(\x04\x12\x11\n\tnamed_row\x18\x03 \x01(\x04\x12\x0e\n\x06latest\x18\x04 \x01(\x08\x12\r\n\x05\x63lock\x18\x05 \x01(\x0c\"\xde\x01\n\x16SurveySequenceResponse\x12!\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x11.sdm.v1.RowFormat\x12\"\n\x05roles\x18\x02 \x01(\x0b\x32\x13.sdm.v1.ColumnRoles\x12&\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x16.sdm.v1.SequenceConfig\x12%\n\nrecordings\x18\x04 \x03(\x0b\x32\x11.sdm.v1.Recording\x12\x11\n\tcontinues\x18\x05 \x01(\x08\x12\x1b\n\x05notes\x18\x06 \x03(\x0b\x32\x0c.sdm.v1.Note\"\x83\x01\n\x14ParseSequenceRequest\x12!\n\x06\x66ormat\x18\x01 \x01(\x0b\x32\x11.sdm.v1.RowFormat\x12\"\n\x05roles\x18\x02 \x01(\x0b\x32\x13.sdm.v1.ColumnRoles\x12$\n\x07\x63olumns\x18\x03 \x03(\x0b\x32\x13.sdm.v1.TableColumn\"%\n\x15ParseSequenceResponse\x12\x0c\n\x04rows\x18\x01 \x03(\x01\"\xdb\x01\n\x14LearnSequenceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0c\n\x04rows\x18\x04 \x03(\x01\x12\x11\n\trecording\x18\x05 \x01(\t\x12\x16\n\tfirst_row\x18\x06 \x01(\x04H\x00\x88\x01\x01\x12\x15\n\rend_recording\x18\x07 \x01(\x08\x12\x30\n\x0btemperature\x18\x08 \x01(\x0b\x32\x1b.sdm.v1.TemperatureScheduleB\x0c\n\n_first_row\"5\n\x15LearnSequenceResponse\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0e\n\x06writes\x18\x02 \x01(\r\"\x9f\x01\n\x16PredictSequenceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\r\n\x05steps\x18\x03 \x01(\r\x12\x0b\n\x03\x63ue\x18\x04 \x03(\x01\x12\x11\n\trecording\x18\x05 \x01(\t\x12\x14\n\x0c\x63ontinuation\x18\x06 \x01(\x0c\x12\r\n\x05\x63lock\x18\x07 \x01(\x0c\x12\x10\n\x08interval\x18\x08 \x01(\x01\"\xb5\x01\n\x17PredictSequenceResponse\x12\x0c\n\x04rows\x18\x01 \x03(\x01\x12\x11\n\tdistances\x18\x02 \x03(\x01\x12\x14\n\x0c\x63ontinuation\x18\x03 \x01(\x0c\x12\"\n\x05times\x18\x04 \x03(\x0b\x32\x13.sdm.v1.TableColumn\x12\x13\n\x0blocal_times\x18\x05 \x01(\x08\x12\r\n\x05\x63lock\x18\x06 \x01(\x0c\x12\x0c\n\x04lows\x18\x07 \x03(\x01\x12\r\n\x05highs\x18\x08 \x03(\x01\"\x81\x01\n\x14ScoreSequenceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x03(\x01\x12\r\n\x05steps\x18\x04 \x01(\r\x12\x14\n\x0c\x63ontinuation\x18\x05 \x01(\x0c\x12\x15\n\rnew_recording\x18\x06 \x01(\x08\"\x82\x02\n\x15ScoreSequenceResponse\x12\x0c\n\x04rows\x18\x01 \x01(\x04\x12\x11\n\x04nmse\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0flast_value_nmse\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x35\n\x07\x63olumns\x18\x04 \x03(\x0b\x32$.sdm.v1.ScoreSequenceResponse.Column\x12\x14\n\x0c\x63ontinuation\x18\x05 \x01(\x0c\x1a@\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rmse\x18\x02 \x01(\x01\x12\x11\n\x04nmse\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_nmseB\x07\n\x05_nmseB\x12\n\x10_last_value_nmse\">\n\x1b\x45xportSequenceMemoryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tmemory_id\x18\x02 \x01(\t\"N\n\x1c\x45xportSequenceMemoryResponse\x12.\n\tlocations\x18\x01 \x01(\x0b\x32\x1b.sdm.v1.ContinuousLocations*\xa0\x01\n\rForecastBasis\x12\x1e\n\x1a\x46ORECAST_BASIS_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x46ORECAST_BASIS_LOCATIONS\x10\x01\x12\x19\n\x15\x46ORECAST_BASIS_LEVELS\x10\x02\x12\x1a\n\x16\x46ORECAST_BASIS_CHANGES\x10\x03\x12\x1a\n\x16\x46ORECAST_BASIS_SEASONS\x10\x04\x32\xc4\x05\n\x0fSequenceService\x12\x61\n\x14\x43reateSequenceMemory\x12#.sdm.v1.CreateSequenceMemoryRequest\x1a$.sdm.v1.CreateSequenceMemoryResponse\x12X\n\x11GetSequenceMemory\x12 .sdm.v1.GetSequenceMemoryRequest\x1a!.sdm.v1.GetSequenceMemoryResponse\x12Q\n\x0eSurveySequence\x12\x1d.sdm.v1.SurveySequenceRequest\x1a\x1e.sdm.v1.SurveySequenceResponse(\x01\x12L\n\rParseSequence\x12\x1c.sdm.v1.ParseSequenceRequest\x1a\x1d.sdm.v1.ParseSequenceResponse\x12L\n\rLearnSequence\x12\x1c.sdm.v1.LearnSequenceRequest\x1a\x1d.sdm.v1.LearnSequenceResponse\x12R\n\x0fPredictSequence\x12\x1e.sdm.v1.PredictSequenceRequest\x1a\x1f.sdm.v1.PredictSequenceResponse\x12L\n\rScoreSequence\x12\x1c.sdm.v1.ScoreSequenceRequest\x1a\x1d.sdm.v1.ScoreSequenceResponse\x12\x63\n\x14\x45xportSequenceMemory\x12#.sdm.v1.ExportSequenceMemoryRequest\x1a$.sdm.v1.ExportSequenceMemoryResponse0\x01\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sdm.v1.sequence_service_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
+  _FORECASTBASIS._serialized_start=3169
+  _FORECASTBASIS._serialized_end=3329
   _SEQUENCECONFIG._serialized_start=127
-  _SEQUENCECONFIG._serialized_end=341
-  _SEQUENCEMEMORY._serialized_start=344
-  _SEQUENCEMEMORY._serialized_end=533
-  _CREATESEQUENCEMEMORYREQUEST._serialized_start=535
-  _CREATESEQUENCEMEMORYREQUEST._serialized_end=661
-  _CREATESEQUENCEMEMORYRESPONSE._serialized_start=663
-  _CREATESEQUENCEMEMORYRESPONSE._serialized_end=742
-  _GETSEQUENCEMEMORYREQUEST._serialized_start=744
-  _GETSEQUENCEMEMORYREQUEST._serialized_end=803
-  _GETSEQUENCEMEMORYRESPONSE._serialized_start=805
-  _GETSEQUENCEMEMORYRESPONSE._serialized_end=881
-  _COLUMNROLES._serialized_start=883
-  _COLUMNROLES._serialized_end=986
-  _SURVEYSEQUENCEREQUEST._serialized_start=989
-  _SURVEYSEQUENCEREQUEST._serialized_end=1314
-  _RECORDING._serialized_start=1316
-  _RECORDING._serialized_end=1405
-  _SURVEYSEQUENCERESPONSE._serialized_start=1408
-  _SURVEYSEQUENCERESPONSE._serialized_end=1630
-  _PARSESEQUENCEREQUEST._serialized_start=1633
-  _PARSESEQUENCEREQUEST._serialized_end=1764
-  _PARSESEQUENCERESPONSE._serialized_start=1766
-  _PARSESEQUENCERESPONSE._serialized_end=1803
-  _LEARNSEQUENCEREQUEST._serialized_start=1806
-  _LEARNSEQUENCEREQUEST._serialized_end=2025
-  _LEARNSEQUENCERESPONSE._serialized_start=2027
-  _LEARNSEQUENCERESPONSE._serialized_end=2080
-  _PREDICTSEQUENCEREQUEST._serialized_start=2083
-  _PREDICTSEQUENCEREQUEST._serialized_end=2224
-  _PREDICTSEQUENCERESPONSE._serialized_start=2227
-  _PREDICTSEQUENCERESPONSE._serialized_end=2379
-  _SCORESEQUENCEREQUEST._serialized_start=2382
-  _SCORESEQUENCEREQUEST._serialized_end=2511
-  _SCORESEQUENCERESPONSE._serialized_start=2514
-  _SCORESEQUENCERESPONSE._serialized_end=2772
-  _SCORESEQUENCERESPONSE_COLUMN._serialized_start=2679
-  _SCORESEQUENCERESPONSE_COLUMN._serialized_end=2743
-  _EXPORTSEQUENCEMEMORYREQUEST._serialized_start=2774
-  _EXPORTSEQUENCEMEMORYREQUEST._serialized_end=2836
-  _EXPORTSEQUENCEMEMORYRESPONSE._serialized_start=2838
-  _EXPORTSEQUENCEMEMORYRESPONSE._serialized_end=2916
-  _SEQUENCESERVICE._serialized_start=2919
-  _SEQUENCESERVICE._serialized_end=3627
+  _SEQUENCECONFIG._serialized_end=383
+  _COLUMNCHOICE._serialized_start=385
+  _COLUMNCHOICE._serialized_end=487
+  _SEQUENCEMEMORY._serialized_start=490
+  _SEQUENCEMEMORY._serialized_end=736
+  _CREATESEQUENCEMEMORYREQUEST._serialized_start=738
+  _CREATESEQUENCEMEMORYREQUEST._serialized_end=864
+  _CREATESEQUENCEMEMORYRESPONSE._serialized_start=866
+  _CREATESEQUENCEMEMORYRESPONSE._serialized_end=945
+  _GETSEQUENCEMEMORYREQUEST._serialized_start=947
+  _GETSEQUENCEMEMORYREQUEST._serialized_end=1006
+  _GETSEQUENCEMEMORYRESPONSE._serialized_start=1008
+  _GETSEQUENCEMEMORYRESPONSE._serialized_end=1084
+  _COLUMNROLES._serialized_start=1086
+  _COLUMNROLES._serialized_end=1189
+  _SURVEYSEQUENCEREQUEST._serialized_start=1192
+  _SURVEYSEQUENCEREQUEST._serialized_end=1517
+  _RECORDING._serialized_start=1519
+  _RECORDING._serialized_end=1608
+  _SURVEYSEQUENCERESPONSE._serialized_start=1611
+  _SURVEYSEQUENCERESPONSE._serialized_end=1833
+  _PARSESEQUENCEREQUEST._serialized_start=1836
+  _PARSESEQUENCEREQUEST._serialized_end=1967
+  _PARSESEQUENCERESPONSE._serialized_start=1969
+  _PARSESEQUENCERESPONSE._serialized_end=2006
+  _LEARNSEQUENCEREQUEST._serialized_start=2009
+  _LEARNSEQUENCEREQUEST._serialized_end=2228
+  _LEARNSEQUENCERESPONSE._serialized_start=2230
+  _LEARNSEQUENCERESPONSE._serialized_end=2283
+  _PREDICTSEQUENCEREQUEST._serialized_start=2286
+  _PREDICTSEQUENCEREQUEST._serialized_end=2445
+  _PREDICTSEQUENCERESPONSE._serialized_start=2448
+  _PREDICTSEQUENCERESPONSE._serialized_end=2629
+  _SCORESEQUENCEREQUEST._serialized_start=2632
+  _SCORESEQUENCEREQUEST._serialized_end=2761
+  _SCORESEQUENCERESPONSE._serialized_start=2764
+  _SCORESEQUENCERESPONSE._serialized_end=3022
+  _SCORESEQUENCERESPONSE_COLUMN._serialized_start=2929
+  _SCORESEQUENCERESPONSE_COLUMN._serialized_end=2993
+  _EXPORTSEQUENCEMEMORYREQUEST._serialized_start=3024
+  _EXPORTSEQUENCEMEMORYREQUEST._serialized_end=3086
+  _EXPORTSEQUENCEMEMORYRESPONSE._serialized_start=3088
+  _EXPORTSEQUENCEMEMORYRESPONSE._serialized_end=3166
+  _SEQUENCESERVICE._serialized_start=3332
+  _SEQUENCESERVICE._serialized_end=4040
 # @@protoc_insertion_point(module_scope)

@@ -4,11 +4,29 @@ from sdm.v1 import memory_pb2 as _memory_pb2
 from sdm.v1 import rows_pb2 as _rows_pb2
 from sdm.v1 import table_pb2 as _table_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+FORECAST_BASIS_CHANGES: ForecastBasis
+FORECAST_BASIS_LEVELS: ForecastBasis
+FORECAST_BASIS_LOCATIONS: ForecastBasis
+FORECAST_BASIS_SEASONS: ForecastBasis
+FORECAST_BASIS_UNSPECIFIED: ForecastBasis
+
+class ColumnChoice(_message.Message):
+    __slots__ = ["basis", "column", "history", "seasons"]
+    BASIS_FIELD_NUMBER: _ClassVar[int]
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
+    SEASONS_FIELD_NUMBER: _ClassVar[int]
+    basis: ForecastBasis
+    column: str
+    history: int
+    seasons: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, column: _Optional[str] = ..., basis: _Optional[_Union[ForecastBasis, str]] = ..., history: _Optional[int] = ..., seasons: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class ColumnRoles(_message.Message):
     __slots__ = ["coordinates", "interleaved", "last_row", "series", "time"]
@@ -115,10 +133,11 @@ class ParseSequenceResponse(_message.Message):
     def __init__(self, rows: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class PredictSequenceRequest(_message.Message):
-    __slots__ = ["clock", "continuation", "cue", "memory_id", "name", "recording", "steps"]
+    __slots__ = ["clock", "continuation", "cue", "interval", "memory_id", "name", "recording", "steps"]
     CLOCK_FIELD_NUMBER: _ClassVar[int]
     CONTINUATION_FIELD_NUMBER: _ClassVar[int]
     CUE_FIELD_NUMBER: _ClassVar[int]
+    INTERVAL_FIELD_NUMBER: _ClassVar[int]
     MEMORY_ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     RECORDING_FIELD_NUMBER: _ClassVar[int]
@@ -126,27 +145,32 @@ class PredictSequenceRequest(_message.Message):
     clock: bytes
     continuation: bytes
     cue: _containers.RepeatedScalarFieldContainer[float]
+    interval: float
     memory_id: str
     name: str
     recording: str
     steps: int
-    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., steps: _Optional[int] = ..., cue: _Optional[_Iterable[float]] = ..., recording: _Optional[str] = ..., continuation: _Optional[bytes] = ..., clock: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., memory_id: _Optional[str] = ..., steps: _Optional[int] = ..., cue: _Optional[_Iterable[float]] = ..., recording: _Optional[str] = ..., continuation: _Optional[bytes] = ..., clock: _Optional[bytes] = ..., interval: _Optional[float] = ...) -> None: ...
 
 class PredictSequenceResponse(_message.Message):
-    __slots__ = ["clock", "continuation", "distances", "local_times", "rows", "times"]
+    __slots__ = ["clock", "continuation", "distances", "highs", "local_times", "lows", "rows", "times"]
     CLOCK_FIELD_NUMBER: _ClassVar[int]
     CONTINUATION_FIELD_NUMBER: _ClassVar[int]
     DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    HIGHS_FIELD_NUMBER: _ClassVar[int]
     LOCAL_TIMES_FIELD_NUMBER: _ClassVar[int]
+    LOWS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     TIMES_FIELD_NUMBER: _ClassVar[int]
     clock: bytes
     continuation: bytes
     distances: _containers.RepeatedScalarFieldContainer[float]
+    highs: _containers.RepeatedScalarFieldContainer[float]
     local_times: bool
+    lows: _containers.RepeatedScalarFieldContainer[float]
     rows: _containers.RepeatedScalarFieldContainer[float]
     times: _containers.RepeatedCompositeFieldContainer[_table_pb2.TableColumn]
-    def __init__(self, rows: _Optional[_Iterable[float]] = ..., distances: _Optional[_Iterable[float]] = ..., continuation: _Optional[bytes] = ..., times: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ..., local_times: bool = ..., clock: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, rows: _Optional[_Iterable[float]] = ..., distances: _Optional[_Iterable[float]] = ..., continuation: _Optional[bytes] = ..., times: _Optional[_Iterable[_Union[_table_pb2.TableColumn, _Mapping]]] = ..., local_times: bool = ..., clock: _Optional[bytes] = ..., lows: _Optional[_Iterable[float]] = ..., highs: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Recording(_message.Message):
     __slots__ = ["clock", "latest", "named_row", "rows", "runs"]
@@ -202,40 +226,48 @@ class ScoreSequenceResponse(_message.Message):
     def __init__(self, rows: _Optional[int] = ..., nmse: _Optional[float] = ..., last_value_nmse: _Optional[float] = ..., columns: _Optional[_Iterable[_Union[ScoreSequenceResponse.Column, _Mapping]]] = ..., continuation: _Optional[bytes] = ...) -> None: ...
 
 class SequenceConfig(_message.Message):
-    __slots__ = ["columns", "date_order", "decimal_comma", "history", "settings", "skipped_days", "time_step", "units"]
+    __slots__ = ["chooses_history", "columns", "date_order", "decimal_comma", "history", "periods", "settings", "skipped_days", "time_step", "units"]
+    CHOOSES_HISTORY_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_COMMA_FIELD_NUMBER: _ClassVar[int]
     HISTORY_FIELD_NUMBER: _ClassVar[int]
+    PERIODS_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_DAYS_FIELD_NUMBER: _ClassVar[int]
     TIME_STEP_FIELD_NUMBER: _ClassVar[int]
     UNITS_FIELD_NUMBER: _ClassVar[int]
+    chooses_history: bool
     columns: _containers.RepeatedScalarFieldContainer[str]
     date_order: _table_pb2.DateOrder
     decimal_comma: bool
     history: int
+    periods: _containers.RepeatedScalarFieldContainer[float]
     settings: _continuous_pb2.ContinuousSettings
     skipped_days: int
     time_step: float
     units: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, columns: _Optional[_Iterable[str]] = ..., history: _Optional[int] = ..., settings: _Optional[_Union[_continuous_pb2.ContinuousSettings, _Mapping]] = ..., time_step: _Optional[float] = ..., decimal_comma: bool = ..., units: _Optional[_Iterable[str]] = ..., date_order: _Optional[_Union[_table_pb2.DateOrder, str]] = ..., skipped_days: _Optional[int] = ...) -> None: ...
+    def __init__(self, columns: _Optional[_Iterable[str]] = ..., history: _Optional[int] = ..., settings: _Optional[_Union[_continuous_pb2.ContinuousSettings, _Mapping]] = ..., time_step: _Optional[float] = ..., decimal_comma: bool = ..., units: _Optional[_Iterable[str]] = ..., date_order: _Optional[_Union[_table_pb2.DateOrder, str]] = ..., skipped_days: _Optional[int] = ..., chooses_history: bool = ..., periods: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class SequenceMemory(_message.Message):
-    __slots__ = ["config", "learned", "memory", "open_recordings", "recordings", "rows"]
+    __slots__ = ["choices", "config", "cue_rows", "learned", "memory", "open_recordings", "recordings", "rows"]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
     CONFIG_FIELD_NUMBER: _ClassVar[int]
+    CUE_ROWS_FIELD_NUMBER: _ClassVar[int]
     LEARNED_FIELD_NUMBER: _ClassVar[int]
     MEMORY_FIELD_NUMBER: _ClassVar[int]
     OPEN_RECORDINGS_FIELD_NUMBER: _ClassVar[int]
     RECORDINGS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
+    choices: _containers.RepeatedCompositeFieldContainer[ColumnChoice]
     config: SequenceConfig
+    cue_rows: int
     learned: _continuous_pb2.ContinuousState
     memory: _memory_pb2.Memory
     open_recordings: int
     recordings: int
     rows: int
-    def __init__(self, memory: _Optional[_Union[_memory_pb2.Memory, _Mapping]] = ..., config: _Optional[_Union[SequenceConfig, _Mapping]] = ..., learned: _Optional[_Union[_continuous_pb2.ContinuousState, _Mapping]] = ..., rows: _Optional[int] = ..., recordings: _Optional[int] = ..., open_recordings: _Optional[int] = ...) -> None: ...
+    def __init__(self, memory: _Optional[_Union[_memory_pb2.Memory, _Mapping]] = ..., config: _Optional[_Union[SequenceConfig, _Mapping]] = ..., learned: _Optional[_Union[_continuous_pb2.ContinuousState, _Mapping]] = ..., rows: _Optional[int] = ..., recordings: _Optional[int] = ..., open_recordings: _Optional[int] = ..., cue_rows: _Optional[int] = ..., choices: _Optional[_Iterable[_Union[ColumnChoice, _Mapping]]] = ...) -> None: ...
 
 class SurveySequenceRequest(_message.Message):
     __slots__ = ["again", "columns", "config", "config_is_settled", "format", "index_columns", "memory_id", "name", "purpose", "roles", "split"]
@@ -278,3 +310,6 @@ class SurveySequenceResponse(_message.Message):
     recordings: _containers.RepeatedCompositeFieldContainer[Recording]
     roles: ColumnRoles
     def __init__(self, format: _Optional[_Union[_rows_pb2.RowFormat, _Mapping]] = ..., roles: _Optional[_Union[ColumnRoles, _Mapping]] = ..., config: _Optional[_Union[SequenceConfig, _Mapping]] = ..., recordings: _Optional[_Iterable[_Union[Recording, _Mapping]]] = ..., continues: bool = ..., notes: _Optional[_Iterable[_Union[_rows_pb2.Note, _Mapping]]] = ...) -> None: ...
+
+class ForecastBasis(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/continuous/forecast/blend.h"
+#include "core/continuous/forecast/error_profile.h"
+
+namespace sdm {
+
+// What a memory's locations forecast for a column before they had learned the rows.
+struct LocationTrial {
+  size_t recording;
+  size_t origin;  // The rows of the recording that came before.
+  Series forecast;
+};
+
+// One way to forecast a column: the locations have their share, and the blend has the rest.
+struct Method {
+  Share locations{1, 1};
+  Blend blend;
+  ErrorProfile errors;
+};
+
+// Chooses how to forecast one column, by trying rivals several steps ahead on its own past.
+class ColumnForecaster {
+ public:
+  struct Limits {
+    size_t least_cue;    // The rows that every cue has.
+    size_t max_history;  // 0 leaves the forecast to the locations.
+  };
+
+  ColumnForecaster() = default;
+  // The recordings may have gaps and wild values.
+  ColumnForecaster(std::vector<Series> recordings, std::span<const LocationTrial> trials,
+                   Limits limits);
+
+  // The best method that a cue of so many rows allows.
+  const Method& MethodFor(size_t cue_rows) const {
+    return seasonal_ && cue_rows >= seasonal_->blend.least_rows() ? *seasonal_ : plain_;
+  }
+  const Method& best() const { return seasonal_ ? *seasonal_ : plain_; }
+  // Those that the best method uses.
+  const std::vector<size_t>& seasons() const { return seasons_; }
+  size_t shortest_season() const { return seasons_.empty() ? 0 : seasons_.front(); }
+  // The mean size of the change from row to row.
+  double mean_step() const { return mean_step_; }
+  // Whether the column mostly moves one way, as the place of a walker does.
+  bool travels() const { return travels_; }
+
+ private:
+  std::vector<size_t> seasons_;
+  Method plain_;
+  std::optional<Method> seasonal_;
+  double mean_step_ = 0;
+  bool travels_ = false;
+};
+
+}  // namespace sdm

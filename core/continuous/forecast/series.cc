@@ -1,0 +1,138 @@
+#include "core/continuous/forecast/series.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/continuous/types/real_rows.h"
+
+namespace sdm {
+namespace {
+
+// A move is wild if it is this many times the largest of the usual ones.
+constexpr double kWild = 3;
+
+// The largest of `sizes` once a few, and one in a hundred, are set aside.
+double LargestUsual(std::vector<double> sizes, size_t few) {
+  const auto largest = sizes.end() - 1 - std::ssize(sizes) / 100 - static_cast<ptrdiff_t>(few);
+  std::ranges::nth_element(sizes, largest);
+  return *largest;
+}
+
+std::vector<size_t> KnownRows(const Series& series) {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < series.size(); ++row) {
+    if (!std::isnan(series[row])) rows.push_back(row);
+  }
+  return rows;
+}
+
+void Interpolate(Series& series) {
+  const std::vector<size_t> known = KnownRows(series);
+  if (known.empty()) return series.assign(series.size(), 0);
+  std::fill_n(series.begin(), known.front(), series[known.front()]);
+  std::ranges::fill(std::span(series).subspan(known.back()), double{series[known.back()]});
+  for (size_t i = 1; i < known.size(); ++i) {
+    const size_t from = known[i - 1];
+    const size_t to = known[i];
+    for (size_t row = from + 1; row < to; ++row) {
+      series[row] = std::lerp(series[from], series[to], 1.0 * (row - from) / (to - from));
+    }
+  }
+}
+
+}  // namespace
+
+Series ColumnOf(std::span<const double> rows, size_t width, size_t column) {
+  Series series(rows.size() / width);
+  for (size_t row = 0; row < series.size(); ++row) series[row] = rows[row * width + column];
+  return series;
+}
+
+double Quantile(std::vector<double> values, double share) {
+  if (values.empty()) return 0;
+  const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+  std::ranges::nth_element(values, at);
+  return *at;
+}
+
+double MeanStep(std::span<const double> series) {
+  double sum = 0;
+  size_t count = 0;
+  for (size_t row = 1; row < series.size(); ++row) {
+    const double step = std::abs(series[row] - series[row - 1]);
+    if (std::isnan(step)) continue;
+    sum += step;
+    ++count;
+  }
+  return count > 0 ? sum / count : 0;
+}
+
+void RemoveSpikes(Series& series) {
+  const std::vector<size_t> known = KnownRows(series);
+  const size_t count = known.size();
+  if (count < kRowsToJudge) return;
+  // From the median of the five values around, so that a pair of wild ones shows too.
+  std::vector<double> leaps(count);
+  std::vector<double> steps(count);
+  for (size_t i = 0; i < count; ++i) {
+    std::array<double, 5> around;
+    const size_t first = std::clamp<size_t>(i, 2, count - 3) - 2;
+    for (size_t j = 0; j < around.size(); ++j) around[j] = series[known[first + j]];
+    std::ranges::sort(around);
+    leaps[i] = std::abs(series[known[i]] - around[2]);
+    if (i > 0) steps[i] = std::abs(series[known[i]] - series[known[i - 1]]);
+  }
+  const double usual_step = LargestUsual(steps, 4);
+  const double limit = std::max(kWild * LargestUsual(leaps, 2), usual_step);
+  if (limit == 0) return;
+  for (size_t i = 0; i < count; ++i) {
+    // At an end the median lies two steps away.
+    const bool at_end = i < 2 || i + 2 >= count;
+    if (leaps[i] <= (at_end ? std::max(limit, kWild * usual_step) : limit)) continue;
+    // Beside a jump, a slope alone takes a value a little way from the median.
+    if (2 * leaps[i] >= std::max(steps[i], steps[std::min(i + 1, count - 1)]))
+      series[known[i]] = NAN;
+  }
+}
+
+void RemoveLevelShifts(Series& series) {
+  const std::vector<size_t> known = KnownRows(series);
+  if (known.size() < kRowsToJudge) return;
+  std::vector<double> steps(known.size());
+  for (size_t i = 1; i < known.size(); ++i) {
+    steps[i] = std::abs(series[known[i]] - series[known[i - 1]]) / (known[i] - known[i - 1]);
+  }
+  const double limit = kWild * LargestUsual(steps, 2);
+  // Steps that are many, or the only moves, are what the series does.
+  if (limit == 0 || std::ranges::count_if(steps, [&](double step) { return step > limit; }) > 4) {
+    return;
+  }
+  for (size_t i = known.size() - 1; i > 0; --i) {
+    if (steps[i] <= limit) continue;
+    const double shift = series[known[i]] - series[known[i - 1]];
+    for (size_t j = 0; j < i; ++j) series[known[j]] = Bounded(series[known[j]] + shift);
+  }
+}
+
+void Bridge(Series& series, size_t season) {
+  if (std::ranges::none_of(series, [](double value) { return std::isnan(value); })) return;
+  if (season == 0 || series.size() <= season) return Interpolate(series);
+  Series shape(series.size());
+  for (size_t row = 0; row < series.size(); ++row) {
+    if (row < season) {
+      shape[row] = row + season < series.size() ? series[row + season] : NAN;
+    } else {
+      shape[row] = std::isnan(series[row - season]) ? shape[row - season] : series[row - season];
+    }
+  }
+  Interpolate(shape);
+  Series offsets(series.size());
+  for (size_t row = 0; row < series.size(); ++row) offsets[row] = series[row] - shape[row];
+  Interpolate(offsets);
+  for (size_t row = 0; row < series.size(); ++row) {
+    if (std::isnan(series[row])) series[row] = Bounded(shape[row] + offsets[row]);
+  }
+}
+
+}  // namespace sdm

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+// One column of one recording, and its repair. NaN stands for a missing value.
+namespace sdm {
+
+using Series = std::vector<double>;
+
+Series ColumnOf(std::span<const double> rows, size_t width, size_t column);
+
+// The value that `share` of `values` do not exceed. 0 if there are none.
+double Quantile(std::vector<double> values, double share);
+// The mean size of the change from one known value to the next.
+double MeanStep(std::span<const double> series);
+
+// Fewer values cannot say what is usual, and are left as they are.
+inline constexpr size_t kRowsToJudge = 16;
+
+// Makes missing each value that leaps from its neighbours far more than the others do.
+void RemoveSpikes(Series& series);
+// Where the level jumps once, far more than it ever moves, brings the rows before to the new level.
+void RemoveLevelShifts(Series& series);
+// Fills each gap with a straight line, or with the shape that it had a `season` away. A series with
+// no value becomes zeros.
+void Bridge(Series& series, size_t season = 0);
+
+}  // namespace sdm
