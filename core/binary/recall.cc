@@ -218,6 +218,8 @@ void StepGrowing(const GrowingMemory& memory, const RecallOptions& options, std:
         hits, {}, [](Hit hit) { return static_cast<uint64_t>(hit.distance) << 32 | hit.location; });
     blend.Compute(trail.cue(), hits);
     voters = blend.Voters();
+    // The majority of different ids would be one that nobody stored.
+    if (!memory.HoldLikeData(voters)) voters = {hits[0].location};
   }
   if (!hits.empty() && result.iterations == 0) {
     result.familiar = blend.IsFamiliar();

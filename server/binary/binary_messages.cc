@@ -106,11 +106,11 @@ uint32_t MaxRowsPerWrite(const BinaryConfig& config) {
   if (config.grows()) return config.MaxWriteRows();
   // In nanoseconds of one core, roughly. Evolving writes scan one by one, and update genes.
   constexpr double kMostWork = 1e9;
-  const double per_address_bit = config.evolve                                 ? 3e-3
+  const double per_address_bit = config.evolve                                 ? 5e-3
                                  : config.addresses == AddressKind::kGenerated ? 5e-5
                                                                                : 5e-4;
   const double per_selected =
-      config.evolve ? 1.0 * (config.address_bits + config.data_bits) : 0.15 * config.data_bits;
+      config.evolve ? 2.0 * (config.address_bits + config.data_bits) : 0.15 * config.data_bits;
   const double selected = config.ExpectedSelected().value_or(config.locations);
   const double work =
       per_address_bit * config.address_bits * config.locations + per_selected * selected;

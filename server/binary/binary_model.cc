@@ -83,7 +83,8 @@ void BinaryModel::Export(uint32_t first, v1::ExportBinaryMemoryResponse& part) c
   }
 }
 
-absl::Status BinaryModel::Import(uint64_t first, const v1::ExportBinaryMemoryResponse& part) {
+absl::Status BinaryModel::Import(uint64_t first, const v1::ExportBinaryMemoryResponse& part,
+                                 absl::FunctionRef<absl::Status()> account) {
   SDM_ASSIGN_OR_RETURN(const PackedRows addresses,
                        PackedRows::Check(part.addresses(), config().address_bits, "addresses"));
   const size_t count = addresses.size();
@@ -107,6 +108,7 @@ absl::Status BinaryModel::Import(uint64_t first, const v1::ExportBinaryMemoryRes
     row.Visit([&](auto from) { std::ranges::copy(from, counters.begin()); });
     const absl::string_view key = part.keys().empty() ? absl::string_view() : part.keys(i);
     SDM_RETURN_IF_ERROR(ImportLocation(first + i, {addresses[i], part.writes(i), counters, key}));
+    SDM_RETURN_IF_ERROR(account());
   }
   return absl::OkStatus();
 }

@@ -53,7 +53,9 @@ class BinaryModel : public Model {
   void Export(uint32_t first, v1::ExportBinaryMemoryResponse& part) const;
 
   // These fill in a model that nobody else has yet. `first` counts the locations of earlier parts.
-  absl::Status Import(uint64_t first, const v1::ExportBinaryMemoryResponse& part);
+  // `account` is called after each location, and may refuse the RAM that it has taken.
+  absl::Status Import(uint64_t first, const v1::ExportBinaryMemoryResponse& part,
+                      absl::FunctionRef<absl::Status()> account);
   virtual void EndImport() {}
 
  protected:

@@ -96,7 +96,7 @@ absl::Status ReceiveLocations(Call& call, const v1::ImportBinaryMemoryRequest& f
                               BinaryModel& model, Reservation& growth) {
   const uint64_t expected = first.locations().header().config().locations();
   const size_t first_bytes = model.Bytes();
-  const GrownLocations sizes(model.config());
+  const auto account = [&] { return growth.Resize(model.Bytes() - first_bytes); };
   uint64_t received = 0;
   v1::ImportBinaryMemoryRequest request = first;
   for (bool arrived = true; arrived;) {
@@ -106,15 +106,7 @@ absl::Status ReceiveLocations(Call& call, const v1::ImportBinaryMemoryRequest& f
       return absl::InvalidArgumentError(
           absl::StrCat("there are more locations than the ", expected, " that the header names"));
     }
-    // A location's counters are at most as wide as its writes call for.
-    size_t most_bytes = model.config().grows() ? sizes.BaseBytes(count) : 0;
-    for (const uint64_t writes : part.writes())
-      most_bytes +=
-          Content::OwnedBytes(PaddedLength(model.config().data_bits) * CounterBytesFor(writes));
-    for (const std::string& key : part.keys()) most_bytes += key.size();
-    SDM_RETURN_IF_ERROR(growth.Grow(most_bytes));
-    SDM_RETURN_IF_ERROR(model.Import(received, part));
-    growth.Settle(model.Bytes() - first_bytes);
+    SDM_RETURN_IF_ERROR(model.Import(received, part, account));
     received += count;
     SDM_ASSIGN_OR_RETURN(arrived, call.Receive(request));
   }

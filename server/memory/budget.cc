@@ -15,7 +15,7 @@ absl::Status Reservation::Grow(size_t bytes) {
       return absl::ResourceExhaustedError(
           absl::StrCat("this needs ", ByteSize(bytes), " of RAM, and ", ByteSize(left),
                        " is left of the server's memory budget of ", ByteSize(budget_.limit_),
-                       "; use fewer locations, delete a memory or raise --memory-budget"));
+                       "; ask for less, erase rows, delete a memory or raise --memory-budget"));
     }
   } while (!budget_.reserved_.compare_exchange_weak(reserved, reserved + bytes));
   bytes_ += bytes;

@@ -173,6 +173,11 @@ def test_it_grows_until_the_budget_refuses_and_an_erase_makes_room(tmp_path):
             api.Erase(name="m", addresses=np.random.default_rng(batch).bytes(500 * 1000))
         write(batches)
 
+        server.cli("export", "m", "arrays")
+        api.DeleteMemory(name="m")
+        server.cli("import", "m", "arrays")
+        assert api.GetBinaryStats(name="m").writes == 500 * (batches - 1)
+
 
 def holds(server, secret):
     def content(path):

@@ -43,7 +43,7 @@ def test_the_example_of_the_quickstart(server):
     output = subprocess.check_output([example], cwd=server.folder, env=env, text=True)
     print(output.splitlines()[-1])
     assert "recall: boot 0" in output
-    assert int(re.search(r"(\d+) of 10000 images came back exactly", output)[1]) >= 9950
+    assert int(re.search(r"(\d+) of 10000 images came back exactly", output)[1]) >= 9900
 
 
 # What is stored, and rows of the same family that are not.

@@ -202,8 +202,9 @@ struct Write {
         result.misread_rows, " of ", result.checked_rows,
         " rows checked do not read back as written: ",
         memory.grows()
-            ? "their addresses hold other data too. To replace a row, erase it first or give it a "
-              "key"
+            ? "their addresses hold other data too. To replace a row, write it under the same key, "
+              "or "
+              "erase it first"
             : "the memory is overloaded, or the rows lie too close together. Unless they are meant "
               "to be averaged, use a growing memory (--addresses grown)"));
   }

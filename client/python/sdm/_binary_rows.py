@@ -17,7 +17,15 @@ _KEY_FRAMING_BYTES = 3
 
 def parse_keys(keys: Iterable[str | int], rows: int | None = None) -> list[str]:
     """A lone text or whole number is one key, and a number stands for its digits."""
-    listed: list[Any] = [keys] if isinstance(keys, (str, Integral)) else list(keys)
+    listed: list[Any]
+    if isinstance(keys, (str, Integral, bytes, bytearray)):
+        listed = [keys]
+    elif (shape := getattr(keys, "shape", None)) is None:
+        listed = list(keys)
+    elif shape[1:] in [(), (1,)]:
+        listed = np.asarray(keys, object).ravel().tolist()  # A frame iterates over its names.
+    else:
+        raise InvalidArgumentError(f"the keys have the shape {shape}; give one column")
     _check_count("keys", len(listed), rows)
     for row, key in enumerate(listed):
         if not isinstance(key, str):

@@ -283,8 +283,8 @@ class BinaryMemory(Handle[api.BinaryMemory]):
             warnings.warn(message, SdmWarning, stacklevel=3)
         if result.misread_rows:
             cause = (
-                "their addresses hold other data too. To replace a row, erase it first or give it "
-                "a key"
+                "their addresses hold other data too. To replace a row, write it under the same "
+                "key, or erase it first"
                 if self.grows
                 else "the memory is overloaded, or the rows lie too close together. Unless they "
                 "are meant to be averaged, use a growing memory"

@@ -20,6 +20,15 @@ const std::array<double, kMaxNeighbours + 1> kRoots = [] {
 
 }  // namespace
 
+bool AreRelated(double bits, double ones, double other_ones, double distance, double rivals) {
+  const double both = (ones + other_ones - distance) / 2;
+  const double information = XLogX(both) + XLogX(ones - both) + XLogX(other_ones - both) +
+                             XLogX(bits - ones - other_ones + both) - XLogX(ones) -
+                             XLogX(bits - ones) - XLogX(other_ones) - XLogX(bits - other_ones) +
+                             XLogX(bits);
+  return both * bits > ones * other_ones && information > std::log(20 * rivals);
+}
+
 Blend::Blend(const GrownLocations& table)
     : table_(table),
       cue_(WordsFor(table.bits())),
@@ -29,14 +38,15 @@ Blend::Blend(const GrownLocations& table)
       zeros_(cue_.size()),
       answer_(cue_.size()) {}
 
-int Blend::Ones(const Words& row) const { return Distance(row.data(), zeros_.data(), known_); }
+int Blend::Ones(const uint64_t* row) const { return Distance(row, zeros_.data(), known_); }
 
 void Blend::Compute(const Cue& cue, std::span<const Hit> hits) {
   ToWords(cue.bits, cue_);
   KnownWords(cue, table_.bits(), known_);
-  known_bits_ = Ones(known_);
+  known_bits_ = Ones(known_.data());
   const uint64_t* winner = table_.words(hits[0].location);
   voters_ = 1;
+  voters_differ_by_noise_ = false;
   std::copy_n(winner, answer_.size(), answer_.begin());
   distance_ = hits[0].distance;
   neighbours_ = {{hits[0].location, distance_, 0}};
@@ -83,19 +93,68 @@ void Blend::TryMajority(size_t count) {
   const int distance = Distance(majority_.data(), cue_.data(), known_);
   if (distance >= distance_) return;
 
-  // Noise alone would give the majority about half of the bits where it differs from the winner.
-  const int from_cue = neighbours_[0].from_cue;
-  if (from_cue - distance <= 2.5 * std::sqrt(Distance(majority_.data(), winner, known_))) return;
   // The cue is either one more copy, as far from the others as the winner is, or much cleaner.
+  const int from_cue = neighbours_[0].from_cue;
   double farther = 0;
   for (size_t i = 1; i < count; ++i)
     farther += neighbours_[i].from_winner - neighbours_[i].from_cue;
   const bool is_a_copy = farther < 0.75 * std::sqrt(known_bits_) * static_cast<double>(count - 1);
   if (!is_a_copy && 3 * distance > 2 * from_cue) return;
 
+  const Scatter scatter = MeasureScatter(count);
+  // By chance, the cue would side with the majority in up to half of the bits where the two differ.
+  const bool is_clearly_nearer =
+      from_cue - distance > 2.5 * std::sqrt(Distance(majority_.data(), winner, known_));
+  if (!scatter.is_of_copies || !(is_clearly_nearer || scatter.is_noise)) return;
+
   voters_ = count;
+  voters_differ_by_noise_ = scatter.is_noise;
   answer_ = majority_;
   distance_ = distance;
+}
+
+// Sparse rows are all near each other, and nearer still to their majority, which is all but empty.
+// So distances alone do not make them copies.
+Blend::Scatter Blend::MeasureScatter(size_t count) const {
+  // With fewer, their own majority leaves them hardly a difference to share.
+  constexpr size_t kTellingCount = 7;
+  const double bits = known_bits_;
+  const uint64_t* winner = table_.words(neighbours_[0].location);
+  const double winner_ones = Ones(winner);
+  const double winner_flips = Distance(winner, majority_.data(), known_);
+  const double majority_ones = Ones(majority_.data());
+  const double cue_flips = Distance(cue_.data(), majority_.data(), known_);
+  const auto shared = [](double a, double b, double distance) { return (a + b - distance) / 2; };
+  double flips = 0;
+  double lost_ones = 0;
+  double flips_as_cue = 0;     // Those that the cue has too.
+  double flips_as_winner = 0;  // Those of the others that the winner has too.
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t* row = table_.words(neighbours_[i].location);
+    const double ones = Ones(row);
+    const double own_flips = Distance(row, majority_.data(), known_);
+    flips += own_flips;
+    lost_ones += shared(own_flips, majority_ones, ones);
+    flips_as_cue += shared(own_flips, cue_flips, neighbours_[i].from_cue);
+    if (i == 0) continue;
+    if (!AreRelated(bits, winner_ones, ones, neighbours_[i].from_winner, table_.size())) return {};
+    flips_as_winner += shared(own_flips, winner_flips, neighbours_[i].from_winner);
+  }
+  // A cue that has the winner's own flips comes from the winner, whatever else it has lost.
+  const double in_both = shared(winner_flips, cue_flips, neighbours_[0].from_cue);
+  if (AreRelated(flips, winner_flips, flips_as_cue, winner_flips + flips_as_cue - 2 * in_both,
+                 table_.size())) {
+    return {};
+  }
+  // The rarer of the two values is what the majority says.
+  const double rare = std::min(majority_ones, bits - majority_ones);
+  const double lost_rare = 2 * majority_ones < bits ? lost_ones : flips - lost_ones;
+  const bool is_even = lost_rare <= 2 * flips * rare / bits + 1;
+  const bool is_slight = flips < 0.6 * rare * static_cast<double>(count);
+  const double by_chance = winner_flips * (flips - winner_flips) / bits;
+  return {.is_of_copies = is_even || is_slight,
+          .is_noise = count >= kTellingCount && is_even &&
+                      flips_as_winner <= 1.3 * by_chance + 3 * std::sqrt(by_chance)};
 }
 
 std::vector<uint32_t> Blend::Voters() const {
@@ -106,19 +165,10 @@ std::vector<uint32_t> Blend::Voters() const {
 }
 
 bool Blend::IsFamiliar() const {
-  return distance_ == 0 || (IsBeyondChance() && (StandsApart() || !SidesWithNeighbours()));
-}
-
-// A G-test. Among unrelated rows with as many ones, fewer than one cue in 20 finds a better match.
-bool Blend::IsBeyondChance() const {
-  const double bits = known_bits_;
-  const double a = Ones(cue_);
-  const double b = Ones(answer_);
-  const double both = (a + b - distance_) / 2;
-  const double information = XLogX(both) + XLogX(a - both) + XLogX(b - both) +
-                             XLogX(bits - a - b + both) - XLogX(a) - XLogX(bits - a) - XLogX(b) -
-                             XLogX(bits - b) + XLogX(bits);
-  return both * bits > a * b && information > std::log(20.0 * table_.size());
+  if (distance_ == 0) return true;
+  return AreRelated(known_bits_, Ones(cue_.data()), Ones(answer_.data()), distance_,
+                    table_.size()) &&
+         (voters_differ_by_noise_ || StandsApart() || !SidesWithNeighbours());
 }
 
 // To a new row, the winner is just the first of a crowd: its lead is small beside their spread.

@@ -9,6 +9,10 @@
 
 namespace sdm {
 
+// A G-test of two rows of `bits` with so many ones, at `distance` from each other. Among `rivals`
+// unrelated rows like the second, a better match turns up less than one time in 20.
+bool AreRelated(double bits, double ones, double other_ones, double distance, double rivals);
+
 // Decides from a cue's neighbours which locations answer it, and whether it is familiar. The
 // nearest location is the winner. It answers alone, unless it is one of several noisy copies whose
 // majority is clearly nearer the cue. docs/binary.md gives the tests.
@@ -41,9 +45,15 @@ class Blend {
   void CountDifferences(const Neighbour& neighbour);
   // Makes the majority of the first `count` neighbours the answer, if it passes the tests.
   void TryMajority(size_t count);
-  int Ones(const Words& row) const;
+  int Ones(const uint64_t* row) const;
 
-  bool IsBeyondChance() const;
+  // How the first `count` neighbours differ from `majority_`.
+  struct Scatter {
+    bool is_of_copies;
+    bool is_noise;  // Its bits are as if flipped at random.
+  };
+  Scatter MeasureScatter(size_t count) const;
+
   bool StandsApart() const;
   bool SidesWithNeighbours() const;
 
@@ -62,6 +72,7 @@ class Blend {
   size_t voters_ = 0;
   Words answer_;
   int distance_ = 0;
+  bool voters_differ_by_noise_ = false;
 };
 
 }  // namespace sdm

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
+#include "core/binary/growing/blend.h"
 
 namespace sdm {
 namespace {
@@ -33,24 +35,29 @@ absl::StatusOr<GrowingMemory::WriteCost> GrowingMemory::CheckWrite(const WriteBa
 
   size_t new_locations = 0;
   size_t bytes = 0;
-  absl::flat_hash_set<absl::string_view> plain_addresses;
+  // For each address without a key, its data so far; empty once its counters have been counted.
+  absl::flat_hash_map<absl::string_view, absl::string_view> plain_data;
   for (size_t row = 0; row < batch.size(); ++row) {
     const PackedRow address = batch.addresses[row];
     const absl::string_view data = AsText(batch.data[row]);
     // With writes ahead, nothing is known of what the row will meet.
     const std::optional<uint32_t> found = Find(address, batch.key(row));
     const Content* known = found && writes_ahead == 0 ? &table_.content(*found) : nullptr;
-    new_locations += known == nullptr ? 1 : 0;
+    bool is_new = known == nullptr;
 
     size_t owned = (data == AsText(address) ? 0 : data.size()) + batch.key(row).size();
     if (batch.key(row).empty()) {
-      const bool is_repeat = !plain_addresses.insert(AsText(address)).second;
-      if (writes_ahead > 0 || is_repeat ||
+      const auto [so_far, is_first] = plain_data.try_emplace(AsText(address), data);
+      if (!is_first && (so_far->second.empty() || so_far->second == data)) continue;
+      is_new &= is_first;
+      if (writes_ahead > 0 || !is_first ||
           (known != nullptr && AsText(known->Datum(address)) != data)) {
         owned = config_.data_bits * CounterBytesFor((found ? table_.content(*found).writes() : 0) +
                                                     writes_ahead + writes);
+        so_far->second = {};
       }
     }
+    new_locations += is_new ? 1 : 0;
     owned = Content::OwnedBytes(owned);
     bytes += owned - std::min(owned, known != nullptr ? known->OwnedBytes() : 0);
   }
@@ -74,12 +81,12 @@ uint32_t GrowingMemory::Write(const WriteBatch& batch) {
   if (!table_.has_own_data()) return 0;
 
   uint32_t misread = 0;
-  for (size_t row = 0; row < batch.size(); ++row) {
+  absl::flat_hash_set<absl::string_view> later_keys;
+  for (size_t row = batch.size(); row-- > 0;) {
     // A row whose key was written again further on is meant to be gone.
-    const std::optional<uint32_t> winner = FirstAt(batch.addresses[row]);
-    if (!winner || (!batch.key(row).empty() && table_.content(*winner).key() == batch.key(row)))
-      continue;
-    misread += AsText(Data({&*winner, 1})) == AsText(batch.data[row]) ? 0 : 1;
+    if (!batch.key(row).empty() && !later_keys.insert(batch.key(row)).second) continue;
+    const uint32_t winner = FirstAt(batch.addresses[row]).value_or(0);
+    misread += AsText(Data({&winner, 1})) == AsText(batch.data[row]) ? 0 : 1;
   }
   return misread;
 }
@@ -146,6 +153,23 @@ std::vector<uint8_t> GrowingMemory::Data(std::span<const uint32_t> locations) co
   std::vector<uint8_t> data(PackedBytes(sums.size()));
   for (size_t bit = 0; bit < sums.size(); ++bit) SetBitIf(sums[bit] >= 0, data, bit);
   return data;
+}
+
+bool GrowingMemory::HoldLikeData(std::span<const uint32_t> locations) const {
+  if (locations.size() < 2 || !table_.has_own_data()) return true;
+  const std::vector<uint8_t> first = Data(locations.first(1));
+  const std::vector<uint8_t> second = Data(locations.subspan(1, 1));
+  std::vector<uint8_t> differing(first.size());
+  std::ranges::transform(first, second, differing.begin(), std::bit_xor());
+  if (AreRelated(config_.data_bits, static_cast<double>(CountOnes(first)),
+                 static_cast<double>(CountOnes(second)), static_cast<double>(CountOnes(differing)),
+                 table_.size())) {
+    return true;
+  }
+  const std::vector<uint8_t> together = Data(locations);
+  return std::ranges::count_if(locations, [&](uint32_t one) {
+           return Data({&one, 1}) == together;
+         }) >= 2;
 }
 
 }  // namespace sdm

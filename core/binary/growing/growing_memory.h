@@ -58,6 +58,8 @@ class GrowingMemory {
   std::vector<int64_t> Counters(std::span<const uint32_t> locations) const;
   // A packed row, with a one where that sum is not negative.
   std::vector<uint8_t> Data(std::span<const uint32_t> locations) const;
+  // Whether that is one datum that several of them hold, or their data are noisy copies too.
+  bool HoldLikeData(std::span<const uint32_t> locations) const;
 
   size_t Bytes() const { return sizeof(GrowingMemory) + table_.Bytes(); }
   const BinaryConfig& config() const { return config_; }

@@ -62,8 +62,8 @@ absl::Status CheckCombination(const BinaryOptions& options, bool has_patterns) {
   }
   if (options.addresses == AddressKind::kGenerated && options.address_bits < kMinGeneratedBits) {
     return Invalid(
-        "address_bits is %d, and generated addresses repeat below %d; leave addresses "
-        "unset",
+        "address_bits is %d, and generated addresses repeat below %d; use independent "
+        "ones (--addresses independent)",
         options.address_bits, kMinGeneratedBits);
   }
   return absl::OkStatus();

@@ -261,9 +261,19 @@ TEST(GrowingMemory, CountsTheRowsThatOtherDataHides) {
   EXPECT_EQ(Store(memory, {{0, 0, 1}, {0, 1, 0}}, {{1, 0}, {0, 1}}), 1);
   EXPECT_EQ(Store(memory, {{0, 0, 1}, {1, 1, 1}}, {{0, 0}, {0, 0}}, {"hidden", "alone"}), 1);
   EXPECT_EQ(Store(memory, {{1, 1, 1}}, {{1, 1}}, {"alone"}), 0);
+  EXPECT_EQ(Store(memory, {{1, 1, 1}, {1, 0, 0}}, {{0, 1}, {0, 1}}, {"moved", "moved"}), 0);
   Store(memory, Rows(2, {0, 1, 0}), Rows(2, {0, 0}));
   EXPECT_EQ(Read(memory, {{0, 1, 0}}, {.with_probabilities = true})[0].probabilities,
             std::vector<double>({0.25, 0.25}));
+}
+
+TEST(GrowingMemory, RepeatsOfARowCostOneLocation) {
+  const GrowingMemory memory = MakeGrowing(1000);
+  const auto growth = [&](size_t repeats) {
+    const Packed rows(Rows(repeats, Bits(1000, 1)));
+    return memory.CheckWrite({rows.view(), rows.view()}, 0).value().growth_bytes;
+  };
+  EXPECT_EQ(growth(4096), growth(1));
 }
 
 TEST(Blend, NoisyCopiesReadBackAsTheirPrototypeFromAnyCue) {
@@ -283,6 +293,63 @@ TEST(Blend, NoisyCopiesReadBackAsTheirPrototypeFromAnyCue) {
   EXPECT_LT(
       MeanWrongBits(memory, Damaged(prototypes, 150, random), prototypes, {.mask = mask.view()}),
       15);
+}
+
+TEST(Blend, ManyCopiesOfShortRowsBlendAndAreFamiliar) {
+  Random random(7, 0);
+  const Rows prototypes = RandomRows(10, 256, random);
+  const Rows targets = Repeated(prototypes, 10);
+  for (const size_t copies : {9, 50}) {
+    GrowingMemory memory = MakeGrowing(256);
+    Store(memory, Damaged(Repeated(prototypes, copies), 13, random));
+    const Rows cues = Damaged(targets, 13, random);
+    EXPECT_LT(MeanWrongBits(memory, cues, targets), 1) << copies;
+    EXPECT_GE(std::ranges::count(Read(memory, cues), true, &Recollection::familiar), 90) << copies;
+  }
+}
+
+TEST(Blend, CopiesAgreeOnALabelButKeepTheirOwnIds) {
+  Random random(8, 0);
+  const Rows prototypes = RandomRows(20, 1000, random);
+  const Rows copies = Damaged(Repeated(prototypes, 9), 100, random);
+  const Rows cues = Damaged(prototypes, 100, random);
+
+  const Rows ids = RandomRows(copies.size(), 64, random);
+  GrowingMemory with_ids = MakeGrowing(1000, 64);
+  Store(with_ids, copies, ids);
+  for (const Recollection& result : Read(with_ids, cues))
+    EXPECT_EQ(Unpack(result.data, 64), ids[result.matches[0].location]);
+
+  const Rows labels = RandomRows(prototypes.size(), 8, random);
+  Rows noisy_labels = Repeated(labels, 9);
+  for (size_t i = 0; i < noisy_labels.size(); i += 9) noisy_labels[i][0] ^= 1;
+  GrowingMemory with_labels = MakeGrowing(1000, 8);
+  Store(with_labels, copies, noisy_labels);
+  EXPECT_EQ(MeanWrongBits(with_labels, cues, labels), 0);
+
+  const Rows meanings = RandomRows(prototypes.size(), 500, random);
+  GrowingMemory with_noise = MakeGrowing(1000, 500);
+  Store(with_noise, copies, Damaged(Repeated(meanings, 9), 50, random));
+  EXPECT_LT(MeanWrongBits(with_noise, cues, meanings), 3);
+}
+
+// Their majority is nearer such a cue than its own row is.
+TEST(Blend, SparseRowsAreNotBlendedForACueThatLacksMostOfItsOnes) {
+  Random random(9, 0);
+  for (const double density : {0.05, 0.2, 0.3}) {
+    for (const bool share_a_part : {false, true}) {
+      Rows stored = RandomRows(500, 2048, random, density);
+      for (size_t i = 0; i < stored.size() && share_a_part; ++i)
+        std::copy_n(stored[i / 10 * 10].begin(), 600, stored[i].begin());
+      GrowingMemory memory = MakeGrowing(2048);
+      Store(memory, stored);
+      const Rows items(stored.begin(), stored.begin() + 50);
+      Rows cues = RandomRows(items.size(), 2048, random, 0.4);
+      for (size_t i = 0; i < cues.size(); ++i)
+        std::ranges::transform(cues[i], items[i], cues[i].begin(), std::bit_and());
+      EXPECT_EQ(MeanWrongBits(memory, cues, items), 0) << density << " " << share_a_part;
+    }
+  }
 }
 
 TEST(Blend, DistinctRowsAreNeverBlendedAndStrangersAreTold) {

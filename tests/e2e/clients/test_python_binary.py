@@ -41,6 +41,16 @@ def test_chunked_writes_and_reads_equal_the_reference(client):
     assert best.probability == pytest.approx(0.5 + counters[best.location, 4] / best.writes / 2)
 
 
+def test_keys_are_not_taken_from_bytes_or_from_the_names_of_a_frame(client):
+    memory = sdm.BinaryMemory.create(client, "m", address_bits=250)
+    memory.write(ITEMS[:100], keys=range(100))
+    for keys in [b"abc", pd.DataFrame([[1, 2]])]:
+        with pytest.raises(sdm.InvalidArgumentError, match="give (text|one column)"):
+            memory.erase(keys=keys)
+    memory.erase(keys=pd.DataFrame([5, 6]))
+    assert set(map(str, range(100))) - set(memory.export().keys) == {"5", "6"}
+
+
 def test_a_growing_memory_has_keys_matches_and_erasure(client):
     memory = sdm.BinaryMemory.open_or_create(client, "m", address_bits=250)
     keys = [f"{number:é>500}" for number in range(1200)]  # They take several calls.
