@@ -146,10 +146,10 @@ def test_motion_capture(server, data):
         error = ((path - rows[4:])[:, moving] / known.std(axis=0)) ** 2
         return np.sqrt(error.mean() / (rows[:, moving] / known.std(axis=0)).var(axis=0).mean())
 
-    for name, noise in [("m", 0), ("m", 0.05), ("small", 0)]:
+    for name, noise, limit in [("m", 0, 1e-6), ("m", 0.05, 0.02), ("small", 0, 0.15)]:
         errors = [replay_error(name, rows, noise) for rows in (walk, run)]
         report(f"replay by {name}, cue noise {noise}", dict(zip(("walk", "run"), errors)))
-        assert max(errors) <= 0.3
+        assert max(errors) <= limit
 
     walk, run, unseen = (rows[:, moving] / known.std(axis=0) for rows in (walk, run, unseen))
     for steps in (1, 12):

@@ -299,8 +299,11 @@ ColumnForecaster::ColumnForecaster(std::vector<Series> recordings,
       trials.Origins(std::max(seasons.back() + 1, std::min(2 * seasons.back(), longest * 2 / 3)),
                      reach * recordings.size(), 64);
   if (origins.size() < kLeastOrigins) return;
-  for (size_t i = 0; i < recordings.size(); ++i)
-    Bridge(bridged[i] = recordings[i], seasons.front());
+  for (size_t i = 0; i < recordings.size(); ++i) {
+    RemoveLevelShifts(recordings[i], seasons.front());
+    bridged[i] = recordings[i];
+    Bridge(bridged[i], seasons.front());
+  }
   std::ranges::move(SeasonalRivals(bridged, seasons, limits.max_history),
                     std::back_inserter(rivals));
   Method method = Choose(rivals, trials, origins, steps);

@@ -27,6 +27,38 @@ std::vector<size_t> KnownRows(const Series& series) {
   return rows;
 }
 
+// A code for "no reading", such as -9999, may be too common to stand out as a spike. It is one
+// value, far below or very far above all the others.
+void RemoveCodes(Series& series) {
+  for (const double side : {-1, 1}) {
+    double code = -kMaxMagnitude;
+    for (const double value : series) code = std::fmax(code, side * value);
+    std::vector<double> others;
+    for (const double value : series) {
+      if (side * value < code) others.push_back(side * value);
+    }
+    if (code <= 0 || others.size() < std::max(kRowsToJudge, series.size() / 2)) continue;
+    const auto [low, high] = std::ranges::minmax(others);
+    if (high > low && code - high > (side < 0 ? 3 : 30) * (high - low)) {
+      std::ranges::replace(series, side * code, NAN);
+    }
+  }
+}
+
+// The median step into each place in the season.
+Series UsualSteps(const Series& series, size_t season) {
+  Series usual(season);
+  for (size_t place = 1; place <= season; ++place) {
+    std::vector<double> steps;
+    for (size_t row = place; row < series.size(); row += season) {
+      if (const double step = series[row] - series[row - 1]; !std::isnan(step))
+        steps.push_back(step);
+    }
+    usual[place % season] = Quantile(std::move(steps), 0.5);
+  }
+  return usual;
+}
+
 void Interpolate(Series& series) {
   const std::vector<size_t> known = KnownRows(series);
   if (known.empty()) return series.assign(series.size(), 0);
@@ -69,6 +101,7 @@ double MeanStep(std::span<const double> series) {
 }
 
 void RemoveSpikes(Series& series) {
+  RemoveCodes(series);
   const std::vector<size_t> known = KnownRows(series);
   const size_t count = known.size();
   if (count < kRowsToJudge) return;
@@ -96,22 +129,27 @@ void RemoveSpikes(Series& series) {
   }
 }
 
-void RemoveLevelShifts(Series& series) {
+void RemoveLevelShifts(Series& series, size_t season) {
   const std::vector<size_t> known = KnownRows(series);
-  if (known.size() < kRowsToJudge) return;
-  std::vector<double> steps(known.size());
+  if (known.size() < std::max(kRowsToJudge, 4 * season)) return;
+  const Series usual = season > 0 ? UsualSteps(series, season) : Series{0};
+  std::vector<double> shifts(known.size());
+  std::vector<double> sizes(known.size());
   for (size_t i = 1; i < known.size(); ++i) {
-    steps[i] = std::abs(series[known[i]] - series[known[i - 1]]) / (known[i] - known[i - 1]);
+    const size_t rows = known[i] - known[i - 1];
+    // Spikes that only a season shows are still there, and one may be at the end.
+    if (season > 0 && (rows > 1 || i + 3 > known.size())) continue;
+    shifts[i] = series[known[i]] - series[known[i - 1]] - usual[known[i] % usual.size()];
+    sizes[i] = std::abs(shifts[i]) / rows;
   }
-  const double limit = kWild * LargestUsual(steps, 2);
+  const double limit = kWild * LargestUsual(sizes, 2);
   // Steps that are many, or the only moves, are what the series does.
-  if (limit == 0 || std::ranges::count_if(steps, [&](double step) { return step > limit; }) > 4) {
+  if (limit == 0 || std::ranges::count_if(sizes, [&](double size) { return size > limit; }) > 4) {
     return;
   }
   for (size_t i = known.size() - 1; i > 0; --i) {
-    if (steps[i] <= limit) continue;
-    const double shift = series[known[i]] - series[known[i - 1]];
-    for (size_t j = 0; j < i; ++j) series[known[j]] = Bounded(series[known[j]] + shift);
+    if (sizes[i] <= limit) continue;
+    for (size_t j = 0; j < i; ++j) series[known[j]] = Bounded(series[known[j]] + shifts[i]);
   }
 }
 

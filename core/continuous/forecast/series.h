@@ -19,10 +19,12 @@ double MeanStep(std::span<const double> series);
 // Fewer values cannot say what is usual, and are left as they are.
 inline constexpr size_t kRowsToJudge = 16;
 
-// Makes missing each value that leaps from its neighbours far more than the others do.
+// Makes missing each value that leaps from its neighbours far more than the others do, and each
+// code for a missing one.
 void RemoveSpikes(Series& series);
 // Where the level jumps once, far more than it ever moves, brings the rows before to the new level.
-void RemoveLevelShifts(Series& series);
+// With a `season`, the moves that come with it do not count.
+void RemoveLevelShifts(Series& series, size_t season = 0);
 // Fills each gap with a straight line, or with the shape that it had a `season` away. A series with
 // no value becomes zeros.
 void Bridge(Series& series, size_t season = 0);

@@ -16,6 +16,7 @@ namespace sdm {
 namespace {
 
 constexpr size_t kLongCue = 32;
+constexpr size_t kManyColumns = 8;
 
 // Whether a history is much farther from the locations than those of the trials were.
 bool IsStrange(const Choices& choices, double distance) {
@@ -25,7 +26,6 @@ bool IsStrange(const Choices& choices, double distance) {
 // Whether it is from another take of a movement, of which the trials say nothing. There the columns
 // together tell how far the movement has come, which no column's own past does.
 bool IsAnotherTake(const Choices& choices, double distance) {
-  constexpr size_t kManyColumns = 8;
   constexpr double kUnrelated = 2;  // In standard deviations.
   return choices.columns.size() >= kManyColumns && distance > 1.5 * choices.most_distance &&
          distance < kUnrelated;
@@ -34,8 +34,9 @@ bool IsAnotherTake(const Choices& choices, double distance) {
 // What the trials gave the locations, corrected for a history at an unusual distance from them.
 Share LocationShare(const Choices& choices, size_t column, size_t cue_rows, double distance) {
   const Method& method = choices.columns[column].MethodFor(cue_rows);
-  // A few rows may match by chance, where a whole season knows better.
-  const bool is_known = method.blend.least_rows() <= 1 && distance <= choices.least_distance / 2;
+  // A few values may match by chance, where a whole season knows better.
+  const bool is_telling = method.blend.least_rows() <= 1 || choices.columns.size() >= kManyColumns;
+  const bool is_known = is_telling && distance <= choices.least_distance / 2;
   if (method.blend.empty() || is_known) return {1, 1};
   if (IsAnotherTake(choices, distance)) return {0, choices.columns[column].travels() ? 0 : 0.5};
   const bool is_close_race = std::max(method.locations.first, method.locations.later) < 1;
@@ -179,6 +180,7 @@ Method SequenceMemory::MethodFor(size_t column, Series cue, double distance,
     if (IsAnotherTake(choices, distance)) method.locations = shared;
   }
   RemoveLevelShifts(cue);
+  RemoveLevelShifts(cue, forecaster->shortest_season());
   const double step = MeanStep(cue);
   Bridge(cue, forecaster->shortest_season());
   // A series among several may have a scale of its own. A few rows show only a gross difference.
@@ -188,7 +190,9 @@ Method SequenceMemory::MethodFor(size_t column, Series cue, double distance,
   if (factor > 0 && (is_gross || (choices.recordings > 1 && cue.size() >= kRowsToJudge))) {
     method.errors.Scale(factor);
     method.blend.Rescale(factor, Quantile(cue, 0.5));
-    if (is_gross && distance > 0 && !method.blend.empty()) method.locations = {};
+    // To the locations all small series look alike. One column at rest among many is no such case.
+    if (is_gross && distance > 0 && !method.blend.empty() && width() < kManyColumns)
+      method.locations = {};
   }
   if (method.errors.empty()) {
     const double guess = step > 0 ? step : ranges_.UnitsOf(column).radius / 4;

@@ -157,6 +157,15 @@ TEST(Forecast, AStepIsNoTrend) {
   }
 }
 
+TEST(Forecast, AStepNoLargerThanTheSeasonIsFollowed) {
+  for (const size_t after : {3, 15, 40}) {
+    const Reals truth = Series(
+        460, [&](double t) { return Shop(std::fmod(t, 24)) + (t < 400.0 - after ? 0 : 20); });
+    const Reals seen = WithNoise(Head(truth, 400), 1);
+    EXPECT_LT(RmsDifference(Continued(seen, 60), Rows(truth, 1, 400, 60)), 2) << after;
+  }
+}
+
 TEST(Forecast, ATravellerGoesOn) {
   const Reals truth = Series(360, [](double t) { return t / 5 + std::sin(t / 9); });
   EXPECT_NEAR(Continued(WithNoise(Head(truth, 260), 0.01), 100).back(), truth.back(), 3);
@@ -207,6 +216,17 @@ TEST(Forecast, BridgesManyGaps) {
     if (draws[row] > 0.8 || (row > 400 && row < 430)) seen[row] = NAN;
   }
   EXPECT_LT(RmsDifference(Continued(seen, 48), Rows(truth, 1, 840, 48)), 3);
+}
+
+TEST(Forecast, ACodeIsWildHoweverOftenItComes) {
+  const Reals truth = Series(888, Shop), draws = Uniform(840, 5);
+  for (const double code : {-999, 9999}) {
+    Reals seen = WithNoise(Head(truth, 840), 2);
+    for (size_t row = 0; row < seen.size(); ++row) {
+      if (draws[row] > 0.9 || row > 830) seen[row] = code;
+    }
+    EXPECT_LT(RmsDifference(Continued(seen, 48), Rows(truth, 1, 840, 48)), 3) << code;
+  }
 }
 
 TEST(Forecast, AnglesWrap) {
