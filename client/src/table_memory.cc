@@ -28,8 +28,7 @@ void AddScore(const v1::TableScore& part, v1::TableScore& total) {
 }
 
 // Keeps the first note about each column.
-void AddNotes(const google::protobuf::RepeatedPtrField<v1::Note>& notes,
-              v1::LearnTableResponse& total) {
+void AddNotes(const google::protobuf::RepeatedPtrField<v1::Note>& notes, auto& total) {
   for (const v1::Note& note : notes) {
     if (std::ranges::count(total.notes(), note.column(), &v1::Note::column) == 0) {
       *total.add_notes() = note;
@@ -40,6 +39,7 @@ void AddNotes(const google::protobuf::RepeatedPtrField<v1::Note>& notes,
 void AddOutcome(const v1::LearnTableResponse& part, v1::LearnTableResponse& total) {
   total.set_rows(total.rows() + part.rows());
   total.set_unlabelled_rows(total.unlabelled_rows() + part.unlabelled_rows());
+  total.set_unknown_keys(total.unknown_keys() + part.unknown_keys());
   AddScore(part.class_score(), *total.mutable_class_score());
   AddScore(part.number_score(), *total.mutable_number_score());
   if (!part.has_class_score()) total.clear_class_score();
@@ -100,13 +100,27 @@ absl::StatusOr<v1::LearnTableResponse> TableMemory::Learn(const TableRows& rows,
 
 absl::Status TableMemory::Learn(const TableRows& rows, Load& load, v1::LearnTableResponse& total,
                                 const v1::RowFormat& format) const {
-  const int limit =
-      static_cast<int>(std::min<uint32_t>(description_.max_learn_rows(), kMaxBatchRows));
-  const int max_rows = limit > 0 ? limit : kMaxBatchRows;
+  return Teach<v1::LearnTableRequest>(rows, v1::SURVEY_PURPOSE_UNSPECIFIED, load, total, format);
+}
+
+absl::Status TableMemory::Label(const TableRows& rows, Load& load, v1::LearnTableResponse& total,
+                                const v1::RowFormat& format) const {
+  return Teach<v1::LabelTableRequest>(rows, v1::SURVEY_PURPOSE_LABEL, load, total, format);
+}
+
+int TableMemory::MaxLearnRows() const {
+  const uint32_t limit = description_.max_learn_rows();
+  return limit > 0 && limit < kMaxBatchRows ? static_cast<int>(limit) : kMaxBatchRows;
+}
+
+template <typename Request>
+absl::Status TableMemory::Teach(const TableRows& rows, v1::SurveyPurpose purpose, Load& load,
+                                v1::LearnTableResponse& total, const v1::RowFormat& format) const {
+  const int max_rows = MaxLearnRows();
   SDM_ASSIGN_OR_RETURN(const v1::SurveyTableResponse survey,
-                       FormatFor(rows, max_rows, format, v1::SURVEY_PURPOSE_UNSPECIFIED));
+                       FormatFor(rows, max_rows, format, purpose));
   AddNotes(survey.notes(), total);
-  auto request = RequestFor<v1::LearnTableRequest>(description_.memory());
+  auto request = RequestFor<Request>(description_.memory());
   *request.mutable_format() = survey.format();
   const auto learn = [&](TableRows& batch) {
     request.set_request_id(load.NextRequestId());
@@ -122,24 +136,49 @@ absl::Status TableMemory::Learn(const TableRows& rows, Load& load, v1::LearnTabl
 
 absl::StatusOr<v1::PredictTableResponse> TableMemory::Predict(const TableRows& rows,
                                                               const v1::RowFormat& format) const {
+  return Ask<v1::PredictTableRequest>(rows, kMaxBatchRows, nullptr, format);
+}
+
+absl::StatusOr<v1::PredictTableResponse> TableMemory::Remember(const TableRows& rows, Load& load,
+                                                               const v1::RowFormat& format) const {
+  return Ask<v1::RememberTableRequest>(rows, MaxLearnRows(), &load, format);
+}
+
+template <typename Request>
+absl::StatusOr<v1::PredictTableResponse> TableMemory::Ask(const TableRows& rows, int max_rows,
+                                                          Load* load,
+                                                          const v1::RowFormat& format) const {
+  // So many rows fit a reply whatever the classes. For more, it depends on those there are now.
+  constexpr int kAlwaysFit = 256;
+  if (CountRows(rows) > kAlwaysFit) {
+    SDM_ASSIGN_OR_RETURN(const v1::TableMemory now, Stats());
+    max_rows = std::min(max_rows, std::max(static_cast<int>(now.max_predict_rows()), kAlwaysFit));
+  }
   SDM_ASSIGN_OR_RETURN(const v1::SurveyTableResponse survey,
-                       FormatFor(rows, kMaxBatchRows, format, v1::SURVEY_PURPOSE_PREDICT));
-  auto request = RequestFor<v1::PredictTableRequest>(description_.memory());
+                       FormatFor(rows, max_rows, format, v1::SURVEY_PURPOSE_PREDICT));
+  auto request = RequestFor<Request>(description_.memory());
   *request.mutable_format() = survey.format();
   v1::PredictTableResponse all;
   const auto predict = [&](TableRows& batch) {
     const int done = all.evidence_rows_size();
+    if constexpr (std::is_same_v<Request, v1::RememberTableRequest>) {
+      request.set_request_id(load->NextRequestId());
+    }
     v1::PredictTableResponse part;
-    SDM_RETURN_IF_ERROR(CountingFrom(
-        done, WithColumns(request, batch, [&] { return connection_.Call(request, part); })));
+    const absl::Status status = CountingFrom(
+        done, WithColumns(request, batch, [&] { return connection_.Call(request, part); }));
+    SDM_RETURN_IF_ERROR(load != nullptr ? load->Record(status, CountRows(batch)) : status);
     if (done > 0 && part.classes_size() != all.classes_size()) {
       return absl::AbortedError("the memory's classes changed during the prediction; try again");
     }
     all.clear_classes();
+    AddNotes(part.notes(), all);
+    part.clear_notes();
+    part.set_repeated_keys(all.repeated_keys() + part.repeated_keys());
     all.MergeFrom(part);
     return absl::OkStatus();
   };
-  SDM_RETURN_IF_ERROR(ForEachBatch(rows, predict));
+  SDM_RETURN_IF_ERROR(ForEachBatch(rows, predict, max_rows));
   return all;
 }
 

@@ -7,8 +7,12 @@
 #include <iterator>
 #include <map>
 #include <numeric>
+#include <set>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "core/base/random.h"
+#include "core/table/encoding/terms.h"
 
 namespace sdm::table {
 namespace {
@@ -16,18 +20,24 @@ namespace {
 constexpr uint64_t kExplainStream = 0x6578706c61696e;
 constexpr size_t kRanges = 5;
 constexpr size_t kMaxCategoriesShown = 8;
+constexpr size_t kMaxWordsShown = 20;
+// With more fields, one of them hardly changes a row's nearest rows, and finding those takes long.
+constexpr size_t kMaxFieldsToFindNeighbours = 32;
 
 // Fewer for a wide table or many classes, to bound the time.
 size_t ProbeCount(size_t fields, size_t outputs) {
   constexpr size_t kBudget = 1 << 17;
-  return std::clamp<size_t>(kBudget / (fields * outputs + 1), 128, 2048) / kBlockRows * kBlockRows;
+  return std::clamp<size_t>(kBudget / (fields * outputs + 1), 128, 2048);
 }
 
 // A sampled row, and what the memory makes of it.
 struct Probe {
+  size_t row = 0;
   std::vector<double> address;
   double label = 0;
   std::vector<Tally> tallies;  // By output.
+  std::vector<Votes> votes;
+  Range range;
   std::vector<double> values;
   size_t donor = 0;  // The probe that lends it a field.
 };
@@ -38,7 +48,27 @@ struct Group {
   double high = 0;
   size_t probes = 0;
   std::vector<double> shift;
+
+  void Add(const std::vector<double>& with, const std::vector<double>& without) {
+    ++probes;
+    shift.resize(with.size());
+    for (size_t i = 0; i < shift.size(); ++i) shift[i] += with[i] - without[i];
+  }
+  ValueEffect Effect(size_t all_probes) const {
+    const auto top = std::ranges::max_element(shift);
+    return {.row_share = static_cast<double>(probes) / all_probes,
+            .favoured_class = static_cast<uint32_t>(top - shift.begin()),
+            .effect = std::isfinite(*top) ? *top / probes : 0};
+  }
 };
+
+// Weighed by the rows behind it, so that a rare value's chance effect does not lead.
+void KeepMostTelling(size_t count, std::vector<ValueEffect>& effects) {
+  std::ranges::stable_sort(effects, std::greater(), [](const ValueEffect& value) {
+    return std::abs(value.effect) * std::sqrt(value.row_share);
+  });
+  effects.resize(std::min(effects.size(), count));
+}
 
 // Sets `out` to location 0 and the entries of `a` that `b` lacks. Their rows differ in one field.
 void Difference(const Selection& a, const Selection& b, Selection& out) {
@@ -75,6 +105,9 @@ class Explainer {
   }
 
   FieldImportance Explain(size_t field) const {
+    if (const size_t fields = encoder_.fields().size(); field >= fields) {
+      return ExplainText(encoder_.text_columns()[field - fields]);
+    }
     const std::vector<double> cuts = Cuts(field);
     std::map<double, Group> groups;
     double growth = 0;
@@ -85,11 +118,7 @@ class Explainer {
       Group& group = groups[in_range ? *std::ranges::lower_bound(cuts, value) : value];
       group.low = group.probes == 0 ? value : std::min(group.low, value);
       group.high = group.probes == 0 ? value : std::max(group.high, value);
-      ++group.probes;
-      group.shift.resize(probe.values.size());
-      for (size_t i = 0; i < group.shift.size(); ++i) {
-        group.shift[i] += probe.values[i] - shuffled.values[i];
-      }
+      group.Add(probe.values, shuffled.values);
     });
     const Field& about = encoder_.fields()[field];
     return {.column = about.column,
@@ -99,26 +128,71 @@ class Explainer {
   }
 
  private:
+  absl::string_view WordsOf(const Probe& probe) const { return learner_.sample().words(probe.row); }
+
+  void ReadWithText(const Probe& probe, uint32_t column, absl::string_view text,
+                    Reading& reading) const {
+    reading.votes = probe.votes;
+    reading.range = probe.range;
+    learner_.ReadWords(WithText(WordsOf(probe), column, text), reading);
+    learner_.Decide([&](size_t output) { return probe.tallies[output]; }, reading);
+  }
+
+  // A word's effect is how far the prediction moves when it is left out.
+  FieldImportance ExplainText(uint32_t column) const {
+    constexpr size_t kMaxBytesRead = 4 << 20;
+    std::map<absl::string_view, Group> groups;
+    Reading reading;
+    double growth = 0;
+    size_t bytes = 0;
+    size_t tried = 0;  // The probes whose words were left out.
+    for (const Probe& probe : probes_) {
+      ReadWithText(probe, column, TextOf(WordsOf(probes_[probe.donor]), column), reading);
+      growth += Loss(reading.values, probe.label) - Loss(probe.values, probe.label);
+      if (bytes > kMaxBytesRead / (1 + learner_.outputs() / 64)) continue;
+      ++tried;
+      const std::vector<absl::string_view> words =
+          absl::StrSplit(TextOf(WordsOf(probe), column), ' ', absl::SkipEmpty());
+      for (const absl::string_view word : std::set(words.begin(), words.end())) {
+        std::vector<absl::string_view> others = words;
+        std::erase(others, word);
+        ReadWithText(probe, column, absl::StrJoin(others, " "), reading);
+        groups[word].Add(probe.values, reading.values);
+        bytes += WordsOf(probe).size();
+      }
+    }
+    std::vector<ValueEffect> effects;
+    for (const auto& [word, group] : groups) {
+      if (word.size() > kMaxTextBytes) continue;
+      ValueEffect& effect = effects.emplace_back(group.Effect(tried));
+      effect.kind = ValueEffect::Kind::kWord;
+      effect.category = std::string(word);
+    }
+    KeepMostTelling(kMaxWordsShown, effects);
+    return {.column = column,
+            .importance = std::fmax(growth / probes_.size(), 0),
+            .values = std::move(effects)};
+  }
+
   void DrawProbes() {
     const RowSample& sample = learner_.sample();
-    const std::vector<Field>& fields = encoder_.fields();
-    probes_.resize(ProbeCount(fields.size(), learner_.outputs()));
+    // No weight was fitted to these, so they show a column of noise for what it is.
+    constexpr size_t kLeastHeldRows = 200;
+    const std::span<const uint32_t> held = sample.held();
+    const size_t most = held.size() >= kLeastHeldRows ? held.size() : SIZE_MAX;
+    probes_.resize(std::min(ProbeCount(ExplainedCount(encoder_), learner_.outputs()), most) /
+                   kBlockRows * kBlockRows);
     Random random(encoder_.schema().seed, kExplainStream);
     for (size_t i = 0; i < probes_.size(); ++i) {
       Probe& probe = probes_[i];
-      const size_t row = i * sample.size() / probes_.size();
-      sample.GetAddress(row, probe.address);
-      probe.label = sample.label(row);
+      probe.row = held.size() >= kLeastHeldRows ? held[i * held.size() / probes_.size()]
+                                                : i * sample.size() / probes_.size();
+      sample.GetAddress(probe.row, probe.address);
+      probe.label = sample.label(probe.row);
       probe.donor = i;
       std::swap(probe.donor, probes_[random.Below(i + 1)].donor);
       // A category that only this row had was learned by heart, and would make an id look useful.
-      for (size_t field = 0; field < fields.size(); ++field) {
-        double& value = probe.address[field];
-        if (fields[field].kind == Field::Kind::kCategory && value >= 0 &&
-            fields[field].categories[static_cast<size_t>(value)].rows < 2) {
-          value = kUnseen;
-        }
-      }
+      encoder_.HideRareCategories(probe.address, 1);
     }
   }
 
@@ -132,12 +206,12 @@ class Explainer {
       learner_.locations().Match(block);
       for (size_t row = 0; row < kBlockRows; ++row) {
         Probe& probe = probes_[first + row];
-        learner_.Select(encoder_, block, row, reading.selection);
-        learner_.Decide(
-            [&](size_t output) {
-              return probe.tallies.emplace_back(learner_.Sum(reading.selection, output));
-            },
-            reading);
+        learner_.Read(encoder_, block, row, WordsOf(probe), reading, probe.row);
+        for (size_t output = 0; output < learner_.outputs(); ++output) {
+          probe.tallies.push_back(learner_.Sum(reading.selection, output));
+        }
+        probe.votes = reading.votes;
+        probe.range = reading.range;
         probe.values = reading.values;
       }
     }
@@ -169,6 +243,12 @@ class Explainer {
           for (size_t i = 0; i < tally.size(); ++i) tally[i] += more[i] - less[i];
           return tally;
         };
+        reading.votes = probe.votes;
+        reading.range = probe.range;
+        learner_.ReadTrees(block.addresses[row], reading);
+        if (encoder_.fields().size() <= kMaxFieldsToFindNeighbours) {
+          learner_.ReadNeighbours(block.addresses[row], probe.row, reading);
+        }
         learner_.Decide(tally_of, reading);
         take(probe, reading);
       }
@@ -204,11 +284,7 @@ class Explainer {
     std::vector<ValueEffect> effects;
     for (const auto& [key, group] : groups) {
       if (is_category && key == kUnseen) continue;
-      const auto top = std::ranges::max_element(group.shift);
-      ValueEffect& effect = effects.emplace_back(
-          ValueEffect{.row_share = static_cast<double>(group.probes) / probes_.size(),
-                      .favoured_class = static_cast<uint32_t>(top - group.shift.begin()),
-                      .effect = std::isfinite(*top) ? *top / group.probes : 0});
+      ValueEffect& effect = effects.emplace_back(group.Effect(probes_.size()));
       if (key == kMissing) {
         effect.kind = ValueEffect::Kind::kMissingCell;
       } else if (is_category) {
@@ -219,13 +295,7 @@ class Explainer {
         effect.high = group.high;
       }
     }
-    if (is_category) {
-      // Weighed by the rows behind it, so that a rare category's chance effect does not lead.
-      std::ranges::stable_sort(effects, std::greater(), [](const ValueEffect& value) {
-        return std::abs(value.effect) * std::sqrt(value.row_share);
-      });
-      effects.resize(std::min(effects.size(), kMaxCategoriesShown));
-    }
+    if (is_category) KeepMostTelling(kMaxCategoriesShown, effects);
     return effects;
   }
 

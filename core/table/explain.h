@@ -14,13 +14,13 @@
 // taken from another row.
 namespace sdm::table {
 
-// What a category, a range of numbers or a missing cell does to the prediction.
+// What a category, a word, a range of numbers or a missing cell does to the prediction.
 struct ValueEffect {
-  enum class Kind { kRange, kCategory, kMissingCell };
+  enum class Kind { kRange, kCategory, kMissingCell, kWord };
 
   Kind kind = Kind::kRange;
-  std::string category;
-  double low = 0;  // The range, ends included.
+  std::string category;  // Or the word.
+  double low = 0;        // The range, ends included.
   double high = 0;
   double row_share = 0;
   uint32_t favoured_class = 0;  // The class whose probability it raises most.
@@ -36,8 +36,13 @@ struct FieldImportance {
   std::vector<ValueEffect> values;  // Ranges in order; categories by the size of their effect.
 };
 
-// Explains `count` fields from `first` on, and puts the most important ahead. The learner must have
-// learned a row.
+// The fields come first, and then the columns of text.
+inline size_t ExplainedCount(const Encoder& encoder) {
+  return encoder.fields().size() + encoder.text_columns().size();
+}
+
+// Explains `count` of them from `first` on, and puts the most important ahead. The learner must
+// have learned a row.
 absl::StatusOr<std::vector<FieldImportance>> Explain(const Encoder& encoder, const Learner& learner,
                                                      size_t first, size_t count, ThreadPool& pool,
                                                      const IsCancelled& is_cancelled);

@@ -195,6 +195,7 @@ void HostedMemory::Publish(size_t log_bytes, absl::Duration replay_time) {
   vitals_.erase_position = state_.erase_position;
   vitals_.ram_bytes = ram_bytes;
   vitals_.load = state_.model->Fullness();
+  vitals_.scores = state_.model->Scores();
   vitals_.condition = state_.model->Diagnose();
   vitals_.log_bytes += log_bytes;
   vitals_.replay_time += replay_time;

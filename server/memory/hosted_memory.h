@@ -21,6 +21,7 @@ struct Vitals {
   uint64_t position = 0;
   size_t ram_bytes = 0;
   std::optional<double> load;
+  std::vector<ScoreFigure> scores;
   Condition condition = Condition::kSound;
   bool snapshot_failed = false;  // The last that was tried.
   size_t log_bytes = 0;          // Since the last snapshot.

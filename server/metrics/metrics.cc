@@ -72,6 +72,12 @@ class Scrape {
     if (vitals.load) {
       Gauge("sdm_memory_load_ratio", "Writes over the estimated capacity.", labels, *vitals.load);
     }
+    for (const ScoreFigure& score : vitals.scores) {
+      Labels of_score = labels;
+      of_score["measure"] = score.measure;
+      of_score["window"] = score.is_recent ? "recent" : "lifetime";
+      Gauge("sdm_memory_score", "How well rows were predicted.", of_score, score.value);
+    }
     Counter("sdm_memory_changes_total", "The changes that the memory has logged.", labels,
             vitals.position);
 

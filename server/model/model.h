@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -29,6 +30,13 @@ struct PreparedChange {
 // What is amiss with a model's content, if anything. sdm.v1.Memory.Health has the meanings.
 enum class Condition { kSound, kOverloaded, kLosingWrites };
 
+// One figure of how well a model predicts, such as its "accuracy".
+struct ScoreFigure {
+  const char* measure;
+  bool is_recent;  // Otherwise it is over the model's life.
+  double value;
+};
+
 // All that the registry, the log, snapshots and the admin calls know of a kind of memory.
 //
 // A model takes no locks. Its host runs `apply` alone, and runs Prepare and BeginSave beside
@@ -52,6 +60,9 @@ class Model {
   virtual std::optional<double> Fullness() const { return std::nullopt; }
   // It is asked after every change, so it must be cheap.
   virtual Condition Diagnose() const { return Condition::kSound; }
+
+  // For a kind that scores itself as it learns. Cheap, for the same reason.
+  virtual std::vector<ScoreFigure> Scores() const { return {}; }
 
   // Starts to write the present state to `out` and returns the rest of that work, which the host
   // runs once, while changes go on. Changes wait for what is written here, but `out` does not wait

@@ -15,5 +15,6 @@ target_sources(sdm_server PRIVATE
   survey.cc
   table_config.cc
   table_reader.cc
-  timeline.cc)
+  timeline.cc
+  words.cc)
 target_link_libraries(sdm_server PRIVATE ${SDM_UTF8PROC})

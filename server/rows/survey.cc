@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "common/status_macros.h"
 #include "server/rows/cells.h"
+#include "server/rows/words.h"
 
 namespace sdm::rows {
 namespace {
@@ -22,6 +23,9 @@ constexpr size_t kFewValues = 12;
 constexpr size_t kFewWords = 3;
 // Among few values a word is a category, not a slip, from this many cells and 1 in 10 on.
 constexpr uint64_t kLeastWordsOfCategories = 5;
+
+// So many cells with words decide whether they are free text.
+constexpr uint64_t kPhrases = 256;
 
 // A double tells all whole numbers of fewer digits apart, and is written with at most one more.
 constexpr size_t kLongDigits = 16;
@@ -78,13 +82,28 @@ void ColumnSurvey::AddWord(absl::string_view text) {
     one_word_ = words_ == 0 || word == first_word_;
     first_word_ = word;
   }
-  ++words_;
+  if (words_++ < kPhrases) {
+    different_phrases_.insert(HashOf(text));
+    phrase_words_ += CountWords(text);
+  }
   booleans_ += absl::EqualsIgnoreCase(text, "true") || absl::EqualsIgnoreCase(text, "false");
   Remember(HashOf(text), kFewWords, different_words_);
   if (std::ranges::any_of(text, absl::ascii_isdigit) &&
       std::ranges::any_of(text, absl::ascii_isalpha)) {
     Remember(HashOf(text), kFewWords, different_codes_);
   }
+}
+
+bool ColumnSurvey::is_free_text() const {
+  constexpr double kFewCells = 20;
+  const auto cells = static_cast<double>(std::min(words_, kPhrases));
+  const auto different = static_cast<double>(different_phrases_.size());
+  if (cells == 0) return false;
+  // The shorter the phrases, the more of them must differ.
+  const double length = phrase_words_ / cells;
+  if (length >= 5) return 2 * different > cells || different > kFewCells;
+  if (cells < kFewCells) return false;
+  return length >= 2.5 ? 2 * different > cells : length >= 1.5 && different > 0.9 * cells;
 }
 
 void ColumnSurvey::CountNumber(double number, absl::string_view unit) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
@@ -39,6 +40,9 @@ class ColumnSurvey {
   // Whether there are three words, which differ in nothing but letter case, as AA, Aa and aa do.
   bool differs_by_case_alone() const { return one_word_ && different_words_.size() > 2; }
 
+  // Whether the words are phrases that keep changing, and not the names of some categories.
+  bool is_free_text() const;
+
  private:
   friend class Survey;
 
@@ -63,6 +67,9 @@ class ColumnSurvey {
   Few different_codes_;  // Such as "PC 17599".
   size_t first_word_ = 0;
   bool one_word_ = true;
+  // Of the first cells with words.
+  absl::flat_hash_set<size_t> different_phrases_;
+  double phrase_words_ = 0;
 
   uint64_t need_point_ = 0;
   uint64_t need_comma_ = 0;

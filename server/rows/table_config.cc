@@ -16,7 +16,7 @@ absl::Status CheckUnit(absl::string_view column, absl::string_view unit) {
 }  // namespace
 
 // These enums list the same values in the same order on both sides.
-static_assert(static_cast<int>(table::ColumnType::kIgnored) == v1::ColumnType_MAX);
+static_assert(static_cast<int>(table::ColumnType::kText) == v1::ColumnType_MAX);
 static_assert(static_cast<int>(table::LabelType::kNumber) == v1::LabelType_MAX);
 
 absl::StatusOr<table::Config> ToCoreConfig(const v1::TableConfig& config) {
@@ -40,6 +40,7 @@ absl::StatusOr<table::Config> ToCoreConfig(const v1::TableConfig& config) {
       .locations = config.has_locations() ? config.locations() : table::kDefaultLocations,
       .evolve = !config.has_evolve() || config.evolve(),
       .seed = config.seed()};
+  if (config.has_label_delay()) out.label_delay = config.label_delay();
   for (const v1::ColumnSpec& column : config.columns()) {
     if (!v1::ColumnType_IsValid(column.type())) {
       return Invalid("type ", column.type(), " of column ", QuotedCell(column.name()),

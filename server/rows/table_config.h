@@ -13,7 +13,8 @@ absl::StatusOr<table::Config> ToCoreConfig(const v1::TableConfig& config);
 
 // Whether a memory's column of this type holds names, and not numbers.
 inline bool HoldsNames(v1::ColumnType type) {
-  return type == v1::COLUMN_TYPE_CATEGORY || type == v1::COLUMN_TYPE_BOOLEAN;
+  return type == v1::COLUMN_TYPE_CATEGORY || type == v1::COLUMN_TYPE_BOOLEAN ||
+         type == v1::COLUMN_TYPE_TEXT;
 }
 
 // Sets `categories_like_missing`.

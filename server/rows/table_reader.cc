@@ -12,6 +12,7 @@
 #include "server/rows/cells.h"
 #include "server/rows/numbers.h"
 #include "server/rows/table_config.h"
+#include "server/rows/words.h"
 
 namespace sdm::rows {
 namespace {
@@ -24,6 +25,10 @@ bool IsNumberName(const std::string& name) {
   return !is_code && absl::SimpleAtod(name, &number) && std::isfinite(number);
 }
 
+bool NeedsLabel(v1::SurveyPurpose purpose) {
+  return purpose == v1::SURVEY_PURPOSE_UNSPECIFIED || purpose == v1::SURVEY_PURPOSE_LABEL;
+}
+
 absl::Status Differs(absl::string_view what, const std::string& column) {
   return absl::FailedPreconditionError(
       absl::StrCat(what, QuotedCell(column),
@@ -34,9 +39,12 @@ absl::Status ReadCells(CellReader& reader, v1::ColumnType type, const std::vecto
                        stored::TableCells& out) {
   for (int row = 0; row < std::ssize(is_kept); ++row) {
     if (type == v1::COLUMN_TYPE_CATEGORY) {
-      // To the memory all names over its limit are alike.
-      const absl::string_view name = reader.Name(row).substr(0, table::kMaxTextBytes + 1);
+      const absl::string_view name = reader.Name(row).substr(0, table::kMaxFreeTextBytes);
       if (is_kept[row]) out.add_names(name.data(), name.size());
+      continue;
+    }
+    if (type == v1::COLUMN_TYPE_TEXT) {
+      if (is_kept[row]) out.add_names(WordsOf(reader.Name(row), table::kMaxFreeTextBytes));
       continue;
     }
     SDM_ASSIGN_OR_RETURN(const double number, reader.Number(row));
@@ -102,11 +110,15 @@ absl::StatusOr<TableReader> TableReader::Begin(TableSchema schema, const Columns
   SDM_ASSIGN_OR_RETURN(const Header header, Header::Of(first));
   SDM_RETURN_IF_ERROR(header.Declare(reader.format_));
   const std::string& label = reader.config().label();
-  if (purpose == v1::SURVEY_PURPOSE_UNSPECIFIED && !reader.is_surveyed_) {
+  if (NeedsLabel(purpose) && !reader.is_surveyed_) {
     SDM_RETURN_IF_ERROR(header.Require(label).status());
   }
   for (const std::string& name : kept) {
     SDM_ASSIGN_OR_RETURN(reader.kept_.emplace_back(), header.Require(name));
+  }
+  SDM_RETURN_IF_ERROR(reader.FindKey(header));
+  if (purpose == v1::SURVEY_PURPOSE_UNSPECIFIED && reader.format_.add_unknown_columns()) {
+    reader.AddColumns(header);
   }
   SDM_RETURN_IF_ERROR(reader.MatchColumns(header));
   SDM_RETURN_IF_ERROR(reader.CheckNoneIsAbsent());
@@ -147,6 +159,37 @@ v1::ColumnSpec TableReader::KnownSpec(int target) const {
   return spec;
 }
 
+absl::Status TableReader::FindKey(const Header& header) {
+  const std::optional<int> label = header.Find(config().label());
+  if (!format_.key().empty()) {
+    if (purpose_ != v1::SURVEY_PURPOSE_PREDICT && purpose_ != v1::SURVEY_PURPOSE_LABEL) {
+      return Invalid("rows to learn have no key; give one with rows to remember or to label");
+    }
+    SDM_ASSIGN_OR_RETURN(key_, header.Require(format_.key()));
+  } else if (purpose_ == v1::SURVEY_PURPOSE_LABEL) {
+    if (!config().key_column().empty()) key_ = header.Find(config().key_column());
+    if (!key_ && label && header.size() == 2) key_ = 1 - *label;
+    if (!key_) return Invalid("the table has no column of keys, or several; name it with --key");
+  }
+  if (key_ && key_ == label) return Invalid("the label cannot be the key");
+  return absl::OkStatus();
+}
+
+void TableReader::AddColumns(const Header& header) {
+  ColumnNames names;
+  for (const v1::ColumnSpec& spec : config().columns()) names.Add(spec.name());
+  names.Add(config().label());
+  for (int i = 0; i < header.size(); ++i) {
+    const v1::ColumnSpec& spec = format_.columns(i);
+    if (spec.type() == v1::COLUMN_TYPE_IGNORED || header.IsSavedIndex(i)) continue;
+    if (names.Find(spec.name())) continue;
+    schema_.config.add_columns()->set_name(spec.name());
+    schema_.learned.push_back(false);
+    amends_config_ = true;
+    if (!is_surveyed_) AddNote(spec.name(), "is added to the memory", notes_);
+  }
+}
+
 absl::Status TableReader::MatchColumns(const Header& header) {
   ColumnNames names;
   for (const v1::ColumnSpec& spec : config().columns()) names.Add(spec.name());
@@ -165,14 +208,18 @@ absl::Status TableReader::MatchColumns(const Header& header) {
       if (similar && !is_taken[*similar]) targets_[i] = *similar;
       if (similar) is_taken[*similar] = true;
     }
+    const bool is_label_alone = purpose_ == v1::SURVEY_PURPOSE_LABEL;
+    if (is_label_alone && targets_[i] != label()) targets_[i] = kUnused;
     if (targets_[i] != kUnused) continue;
     spec.set_type(v1::COLUMN_TYPE_IGNORED);
+    if (is_label_alone || i == key_) continue;
     if (is_ignored || header.IsSavedIndex(i) || std::ranges::count(kept_, i) > 0) continue;
     const std::string name = QuotedCell(spec.name());
     if (!format_.skip_unknown_columns()) {
       return Invalid("the memory has no column ", name,
                      names.Find(spec.name()) ? " beside the one that is named like it" : "",
-                     "; mend the header, or pass --ignore ", name);
+                     "; mend the header, or pass --ignore ", name,
+                     NeedsLabel(purpose_) && !names.Find(spec.name()) ? ", or --add-columns" : "");
     }
     constexpr size_t kMostListed = 40;
     if (unknown.size() <= kMostListed)
@@ -190,11 +237,12 @@ absl::Status TableReader::CheckNoneIsAbsent() const {
   for (const int target : targets_) {
     if (target != kUnused) is_present[target] = true;
   }
-  if (purpose_ == v1::SURVEY_PURPOSE_UNSPECIFIED && !is_present[label()]) {
+  if (NeedsLabel(purpose_) && !is_present[label()]) {
     return Invalid("the table lacks the label ", QuotedCell(config().label()));
   }
   std::vector<std::string> absent;
-  for (int i = 0; i < label() && format_.require_all_columns(); ++i) {
+  for (int i = 0;
+       i < label() && format_.require_all_columns() && purpose_ != v1::SURVEY_PURPOSE_LABEL; ++i) {
     const v1::ColumnSpec& known = config().columns(i);
     const bool is_used = known.type() != v1::COLUMN_TYPE_IGNORED &&
                          (purpose_ != v1::SURVEY_PURPOSE_PREDICT || schema_.learned[i]);
@@ -256,6 +304,9 @@ absl::Status TableReader::InferTypes() {
       spec.set_inferred(true);
       spec.set_type(has_codes ? v1::COLUMN_TYPE_CATEGORY
                               : survey.Type(is_label ? "" : spec.name()));
+      if (spec.type() == v1::COLUMN_TYPE_CATEGORY && !is_label && survey.is_free_text()) {
+        spec.set_type(v1::COLUMN_TYPE_TEXT);
+      }
       if (spec.type() == v1::COLUMN_TYPE_CATEGORY && survey.has_words() &&
           (survey.has_numbers() || survey.has_dates())) {
         AddWarning(spec.name(), "mixes words with numbers or dates, and is read as text", notes_);
@@ -281,11 +332,10 @@ absl::Status TableReader::InferTypes() {
 absl::Status TableReader::AmendColumn(const v1::ColumnSpec& spec, v1::ColumnSpec& known) {
   const bool is_untyped = known.type() == v1::COLUMN_TYPE_UNSPECIFIED;
   if (spec.type() != known.type() || spec.period() != known.period()) {
-    const bool becomes_category = spec.type() == v1::COLUMN_TYPE_CATEGORY && !spec.inferred() &&
-                                  known.type() != v1::COLUMN_TYPE_IGNORED &&
-                                  known.type() != v1::COLUMN_TYPE_CYCLIC &&
-                                  purpose_ != v1::SURVEY_PURPOSE_PREDICT;
-    if (!is_untyped && !becomes_category) return Differs("the type of ", spec.name());
+    const bool may_change = !spec.inferred() && purpose_ != v1::SURVEY_PURPOSE_PREDICT &&
+                            table::MayBecome(static_cast<table::ColumnType>(known.type()),
+                                             static_cast<table::ColumnType>(spec.type()));
+    if (!is_untyped && !may_change) return Differs("the type of ", spec.name());
     known.set_type(spec.type());
     known.set_period(spec.period());
     known.set_inferred(spec.inferred());
@@ -354,6 +404,10 @@ absl::Status TableReader::Settle() {
             habits.date_order != v1::DATE_ORDER_UNSPECIFIED)) {
     config.set_date_order(habits.date_order);
   }
+  if (amend(format_.has_label_delay() &&
+            (!config.has_label_delay() || config.label_delay() != format_.label_delay()))) {
+    config.set_label_delay(format_.label_delay());
+  }
   if (!amends_config_) return absl::OkStatus();
   SDM_ASSIGN_OR_RETURN(const table::Config amended, ToCoreConfig(config));
   schema_.labels->Amend(amended);
@@ -386,6 +440,24 @@ absl::Status TableReader::ReadLabels(const v1::TableColumn& cells, const v1::Col
   return absl::OkStatus();
 }
 
+absl::Status TableReader::ReadKeys(const v1::TableColumn& cells, const std::vector<bool>& is_kept,
+                                   stored::TableRows& out) const {
+  v1::ColumnSpec spec;
+  spec.set_name(format_.columns(*key_).name());
+  CellReader reader(cells, spec, format_, rows_);
+  for (int row = 0; row < std::ssize(is_kept); ++row) {
+    if (!is_kept[row]) continue;
+    std::string key = KeyWithCase(reader.Name(row));
+    if (key.empty() || key.size() > table::kMaxTextBytes) {
+      return reader.Error(
+          row, absl::StrCat("is no key; give one of 1 to ", table::kMaxTextBytes, " bytes"));
+    }
+    out.add_keys(std::move(key));
+  }
+  if (spec.name().size() <= table::kMaxTextBytes) out.set_key_column(spec.name());
+  return absl::OkStatus();
+}
+
 absl::StatusOr<stored::TableRows> TableReader::Read(const Columns& batch) {
   SDM_ASSIGN_OR_RETURN(const int count, CountRows(batch, format_));
   stored::TableRows out;
@@ -396,7 +468,8 @@ absl::StatusOr<stored::TableRows> TableReader::Read(const Columns& batch) {
   }
   out.set_rows(std::ranges::count(is_kept, true));
   out.set_unlabelled_rows(count - out.rows());
-  for (int i = 0; i < label(); ++i) out.add_columns();
+  if (key_) SDM_RETURN_IF_ERROR(ReadKeys(batch[*key_], is_kept, out));
+  for (int i = 0; i < label() && purpose_ != v1::SURVEY_PURPOSE_LABEL; ++i) out.add_columns();
   for (int i = 0; i < batch.size(); ++i) {
     if (targets_[i] == kUnused || targets_[i] == label()) continue;
     const v1::ColumnSpec& spec = format_.columns(i);
@@ -432,7 +505,7 @@ void TableReader::NoteSurprises(const stored::TableRows& rows, const table::Tabl
   NoteMergedNames(config().label(), rows.labels().names(), &before.classes(), notes_);
   std::vector<const table::Dictionary*> known(label());
   for (const table::Field& field : memory.encoder().fields()) known[field.column] = &field.names;
-  for (int i = 0; i < label(); ++i) {
+  for (int i = 0; i < rows.columns_size(); ++i) {
     const v1::ColumnSpec& spec = config().columns(i);
     if (spec.type() != v1::COLUMN_TYPE_CATEGORY || spec.match_case()) continue;
     NoteMergedNames(spec.name(), rows.columns(i).names(), known[i], notes_);

@@ -64,6 +64,8 @@ class TableReader {
 
   int label() const { return schema_.config.columns_size(); }
   v1::ColumnSpec KnownSpec(int target) const;
+  absl::Status FindKey(const Header& header);
+  void AddColumns(const Header& header);
   absl::Status MatchColumns(const Header& header);
   absl::Status CheckNoneIsAbsent() const;
   absl::Status FitToMemory(int target, v1::ColumnSpec& spec) const;
@@ -73,6 +75,9 @@ class TableReader {
   absl::Status ReadLabels(const v1::TableColumn& cells, const v1::ColumnSpec& spec,
                           std::vector<bool>& is_kept, stored::TableCells& out);
 
+  absl::Status ReadKeys(const v1::TableColumn& cells, const std::vector<bool>& is_kept,
+                        stored::TableRows& out) const;
+
   TableSchema schema_;
   v1::RowFormat format_;
   v1::SurveyPurpose purpose_;
@@ -80,6 +85,7 @@ class TableReader {
   // For each column of the rows: the memory's column, label() or kUnused.
   std::vector<int> targets_;
   std::vector<int> kept_;
+  std::optional<int> key_;  // Among the rows' columns.
   rows::Survey survey_;
   bool amends_config_ = false;
   uint64_t rows_ = 0;

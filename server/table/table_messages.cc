@@ -31,6 +31,7 @@ void DescribeValue(const table::TableMemory& memory, const table::ValueEffect& v
       out.set_high(value.high);
       break;
     case table::ValueEffect::Kind::kCategory:
+    case table::ValueEffect::Kind::kWord:
       out.set_category(value.category);
       break;
     case table::ValueEffect::Kind::kMissingCell:
@@ -46,6 +47,20 @@ void DescribeValue(const table::TableMemory& memory, const table::ValueEffect& v
 
 }  // namespace
 
+size_t MaxPredictRows(size_t classes) {
+  // Of 8 bytes each, which leaves room in gRPC's 4 MiB for the rest of a reply.
+  constexpr size_t kMaxProbabilities = 400'000;
+  return std::min(kMaxProbabilities / std::max<size_t>(classes, 1), table::kMaxBatchRows);
+}
+
+v1::TableScore ScoreOf(const table::Learner& learner, bool is_recent) {
+  const table::Scoreboard& board = learner.scoreboard();
+  v1::TableScore score;
+  DescribeScore(is_recent ? board.Recent() : board.total(), learner.is_number(), score);
+  if (const auto auc = is_recent ? board.RecentAuc() : board.Auc()) score.set_auc(*auc);
+  return score;
+}
+
 void DescribeTable(const TableModel& model, v1::TableMemory& out) {
   const table::TableMemory& memory = model.memory();
   const table::Learner& learner = memory.learner();
@@ -54,11 +69,15 @@ void DescribeTable(const TableModel& model, v1::TableMemory& out) {
   out.set_max_learn_rows(MaxLearnRows(memory.schema(), table::kMaxClasses));
   out.set_rows(memory.labels().rows());
   for (const std::string& name : memory.labels().classes().names()) out.add_classes(name);
-  DescribeScore(learner.scoreboard().total(), learner.is_number(), *out.mutable_score());
+  out.set_max_predict_rows(MaxPredictRows(out.classes_size()));
+  *out.mutable_score() = ScoreOf(learner, /*is_recent=*/false);
+  *out.mutable_recent_score() = ScoreOf(learner, /*is_recent=*/true);
   if (!learner.is_number() && out.rows() > 0) {
     out.set_calibration_error(learner.scoreboard().CalibrationError());
   }
-  out.set_rows_sorted_by_label(learner.rows_are_sorted());
+  out.set_remembered_rows(memory.remembered().size());
+  out.set_expired_rows(memory.remembered().expired());
+  out.set_drifting(learner.is_drifting());
 }
 
 void DescribeLearning(const table::TableMemory& memory, const table::LearnOutcome& outcome,
@@ -79,6 +98,7 @@ void DescribePredictions(const table::TableMemory& memory, const table::Predicti
   copy(predictions.unfamiliar_cells, out.mutable_unfamiliar_cells());
   if (memory.learner().is_number()) {
     copy(predictions.values, out.mutable_numbers());
+    copy(predictions.margins, out.mutable_margins());
     if (memory.labels().rows() > 1) out.set_margin(memory.learner().margin());
     return;
   }

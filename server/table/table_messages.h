@@ -8,6 +8,12 @@
 // Between the API's messages and the table memory's own types.
 namespace sdm::server {
 
+// The most rows whose probabilities fit in a reply.
+size_t MaxPredictRows(size_t classes);
+
+// Over the last rows, or over all.
+v1::TableScore ScoreOf(const table::Learner& learner, bool is_recent);
+
 // All but `out.memory`.
 void DescribeTable(const TableModel& model, v1::TableMemory& out);
 

@@ -25,10 +25,13 @@ class TableModel final : public Model {
   absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const override;
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
   size_t Bytes() const override { return memory_.Bytes(); }
+  std::vector<ScoreFigure> Scores() const override;
   std::function<void()> BeginSave(StateWriter& out) override;
 
  private:
   absl::Status CheckRevision(const stored::TableRows& rows) const;
+  absl::StatusOr<PreparedChange> PrepareToRemember(
+      std::shared_ptr<const stored::TableChange> change);
 
   stored::TableSettings settings_;
   table::TableMemory memory_;

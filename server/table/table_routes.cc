@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 #include "server/rows/row_routes.h"
@@ -11,9 +12,6 @@
 namespace sdm::server {
 namespace {
 
-// Of 8 bytes each, which leaves room in gRPC's 4 MiB for the rest of a reply.
-constexpr size_t kMaxProbabilitiesPerReply = 400'000;
-
 absl::Status CheckRows(size_t count, size_t classes, size_t limit) {
   if (count <= limit) return absl::OkStatus();
   return rows::Invalid("the batch has ", count, " rows; with ", classes, " classes, send at most ",
@@ -22,7 +20,7 @@ absl::Status CheckRows(size_t count, size_t classes, size_t limit) {
 
 // Surveys one batch as if it were all the rows, unless its format is from a survey already.
 template <typename Request>
-absl::StatusOr<rows::TableReader> ReaderFor(const Request& request, rows::TableSchema schema,
+absl::StatusOr<rows::TableReader> ReaderFor(const Request& request, rows::TableSchema&& schema,
                                             v1::SurveyPurpose purpose) {
   SDM_ASSIGN_OR_RETURN(
       rows::TableReader reader,
@@ -98,27 +96,17 @@ absl::Status SurveyTable(Call& call, const v1::SurveyTableRequest& first,
   return absl::OkStatus();
 }
 
-absl::Status ReadToLearn(const v1::LearnTableRequest& request, const TableModel& model,
-                         stored::TableRows& out, rows::Notes& notes) {
-  const table::TableMemory& memory = model.memory();
-  SDM_ASSIGN_OR_RETURN(
-      rows::TableReader reader,
-      ReaderFor(request, model.Schema(/*with_labels=*/true), v1::SURVEY_PURPOSE_UNSPECIFIED));
-  SDM_ASSIGN_OR_RETURN(out, reader.Read(request.columns()));
-  out.set_revision(model.revision());
-  if (reader.amends_config()) *out.mutable_config() = reader.StoredConfig();
-  reader.NoteSurprises(out, memory);
-  notes.Swap(&reader.notes());
-  // Not in Prepare, which must take every change that is already in the log.
-  const size_t classes = reader.labels().classes().size();
-  return CheckRows(reader.rows(), classes, MaxLearnRows(memory.schema(), classes));
-}
-
-absl::Status LearnTable(Call& call, const v1::LearnTableRequest& request,
-                        v1::LearnTableResponse& response) {
+// Reads the request's rows into a change, and makes it. `read` gets the model and the empty change.
+template <typename Request>
+absl::Status ChangeTable(
+    Call& call, const Request& request, Message& outcome,
+    absl::FunctionRef<absl::Status(const TableModel&, stored::TableChange&)> read) {
   // A load that is resumed may have another format, since its memory has learned meanwhile.
-  v1::LearnTableRequest content = WithoutNames(request);
+  Request content = WithoutNames(request);
   content.clear_format();
+  // The three requests have the same fields, and one must not pass for a repeat of another.
+  if constexpr (!std::is_same_v<Request, v1::LearnTableRequest>)
+    content.set_name(content.GetTypeName());
   const RequestKey key{request.request_id(), DigestOf(content)};
   content = {};
   // Each further round means that another writer's rows have amended the schema.
@@ -127,37 +115,57 @@ absl::Status LearnTable(Call& call, const v1::LearnTableRequest& request,
     SDM_ASSIGN_OR_RETURN(const auto hosted,
                          call.Find(kTableKind, request.name(), request.memory_id()));
     stored::TableChange change;
-    rows::Notes notes;
-    const absl::Status refusal =
-        ReadToLearn(request, *hosted->Read<TableModel>(), *change.mutable_learn(), notes);
-    if (!refusal.ok()) change.clear_learn();
-    absl::Status status = call.Change(*hosted, key, change, response, refusal);
-    if (absl::IsAborted(status) && round < kMostRounds) continue;
-    response.mutable_notes()->Swap(&notes);
-    return status;
+    const absl::Status refusal = read(*hosted->template Read<TableModel>(), change);
+    if (!refusal.ok()) change.Clear();
+    absl::Status status = call.Change(*hosted, key, change, outcome, refusal);
+    if (!absl::IsAborted(status) || round == kMostRounds) return status;
   }
 }
 
-absl::Status PredictTable(Call& call, const v1::PredictTableRequest& request,
-                          v1::PredictTableResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kTableKind, request.name(), request.memory_id()));
-  SDM_RETURN_IF_ERROR(hosted->Read<TableModel>()->memory().CheckHasLearned());
-  rows::TableSchema schema = hosted->Read<TableModel>()->Schema(/*with_labels=*/false);
+// Rows with their labels, or keys with theirs.
+template <typename Request>
+absl::Status LearnTable(Call& call, const Request& request, v1::LearnTableResponse& response) {
+  constexpr bool kByKey = std::is_same_v<Request, v1::LabelTableRequest>;
+  rows::Notes notes;
+  const auto read = [&](const TableModel& model, stored::TableChange& change) -> absl::Status {
+    const table::TableMemory& memory = model.memory();
+    SDM_ASSIGN_OR_RETURN(
+        rows::TableReader reader,
+        ReaderFor(request, model.Schema(/*with_labels=*/true),
+                  kByKey ? v1::SURVEY_PURPOSE_LABEL : v1::SURVEY_PURPOSE_UNSPECIFIED));
+    stored::TableRows& out = kByKey ? *change.mutable_label() : *change.mutable_learn();
+    SDM_ASSIGN_OR_RETURN(out, reader.Read(request.columns()));
+    out.set_revision(model.revision());
+    if (reader.amends_config()) *out.mutable_config() = reader.StoredConfig();
+    reader.NoteSurprises(out, memory);
+    notes.Swap(&reader.notes());
+    // Not in Prepare, which must take every change that is already in the log.
+    const size_t classes = reader.labels().classes().size();
+    return CheckRows(reader.rows(), classes, MaxLearnRows(memory.schema(), classes));
+  };
+  SDM_RETURN_IF_ERROR(ChangeTable(call, request, response, read));
+  response.mutable_notes()->MergeFrom(notes);
+  return absl::OkStatus();
+}
+
+template <typename Request>
+absl::StatusOr<stored::TableRows> ReadToPredict(const Request& request,
+                                                rows::TableSchema&& schema) {
   SDM_ASSIGN_OR_RETURN(rows::TableReader reader,
                        ReaderFor(request, std::move(schema), v1::SURVEY_PURPOSE_PREDICT));
-  SDM_ASSIGN_OR_RETURN(const stored::TableRows typed, reader.Read(request.columns()));
-  const table::Batch batch = ToBatch(typed);
+  return reader.Read(request.columns());
+}
+
+absl::Status Predict(Call& call, HostedMemory& hosted, const stored::TableRows& typed,
+                     v1::PredictTableResponse& response) {
+  table::Batch batch = ToBatch(typed);
   const size_t rows = batch.rows;
   const auto predict = [&](const TableModel& model, size_t first, size_t count,
                            const IsCancelled& cancelled) -> absl::Status {
     const table::TableMemory& memory = model.memory();
     const size_t classes = memory.labels().classes().size();
-    if (first == 0 && count == rows) {
-      SDM_RETURN_IF_ERROR(call.Reserve(3 * sizeof(double) * rows * (classes + 4)));
-    }
-    if (classes > 0)
-      SDM_RETURN_IF_ERROR(CheckRows(rows, classes, kMaxProbabilitiesPerReply / classes));
+    SDM_RETURN_IF_ERROR(CheckRows(rows, classes, MaxPredictRows(classes)));
+    batch.columns.resize(memory.schema().columns.size());  // Some may have been added meanwhile.
     SDM_ASSIGN_OR_RETURN(const table::Predictions predictions,
                          count == rows
                              ? memory.Predict(batch, call.pool(), cancelled)
@@ -168,7 +176,40 @@ absl::Status PredictTable(Call& call, const v1::PredictTableRequest& request,
     if (first == 0 || response.classes_size() == earlier_classes) return absl::OkStatus();
     return absl::AbortedError("the memory's classes changed during the prediction; try again");
   };
-  return ReadInTurns<TableModel>(call, *hosted, rows, predict);
+  return ReadInTurns<TableModel>(call, hosted, rows, predict);
+}
+
+absl::Status PredictTable(Call& call, const v1::PredictTableRequest& request,
+                          v1::PredictTableResponse& response) {
+  if (!request.format().key().empty()) return rows::Invalid("rows with a key go to RememberTable");
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kTableKind, request.name(), request.memory_id()));
+  SDM_RETURN_IF_ERROR(hosted->Read<TableModel>()->memory().CheckHasLearned());
+  rows::TableSchema schema = hosted->Read<TableModel>()->Schema(/*with_labels=*/false);
+  SDM_ASSIGN_OR_RETURN(const stored::TableRows typed, ReadToPredict(request, std::move(schema)));
+  return Predict(call, *hosted, typed, response);
+}
+
+// The predictions are too large for a change's outcome. The memory keeps them with the rows, and
+// they are read back from there, also for a repeat.
+absl::Status RememberTable(Call& call, const v1::RememberTableRequest& request,
+                           v1::PredictTableResponse& response) {
+  if (request.format().key().empty()) return rows::Invalid("format needs the key's column");
+  stored::TableRows typed;
+  const auto read = [&](const TableModel& model, stored::TableChange& change) -> absl::Status {
+    const table::TableMemory& memory = model.memory();
+    SDM_RETURN_IF_ERROR(memory.CheckHasLearned());
+    SDM_ASSIGN_OR_RETURN(typed, ReadToPredict(request, model.Schema(/*with_labels=*/false)));
+    typed.set_revision(model.revision());
+    *change.mutable_remember() = typed;
+    const size_t classes = memory.labels().classes().size();
+    return CheckRows(typed.rows(), classes,
+                     std::min(MaxPredictRows(classes), MaxLearnRows(memory.schema(), classes)));
+  };
+  SDM_RETURN_IF_ERROR(ChangeTable(call, request, response, read));
+  SDM_ASSIGN_OR_RETURN(const auto hosted,
+                       call.Find(kTableKind, request.name(), request.memory_id()));
+  return Predict(call, *hosted, typed, response);
 }
 
 absl::Status ExplainTable(Call& call, const v1::ExplainTableRequest& request,
@@ -186,7 +227,7 @@ absl::Status ExplainTable(Call& call, const v1::ExplainTableRequest& request,
                                std::greater(), &table::FieldImportance::importance);
     return absl::OkStatus();
   };
-  const size_t count = hosted->Read<TableModel>()->memory().encoder().fields().size();
+  const size_t count = ExplainedCount(hosted->Read<TableModel>()->memory().encoder());
   SDM_RETURN_IF_ERROR(ReadInTurns<TableModel>(call, *hosted, count, explain));
   DescribeExplanation(hosted->Read<TableModel>()->memory(), fields, response);
   return absl::OkStatus();
@@ -198,7 +239,9 @@ void AddTableRoutes(Routes& routes) {
   routes.Add(Role::kReadWrite, CreateTableMemory);
   routes.Add(Role::kReadOnly, GetTableMemory);
   routes.Add(Role::kReadOnly, SurveyTable);
-  routes.Add(Role::kReadWrite, LearnTable);
+  routes.Add(Role::kReadWrite, LearnTable<v1::LearnTableRequest>);
+  routes.Add(Role::kReadWrite, LearnTable<v1::LabelTableRequest>);
+  routes.Add(Role::kReadWrite, RememberTable);
   routes.Add(Role::kReadOnly, PredictTable);
   routes.Add(Role::kReadOnly, ExplainTable);
 }

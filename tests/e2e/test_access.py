@@ -51,6 +51,8 @@ RULES = {
     "SurveyTable": "read-only",
     "ClassifyCells": "read-only",
     "LearnTable": "read-write",
+    "RememberTable": "read-write",
+    "LabelTable": "read-write",
     "PredictTable": "read-only",
     "ExplainTable": "read-only",
 }

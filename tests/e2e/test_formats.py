@@ -34,7 +34,7 @@ def test_the_first_directory_still_answers(tmp_path):
 def test_a_directory_opens_whole_and_goes_on_learning(tmp_path, archive, folder):
     stored = Golden(archive, tmp_path)
     with Server(tmp_path / folder) as server:
-        stored.assert_whole(server.api)
+        stored.assert_whole(server.api, replayed=folder != "stopped")
         stored.assert_goes_on(server.api)
         server.api.CloneMemory(name="seeded", new_name="new")
         # The logs now have records of two versions, and after the stop all is in the present one.
@@ -50,7 +50,7 @@ def test_backups_restore_whole_and_go_on_learning(server, archive):
     stored = Golden(archive, server.folder / "golden")
     for name in stored.names:
         server.cli("restore", name, f"golden/backups/{name}")
-    stored.assert_whole(server.restart(crash=True).api)
+    stored.assert_whole(server.restart(crash=True).api, replayed=False)
     stored.assert_goes_on(server.api)
 
 

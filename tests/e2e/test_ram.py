@@ -27,7 +27,7 @@ def create_continuous(api, locations=8200):
 
 
 def create_large_table(api):
-    create_table(api, "m", 1, locations=4096)
+    create_table(api, "m", 1, locations=4096, evolve=False)  # So no room is kept for trees.
     for first in [0, 128]:
         api.LearnTable(name="m", columns=table_rows(128, 1, 256, first=first))
 

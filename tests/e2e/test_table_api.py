@@ -37,6 +37,8 @@ def test_learns_predicts_and_explains(server):
     assert score.accuracy > 0.95 > 0.7 > score.baseline_accuracy
     assert score.log_loss < score.baseline_log_loss / 3
     memory = describe(server)
+    assert memory.score.auc > 0.99
+    memory.score.ClearField("auc")
     assert (memory.rows, memory.score) == (1500, score)
     # Number, category, number, date, boolean.
     assert [column.type for column in memory.config.columns] == [1, 2, 1, 4, 3]
@@ -123,7 +125,7 @@ def test_whole_numbers_turn_out_to_be_a_quantity(server):
     ({"columns": []}, 'no column to predict "late" from'),
     ({"columns": [{"name": "late"}]}, "named twice"),
     ({"columns": [{"name": "x" * 300}]}, "the limit is 256"),
-    ({"columns": [{"name": f"c{i}"} for i in range(1025)]}, "the limit is 1024"),
+    ({"columns": [{"name": f"c{i}"} for i in range(4353)]}, "the limit is 4352"),
     ({"columns": [{"name": "hour", "type": "COLUMN_TYPE_CYCLIC"}]}, "give a positive one"),
     ({"columns": [{"name": "x", "type": 99}]}, "type 99"),
     ({"locations": 0}, "locations is 0"),
@@ -144,7 +146,7 @@ def test_refuses_bad_batches_whole(server):
         ({"weight": ["1", "heavy"], "late": ["no", "no"]}, 'row 1, column "weight": "heavy"'),
         ({"weight": [1e101], "late": ["no"]}, "beyond the limit"),
         ({"wieght": [1], "late": ["no"]}, 'no column "wieght"'),
-        ({"late": [f"c{i}" for i in range(255)]}, "limit of 256"),
+        ({"late": [f"c{i}" for i in range(1023)]}, "limit of 1024"),
         ({"late": ["x" * 100_000]}, "longer than the 256 bytes"),
         ({"carrier": ["x" * 200] * 6000, "late": ["no"] * 6000}, "send it as several"),
         ({"weight": [1], "WEIGHT": [1], "late": ["no"]}, 'no column "WEIGHT" beside'),

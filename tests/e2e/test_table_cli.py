@@ -106,7 +106,7 @@ def test_a_bad_file_is_refused_before_any_row_goes_in(server):
     for text, cause in [
         (with_last("weight", "heavy"), 'line 2501, column "weight"'),
         (with_last("weight", 1e200), 'line 2501, column "weight"'),
-        (ids, "256 classes"),
+        (ids, "1024 classes"),
         ("x,late\n1,\n2,NA\n", "no row with a label"),
     ]:
         assert cause in refused(server, "learn", text, "--label", "late")

@@ -34,6 +34,9 @@ struct Learn {
         ->type_name("COLUMN");
     AddTypeFlag(command, arguments.file_options);
     AddIgnoreFlag(command, arguments.file_options);
+    command.add_flag_callback(
+        "--add-columns", [this] { arguments.file_options.format.set_add_unknown_columns(true); },
+        "Give the memory the file's columns that it lacks");
     DeclareSettings(command);
     AddRequestIdFlag(command, arguments.request_id);
     AddTableFlags(command, arguments.file_options);
@@ -60,6 +63,8 @@ struct Learn {
     };
     whole("--locations", "1024 by default", UINT32_MAX,
           [&wanted](uint64_t locations) { wanted.set_locations(locations); });
+    whole("--label-delay", "In a series: how many rows later each label is known", UINT32_MAX,
+          [this](uint64_t rows) { arguments.file_options.format.set_label_delay(rows); });
     whole("--seed", "The same seed and rows give the same memory", UINT64_MAX,
           [this](uint64_t seed) {
             arguments.wanted.set_seed(seed);
@@ -79,12 +84,35 @@ struct Predict {
     command.add_option("--keep", arguments.kept_columns, "A column to copy out; may be repeated")
         ->allow_extra_args(false)
         ->type_name("COLUMN");
+    command
+        .add_option("--remember-by", *arguments.file_options.format.mutable_key(),
+                    "Keep each row under its cell in this column, for `table label`")
+        ->type_name("COLUMN");
     command.add_option("--out", arguments.out_path, "By default standard output")
         ->type_name("FILE");
     AddTableFlags(command, arguments.file_options);
   }
 
   absl::Status Run(const Session& session) const { return PredictFile(session, arguments); }
+};
+
+struct Label {
+  LearnArguments arguments;
+
+  void Declare(CLI::App& command) {
+    AddMemoryName(command, arguments.name);
+    command.add_option("FILE", arguments.path, "CSV or TSV of keys and their labels")
+        ->required()
+        ->type_name("");
+    command
+        .add_option("--key", *arguments.file_options.format.mutable_key(),
+                    "By default the column that rows were remembered by")
+        ->type_name("COLUMN");
+    AddRequestIdFlag(command, arguments.request_id);
+    AddTableFlags(command, arguments.file_options);
+  }
+
+  absl::Status Run(const Session& session) const { return LabelFile(session, arguments); }
 };
 
 struct Explain {
@@ -137,6 +165,11 @@ void AddTableCommands(CommandLine& commands) {
                          {"sdm table predict rain tomorrow.csv",
                           "sdm table predict sales orders.csv --keep order_id --out forecast.csv"}},
                         &table);
+  commands.Add<Label>({"label",
+                       "Give remembered rows their labels, by key",
+                       {"sdm table predict sales orders.csv --remember-by order_id",
+                        "sdm table label sales delivered.csv"}},
+                      &table);
   commands.Add<Explain>(
       {"explain", "Say which columns and values matter", {"sdm table explain rain"}}, &table);
 }

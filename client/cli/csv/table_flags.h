@@ -86,11 +86,10 @@ inline v1::ColumnSpec ParseTypeFlag(const std::string& text) {
   absl::string_view word = equals == std::string::npos ? "" : text.c_str() + equals + 1;
   v1::ColumnSpec spec;
   spec.set_name(text.substr(0, equals));
-  const std::map<absl::string_view, v1::ColumnType> types = {{"number", v1::COLUMN_TYPE_NUMBER},
-                                                             {"category", v1::COLUMN_TYPE_CATEGORY},
-                                                             {"classes", v1::COLUMN_TYPE_CATEGORY},
-                                                             {"boolean", v1::COLUMN_TYPE_BOOLEAN},
-                                                             {"date", v1::COLUMN_TYPE_DATE}};
+  const std::map<absl::string_view, v1::ColumnType> types = {
+      {"number", v1::COLUMN_TYPE_NUMBER},    {"category", v1::COLUMN_TYPE_CATEGORY},
+      {"classes", v1::COLUMN_TYPE_CATEGORY}, {"boolean", v1::COLUMN_TYPE_BOOLEAN},
+      {"text", v1::COLUMN_TYPE_TEXT},        {"date", v1::COLUMN_TYPE_DATE}};
   double period = 0;
   if (const auto type = types.find(word); type != types.end()) {
     spec.set_type(type->second);
@@ -100,7 +99,7 @@ inline v1::ColumnSpec ParseTypeFlag(const std::string& text) {
     spec.set_period(period);
   } else {
     throw CLI::ValidationError(
-        "--type", "give COLUMN=TYPE, with number, category, boolean, date or cyclic:PERIOD");
+        "--type", "give COLUMN=TYPE, with number, category, text, boolean, date or cyclic:PERIOD");
   }
   return spec;
 }
@@ -112,7 +111,7 @@ inline void AddTypeFlag(CLI::App& command, TableOptions& options) {
           [&options](const std::vector<std::string>& given) {
             for (const std::string& text : given) *options.format.add_types() = ParseTypeFlag(text);
           },
-          "number, category, boolean, date or cyclic:PERIOD; may be repeated")
+          "number, category, text, boolean, date or cyclic:PERIOD; may be repeated")
       ->allow_extra_args(false)
       ->type_name("COLUMN=TYPE");
 }

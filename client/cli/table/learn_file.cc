@@ -33,13 +33,15 @@ absl::Status CheckFlagsAgree(const LearnArguments& arguments, const v1::TableCon
 
 absl::StatusOr<v1::LearnTableResponse> SendRows(TableFile& file,
                                                 const v1::SurveyTableResponse& survey,
-                                                const TableMemory& memory, client::Load load) {
+                                                const TableMemory& memory, client::Load load,
+                                                bool by_key) {
   ExplainInterruption(load.id());
   ProgressLine progress("rows learned");
   v1::LearnTableResponse total;
   absl::Status sent;
   const absl::Status read = file.ReadAll([&](const client::TableRows& rows) {
-    sent = memory.Learn(rows, load, total, survey.format());
+    sent = by_key ? memory.Label(rows, load, total, survey.format())
+                  : memory.Learn(rows, load, total, survey.format());
     progress.Update(load.rows_done(), survey.rows());
     return sent;
   });
@@ -78,12 +80,35 @@ absl::Status LearnFile(const Session& session, const LearnArguments& arguments) 
   if (is_new) memory = TableMemory::Create(connection, arguments.name, survey.config());
   SDM_RETURN_IF_ERROR(memory.status());
 
-  SDM_ASSIGN_OR_RETURN(const v1::LearnTableResponse learned,
-                       SendRows(file, survey, *memory, client::Load(arguments.request_id)));
+  SDM_ASSIGN_OR_RETURN(
+      const v1::LearnTableResponse learned,
+      SendRows(file, survey, *memory, client::Load(arguments.request_id), /*by_key=*/false));
   file.ShowNotes(learned.notes());
   SDM_ASSIGN_OR_RETURN(const v1::TableMemory after, memory->Stats());
   NoteHowItLearned(learned, after, is_new);
   return session.Show(LearningReport(learned, after, is_new));
+}
+
+absl::Status LabelFile(const Session& session, const LearnArguments& arguments) {
+  SDM_ASSIGN_OR_RETURN(const client::Connection connection, session.Connect());
+  SDM_ASSIGN_OR_RETURN(const TableMemory memory, TableMemory::Open(connection, arguments.name));
+  SDM_ASSIGN_OR_RETURN(TableFile file,
+                       TableFile::Open(connection, arguments.path, arguments.file_options));
+  v1::SurveyTableRequest request;
+  request.set_name(arguments.name);
+  request.set_memory_id(memory.description().memory().id());
+  request.set_purpose(v1::SURVEY_PURPOSE_LABEL);
+  file.Describe(request);
+  SDM_ASSIGN_OR_RETURN(const v1::SurveyTableResponse survey, file.Survey(connection, request));
+  SDM_ASSIGN_OR_RETURN(
+      const v1::LearnTableResponse learned,
+      SendRows(file, survey, memory, client::Load(arguments.request_id), /*by_key=*/true));
+  file.ShowNotes(learned.notes());
+  SDM_ASSIGN_OR_RETURN(const v1::TableMemory after, memory.Stats());
+  NoteHowItLearned(learned, after, /*is_new=*/false);
+  return session.Show(LearningReport(learned, after, /*is_new=*/false)
+                          .Add("unknown_keys", learned.unknown_keys())
+                          .Add("remembered_rows", after.remembered_rows()));
 }
 
 }  // namespace sdm::cli

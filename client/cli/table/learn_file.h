@@ -9,7 +9,7 @@
 
 namespace sdm::cli {
 
-// The arguments of `sdm table learn`.
+// The arguments of `sdm table learn` and `sdm table label`.
 struct LearnArguments {
   std::string name;
   std::string path;
@@ -22,5 +22,8 @@ struct LearnArguments {
 
 // Checks the whole file, creates the memory if there is none, and teaches it the rows.
 absl::Status LearnFile(const Session& session, const LearnArguments& arguments);
+
+// `sdm table label`: the same for a file of keys and labels. It needs no settings.
+absl::Status LabelFile(const Session& session, const LearnArguments& arguments);
 
 }  // namespace sdm::cli

@@ -1,5 +1,6 @@
 #include "client/cli/table/predict_file.h"
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -63,6 +64,10 @@ class PredictionWriter {
     return reply.probabilities(row * reply.classes_size() + static_cast<int>(index));
   }
 
+  static double Margin(const v1::PredictTableResponse& reply, int row) {
+    return reply.margins_size() == reply.numbers_size() ? reply.margins(row) : reply.margin();
+  }
+
   absl::Status WriteCsv(const v1::PredictTableResponse& reply, int row,
                         std::span<const std::string> kept) {
     constexpr int kProbabilityDigits = 6;
@@ -75,8 +80,8 @@ class PredictionWriter {
       }
     } else if (const double number = reply.numbers(row); reply.has_margin()) {
       csv_.Number(number, kNumberDigits)
-          .Number(number - reply.margin(), kNumberDigits)
-          .Number(number + reply.margin(), kNumberDigits);
+          .Number(number - Margin(reply, row), kNumberDigits)
+          .Number(number + Margin(reply, row), kNumberDigits);
     } else {
       csv_.Number(number, kNumberDigits).Missing().Missing();
     }
@@ -101,7 +106,7 @@ class PredictionWriter {
       const double number = reply.numbers(row);
       report.Add("prediction", number);
       if (reply.has_margin()) {
-        report.Add("low", number - reply.margin()).Add("high", number + reply.margin());
+        report.Add("low", number - Margin(reply, row)).Add("high", number + Margin(reply, row));
       }
     }
     report.Add("evidence_rows", std::round(double{reply.evidence_rows(row)}))
@@ -137,27 +142,37 @@ absl::Status PredictFile(const Session& session, const PredictArguments& argumen
   request.set_name(arguments.name);
   request.set_memory_id(memory.description().memory().id());
   request.set_purpose(v1::SURVEY_PURPOSE_PREDICT);
-  request.mutable_kept()->Add(arguments.kept_columns.begin(), arguments.kept_columns.end());
+  const std::string& key = options.format.key();
+  std::vector<std::string> kept_names = arguments.kept_columns;
+  if (!key.empty() && std::ranges::count(kept_names, key) == 0) kept_names.push_back(key);
+  request.mutable_kept()->Add(kept_names.begin(), kept_names.end());
   input.Describe(request);
   SDM_ASSIGN_OR_RETURN(const v1::SurveyTableResponse survey, input.Survey(connection, request));
 
   SDM_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(arguments.out_path));
-  PredictionWriter writer(*file, session.json, memory.description(), arguments.kept_columns);
+  PredictionWriter writer(*file, session.json, memory.description(), kept_names);
   SDM_RETURN_IF_ERROR(writer.Begin());
   ProgressLine progress("rows predicted");
+  client::Load load = client::Load::Live();
+  uint64_t repeated_keys = 0;
   const auto answer = [&](client::TableRows& batch) {
-    const absl::StatusOr<v1::PredictTableResponse> reply = memory.Predict(batch, survey.format());
+    const absl::StatusOr<v1::PredictTableResponse> reply =
+        key.empty() ? memory.Predict(batch, survey.format())
+                    : memory.Remember(batch, load, survey.format());
     SDM_RETURN_IF_ERROR(client::CountingFrom(writer.rows(), reply.status()));
     std::vector<std::string> kept;
     for (int row = 0; row < reply->evidence_rows_size(); ++row) {
       for (const uint32_t column : survey.kept()) kept.push_back(batch[column].texts(row));
     }
     progress.Clear();
+    if (repeated_keys == 0) input.ShowNotes(reply->notes());
+    repeated_keys += reply->repeated_keys();
     SDM_RETURN_IF_ERROR(writer.Write(*reply, kept));
     progress.Update(writer.rows(), input.live() ? 0 : survey.rows());
     return absl::OkStatus();
   };
   SDM_RETURN_IF_ERROR(input.ReadAll(answer));
+  if (repeated_keys > 0) Note(absl::StrCat("repeated keys: ", repeated_keys));
   return writer.End();
 }
 

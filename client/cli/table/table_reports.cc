@@ -80,9 +80,16 @@ std::string Percent(double share) { return absl::StrFormat("%.1f%%", 100 * share
 }  // namespace
 
 Report StatsReport(const v1::TableMemory& memory) {
-  return Report()
-      .AddFields(memory)
-      .Add("label_type", LabelTypeWord(memory))
+  // A report is flat, so the recent score's figures need names of their own.
+  v1::TableMemory lifetime = memory;
+  lifetime.clear_recent_score();
+  Report report = Report().AddFields(lifetime);
+  const v1::TableScore& recent = memory.recent_score();
+  if (recent.has_mae()) report.Add("recent_mae", recent.mae());
+  if (recent.has_accuracy()) report.Add("recent_accuracy", recent.accuracy());
+  if (recent.has_log_loss()) report.Add("recent_log_loss", recent.log_loss());
+  if (recent.has_auc()) report.Add("recent_auc", recent.auc());
+  return report.Add("label_type", LabelTypeWord(memory))
       .Add("columns", ColumnReports(memory.config()));
 }
 
@@ -119,18 +126,13 @@ void NoteHowItLearned(const v1::LearnTableResponse& learned, const v1::TableMemo
                       "--type \"",
                       label, "\"=number"));
   }
-  if (memory.rows_sorted_by_label()) {
-    Note(absl::StrCat("the rows are sorted by \"", label,
-                      "\", so they were learned in a shuffled order; the score, taken in the "
-                      "file's order, says little about later predictions"));
-  }
 }
 
 void NoteIfNoBetterThanBaseline(const v1::TableMemory& memory) {
   const v1::TableScore& score = memory.score();
   const bool better = score.has_mae() ? score.mae() < score.baseline_mae()
                                       : score.log_loss() < score.baseline_log_loss();
-  if (better || memory.rows_sorted_by_label()) return;
+  if (better) return;
   Note("the memory predicts no better than the baseline, so what follows may be chance");
 }
 

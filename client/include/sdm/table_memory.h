@@ -37,6 +37,13 @@ class TableMemory {
   // Fails with ABORTED if the memory meets a new class between two of the calls.
   absl::StatusOr<v1::PredictTableResponse> Predict(const TableRows& rows,
                                                    const v1::RowFormat& format = {}) const;
+  // Predicts rows, and has the memory keep each under its cell in the column `format.key()`.
+  absl::StatusOr<v1::PredictTableResponse> Remember(const TableRows& rows, Load& load,
+                                                    const v1::RowFormat& format) const;
+  // As Learn, for rows that have just the key of a remembered row and its label.
+  absl::Status Label(const TableRows& rows, Load& load, v1::LearnTableResponse& total,
+                     const v1::RowFormat& format = {}) const;
+
   absl::StatusOr<v1::ExplainTableResponse> Explain() const;
 
  private:
@@ -47,6 +54,14 @@ class TableMemory {
   absl::StatusOr<v1::SurveyTableResponse> FormatFor(const TableRows& rows, int max_rows,
                                                     const v1::RowFormat& given,
                                                     v1::SurveyPurpose purpose) const;
+  int MaxLearnRows() const;
+  template <typename Request>
+  absl::Status Teach(const TableRows& rows, v1::SurveyPurpose purpose, Load& load,
+                     v1::LearnTableResponse& total, const v1::RowFormat& format) const;
+  // `load` is null unless the rows are remembered.
+  template <typename Request>
+  absl::StatusOr<v1::PredictTableResponse> Ask(const TableRows& rows, int max_rows, Load* load,
+                                               const v1::RowFormat& format) const;
 
   Connection connection_;
   v1::TableMemory description_;

@@ -16,7 +16,7 @@ from sdm.errors import InvalidArgumentError, SdmError, SdmWarning
 from sdm.v1.rows_pb2 import Note, RowFormat
 from sdm.v1.table_pb2 import ColumnSpec
 
-ColumnType = Literal["number", "category", "boolean", "date", "ignored"]
+ColumnType = Literal["number", "category", "boolean", "date", "text", "ignored"]
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 # A user's text is matched too, so that nothing in it passes for a flag.
@@ -37,15 +37,18 @@ def row_format(
     periods: Mapping[Any, float] | None = None,
     ignore: Any = None,
     match_case: bool = False,
+    add_columns: bool = False,
+    label_delay: int | None = None,
+    key: Any = None,
 ) -> RowFormat:
     """The keywords are the CLI's flags."""
     specs = [
-        build(ColumnSpec, name=column_name(key), type=kind)
-        for key, kind in (types or {}).items()
-        if kind != "number" or key not in (periods or {})
+        build(ColumnSpec, name=column_name(name), type=kind)
+        for name, kind in (types or {}).items()
+        if kind != "number" or name not in (periods or {})
     ]
-    for key, period in (periods or {}).items():
-        specs.append(build(ColumnSpec, name=column_name(key), type="cyclic", period=period))
+    for name, period in (periods or {}).items():
+        specs.append(build(ColumnSpec, name=column_name(name), type="cyclic", period=period))
     words = [missing] if isinstance(missing, (str, int, float)) else missing
     return build(
         RowFormat,
@@ -55,6 +58,9 @@ def row_format(
         types=specs,
         ignored=None if ignore is None else names(ignore),
         match_case=match_case,
+        add_unknown_columns=add_columns,
+        label_delay=label_delay,
+        key=None if key is None else column_name(key),
     )
 
 
@@ -83,10 +89,10 @@ def explained(batch: Batch, first_row: int = 0) -> Iterator[None]:
         raise
 
 
-def warn(notes: Iterable[Note], batch: Batch) -> None:
-    """Of the first warning about each column."""
+def warn(notes: Iterable[Note], batch: Batch, depth: int = 1) -> None:
+    """Of the first warning about each column. The user's code is `depth` calls above the caller."""
     for note in {n.column: n for n in reversed(list(notes)) if n.warns}.values():
-        warnings.warn(_in_our_terms(note.text, batch, 0), SdmWarning, stacklevel=3)
+        warnings.warn(_in_our_terms(note.text, batch, 0), SdmWarning, stacklevel=2 + depth)
 
 
 def _in_our_terms(text: str, batch: Batch, first_row: int) -> str:
@@ -101,7 +107,7 @@ def _in_our_terms(text: str, batch: Batch, first_row: int) -> str:
             return match[0]
         if kind:
             return f'types={{{name}: "{kind}"}}'
-        switch = "True" if flag in ("match-case", "allow-absent-columns") else ""
+        switch = "True" if flag in ("match-case", "allow-absent-columns", "add-columns") else ""
         return f"{flag.replace('-', '_')}={name or word and repr(word) or switch}"
 
     return _FLAG.sub(keyword, re.sub(r"^row (\d+)", row, text))

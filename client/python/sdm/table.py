@@ -10,7 +10,7 @@ import numpy.typing as npt
 from sdm._batch import ROWS_PER_CALL, Batch
 from sdm._cells import Cells, column_name
 from sdm._handle import Handle, Kind, Load, Progress
-from sdm._messages import build
+from sdm._messages import M, build
 from sdm._reading import ColumnType, explained, row_format, survey, warn
 from sdm.connection import Connection
 from sdm.errors import InvalidArgumentError
@@ -22,13 +22,16 @@ from sdm.v1 import table_service_pb2 as api
 # A frame, a 2-D or structured array, a dict of columns, a list of dicts, or one dict of values.
 Table = npt.ArrayLike | Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 
+# So many rows fit a reply whatever the classes.
+_ALWAYS_FIT = 256
+
 
 class TableMemory(Handle[schema.TableMemory]):
     """Columns match by name, and those of a plain array by position. None, NaN, pandas.NA and ""
     are missing cells, and so are those that a row's dict leaves out.
 
-    The `reading` keywords are `missing`, `decimal`, `date_order`, `types`, `ignore` and
-    `match_case`, as the CLI's flags of those names.
+    The `reading` keywords are `missing`, `decimal`, `date_order`, `types`, `ignore`,
+    `match_case`, `add_columns` and `label_delay`, as the CLI's flags of those names.
     """
 
     _kind = Kind(
@@ -59,6 +62,7 @@ class TableMemory(Handle[schema.TableMemory]):
         evolve: bool | None = None,
         match_case: bool = False,
         seed: int = 0,
+        label_delay: int | None = None,
         _dry_run: bool = False,
         **reading: Any,
     ) -> "TableMemory":
@@ -81,6 +85,7 @@ class TableMemory(Handle[schema.TableMemory]):
             evolve=evolve,
             match_case=match_case,
             seed=seed,
+            label_delay=label_delay,
         )
         first = api.SurveyTableRequest(
             config=config,
@@ -106,28 +111,56 @@ class TableMemory(Handle[schema.TableMemory]):
         """
         batch = Batch.parse(rows, self.columns)
         if labels is not None:
-            column = Cells.parse(self.label, labels if np.ndim(labels) == 1 else np.ravel(labels))
-            batch = replace(batch, columns=[*batch.columns, column])
-        chunks = batch.chunks(min(ROWS_PER_CALL, self.description.max_learn_rows or ROWS_PER_CALL))
-        found = self._survey(batch, len(chunks), rows_pb2.SURVEY_PURPOSE_UNSPECIFIED, **reading)
-        replies = []
-        with Load(self._connection, request_id, len(batch), progress) as load:
-            for chunk in chunks:
-                request = self._request(api.LearnTableRequest, format=found.format)
-                request.columns.extend(batch.messages(chunk))
-                with explained(batch, chunk.start):
-                    reply = load.send(request, chunk.stop - chunk.start, api.LearnTableResponse)
-                replies.append(reply)
-        warn([*found.notes, *(note for reply in replies for note in reply.notes)], batch)
-        return LearnResult.from_replies(replies)
+            batch = replace(batch, columns=[*batch.columns, self._labels(labels)])
+        result = self._teach(api.LearnTableRequest, batch, request_id, progress, **reading)
+        if reading.get("add_columns"):
+            self.config = self.stats().config
+            self.columns = [column.name for column in self.config.columns]
+        return result
+
+    def label_by_key(
+        self,
+        keys: npt.ArrayLike,
+        labels: npt.ArrayLike,
+        *,
+        request_id: str | None = None,
+        progress: Progress | None = None,
+        **reading: Any,
+    ) -> LearnResult:
+        """Scores what `predict` gave under each key against its label, and learns that row."""
+        name = "key" if self.label != "key" else "row key"
+        column = Cells.parse(name, keys if np.ndim(keys) == 1 else np.ravel(keys))
+        batch = Batch([column, self._labels(labels)])
+        return self._teach(api.LabelTableRequest, batch, request_id, progress, key=name, **reading)
 
     def predict(
-        self, rows: Table, *, progress: Progress | None = None, **reading: Any
+        self,
+        rows: Table,
+        *,
+        remember_by: Any = None,
+        request_id: str | None = None,
+        progress: Progress | None = None,
+        **reading: Any,
     ) -> Predictions:
-        """Learns nothing, and ignores a label column."""
+        """Learns nothing, and ignores a label column.
+
+        With `remember_by`, the memory keeps each row under its cell in that column, for
+        `label_by_key`. A repeat under one `request_id` then counts once.
+        """
         batch = Batch.parse(rows, self.columns)
-        chunks = batch.chunks()
-        found = self._survey(batch, len(chunks), rows_pb2.SURVEY_PURPOSE_PREDICT, **reading)
+        most = ROWS_PER_CALL if remember_by is None else self._most_learned_rows()
+        if len(batch) > _ALWAYS_FIT:
+            most = min(most, max(self.stats().max_predict_rows, _ALWAYS_FIT))
+        chunks = batch.chunks(most)
+        purpose = rows_pb2.SURVEY_PURPOSE_PREDICT
+        found = self._survey(batch, len(chunks), purpose, key=remember_by, **reading)
+        if remember_by is not None:
+            replies = self._send(
+                api.RememberTableRequest, api.PredictTableResponse, batch, chunks, found.format,
+                Load(self._connection, request_id, len(batch), progress),
+            )
+            warn([note for reply in replies for note in reply.notes], batch)
+            return Predictions.from_replies(batch, replies)
         replies = []
         for chunk in chunks:
             request = self._request(api.PredictTableRequest, format=found.format)
@@ -144,8 +177,49 @@ class TableMemory(Handle[schema.TableMemory]):
         return list(self._connection.call(request, api.ExplainTableResponse).columns)
 
     def stats(self) -> schema.TableMemory:
-        """The schema, with the inferred types, and the score over all rows so far."""
+        """The schema, with the inferred types, and the scores over all rows and the latest."""
         return self._describe()
+
+    def _labels(self, labels: npt.ArrayLike) -> Cells:
+        return Cells.parse(self.label, labels if np.ndim(labels) == 1 else np.ravel(labels))
+
+    def _most_learned_rows(self) -> int:
+        return min(ROWS_PER_CALL, self.description.max_learn_rows or ROWS_PER_CALL)
+
+    def _teach(
+        self,
+        kind: type[api.LearnTableRequest] | type[api.LabelTableRequest],
+        batch: Batch,
+        request_id: str | None,
+        progress: Progress | None,
+        **reading: Any,
+    ) -> LearnResult:
+        chunks = batch.chunks(self._most_learned_rows())
+        by_key = kind is api.LabelTableRequest
+        purpose = rows_pb2.SURVEY_PURPOSE_LABEL if by_key else rows_pb2.SURVEY_PURPOSE_UNSPECIFIED
+        found = self._survey(batch, len(chunks), purpose, **reading)
+        load = Load(self._connection, request_id, len(batch), progress)
+        replies = self._send(kind, api.LearnTableResponse, batch, chunks, found.format, load)
+        warn([*found.notes, *(note for reply in replies for note in reply.notes)], batch, depth=2)
+        return LearnResult.from_replies(replies)
+
+    def _send(
+        self,
+        kind: type[Any],
+        reply: type[M],
+        batch: Batch,
+        chunks: list[slice],
+        format: rows_pb2.RowFormat,
+        load: Load,
+    ) -> list[M]:
+        replies = []
+        with load:
+            for chunk in chunks:
+                request = self._request(kind, format=format)
+                request.columns.extend(batch.messages(chunk))
+                with explained(batch, chunk.start):
+                    replies.append(load.send(request, chunk.stop - chunk.start, reply))
+        return replies
 
     def _survey(
         self,

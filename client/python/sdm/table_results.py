@@ -24,6 +24,7 @@ class LearnResult:
     rows: int
     unlabelled_rows: int  # These were left out.
     score: TableScore  # Of these rows, each predicted before it was learned.
+    unknown_keys: int = 0  # Labels left out, since no row was waiting under their key.
 
     @classmethod
     def from_replies(cls, replies: Sequence[api.LearnTableResponse]) -> "LearnResult":
@@ -35,20 +36,27 @@ class LearnResult:
                 if isinstance(mean, float) and score.scored_rows:
                     share = mean * score.scored_rows / total.scored_rows
                     setattr(total, figure.name, getattr(total, figure.name) + share)
-        return cls(sum(r.rows for r in replies), sum(r.unlabelled_rows for r in replies), total)
+        return cls(
+            rows=sum(reply.rows for reply in replies),
+            unlabelled_rows=sum(reply.unlabelled_rows for reply in replies),
+            score=total,
+            unknown_keys=sum(reply.unknown_keys for reply in replies),
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """The first four fields have one entry for each row, or are that entry for a single dict."""
+    """The first five fields have one entry for each row, or are that entry for a single dict."""
 
     values: npt.NDArray[Any]  # The most probable class, or the number.
     probabilities: Reals  # One for each of `classes`.
     evidence_rows: Reals  # The learned rows behind a typical location that the row selects.
     unfamiliar_cells: Counts  # Unseen categories, far-out numbers, and cells never missing before.
+    margins: Reals  # For a number: as `margin`, but wider among labels that vary more. Else NaN.
     classes: npt.NDArray[Any]  # Numbers or booleans if they all read as such. Empty for a number.
     margin: float | None  # For a number: nine in ten recent rows were predicted to within this.
     _index: Any = field(repr=False)
+    repeated_keys: int = 0  # Remembered rows that took the place of one with the same key.
 
     @classmethod
     def from_replies(
@@ -70,6 +78,10 @@ class Predictions:
         else:
             values = gather(replies, "numbers", np.float64)
 
+        margins = gather(replies, "margins", np.float64)
+        if len(margins) != len(batch):
+            margins = np.full(len(batch), last.margin if last.HasField("margin") else np.nan)
+
         def shaped(result: npt.NDArray[Any]) -> Any:
             return result[0] if batch.single and replies else result
 
@@ -78,9 +90,11 @@ class Predictions:
             probabilities=shaped(probabilities),
             evidence_rows=shaped(gather(replies, "evidence_rows", np.float64)),
             unfamiliar_cells=shaped(gather(replies, "unfamiliar_cells", np.int64)),
+            margins=shaped(margins),
             classes=classes,
             margin=last.margin if last.HasField("margin") else None,
             _index=batch.index,
+            repeated_keys=sum(reply.repeated_keys for reply in replies),
         )
 
     def to_frame(self) -> "pandas.DataFrame":
@@ -95,8 +109,7 @@ class Predictions:
                 **{f"p_{name}": share for name, share in zip(self.classes, shares.T)},
             }
         else:
-            margin = np.nan if self.margin is None else self.margin
-            certainty = {"low": values - margin, "high": values + margin}
+            certainty = {"low": values - self.margins, "high": values + self.margins}
         columns = {
             "prediction": values,
             **certainty,

@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "common/column_names.h"
+#include "core/table/encoding/terms.h"
 #include "core/table/types/checks.h"
 
 namespace sdm::table {
@@ -60,22 +61,39 @@ void SelectForNewCategory(const Field& field, uint64_t rows,
 
 }  // namespace
 
-Encoder::Encoder(Config config)
-    : schema_(std::move(config)),
-      has_fields_(schema_.columns.size()),
-      columns_by_name_(schema_.columns.size()),
-      locations_(schema_.locations) {
+bool Field::Admits(double coordinate) const {
+  if (coordinate == kMissing) return true;
+  if (kind == Kind::kCategory) {
+    return coordinate == kUnseen || IsIndexBelow(coordinate, categories.size());
+  }
+  if (kind == Kind::kCyclic) return coordinate >= 0 && coordinate <= period;
+  return std::abs(coordinate) <= 2 * kMaxCellMagnitude;
+}
+
+Encoder::Encoder(Config config) : schema_(std::move(config)), locations_(schema_.locations) {
+  ListColumns();
+}
+
+void Encoder::ListColumns() {
+  std::vector<std::string> names;
+  text_columns_.clear();
+  for (const ColumnSpec& spec : schema_.columns) {
+    if (spec.type == ColumnType::kText) text_columns_.push_back(names.size());
+    names.push_back(LooseName(spec.name));
+  }
+  has_fields_.resize(names.size());
+  columns_by_name_.resize(names.size());
   std::iota(columns_by_name_.begin(), columns_by_name_.end(), 0);
-  std::ranges::stable_sort(columns_by_name_, {}, [this](uint32_t column) {
-    return LooseName(schema_.columns[column].name);
-  });
+  std::ranges::stable_sort(columns_by_name_, {},
+                           [&](uint32_t column) -> const std::string& { return names[column]; });
 }
 
 void Encoder::Amend(const Config& schema) {
-  for (size_t i = 0; i < schema.columns.size(); ++i) {
+  for (size_t i = 0; i < schema_.columns.size(); ++i) {
     if (schema.columns[i].type != schema_.columns[i].type) has_fields_[i] = false;
   }
   schema_ = schema;
+  ListColumns();
   for (Field& field : fields_) field.names.SetKey(schema_.columns[field.column].key);
 }
 
@@ -85,15 +103,23 @@ const BatchColumn& Encoder::CellsOf(const Batch& batch, const Field& field) cons
 }
 
 EncoderSize Encoder::size() const {
-  EncoderSize size{.fields = fields_.size(), .locations = locations_};
+  EncoderSize size{.fields = fields_.size(),
+                   .locations = locations_,
+                   .label_delay = schema_.label_delay.value_or(0)};
   size.bytes = schema_.columns.size() * (sizeof(ColumnSpec) + kMaxTextBytes);
-  for (const Field& field : fields_) size.bytes += 2 * sizeof(Field) + field.names.Bytes();
+  for (const Field& field : fields_) {
+    size.category_fields += field.kind == Field::Kind::kCategory;
+    size.bytes += 2 * sizeof(Field) + field.names.Bytes();
+  }
   return size;
 }
 
 EncoderSize Encoder::SizeAfter(const Batch& batch) const {
   EncoderSize after = size();
   const Config& schema = batch.schema != nullptr ? *batch.schema : schema_;
+  after.bytes +=
+      (schema.columns.size() - schema_.columns.size()) * (sizeof(ColumnSpec) + kMaxTextBytes);
+  after.label_delay = std::max<size_t>(after.label_delay, schema.label_delay.value_or(0));
   std::vector<const Dictionary*> known(batch.columns.size());
   for (const Field& field : fields_) {
     const ColumnSpec& spec = schema.columns[field.column];
@@ -102,6 +128,7 @@ EncoderSize Encoder::SizeAfter(const Batch& batch) const {
   }
   for (size_t i = 0; i < batch.columns.size(); ++i) {
     const ColumnType type = schema.columns[i].type;
+    if (type == ColumnType::kText) continue;
     const BatchColumn& cells = batch.columns[i];
     bool is_new = false;
     for (size_t row = 0; known[i] == nullptr && row < batch.rows; ++row) {
@@ -110,6 +137,7 @@ EncoderSize Encoder::SizeAfter(const Batch& batch) const {
     if (is_new) {
       const size_t fields = type == ColumnType::kDate ? kFieldsPerDate : 1;
       after.fields += fields;
+      after.category_fields += IsCategorical(type);
       after.locations += fields * kLocationsPerField;
       after.bytes += fields * 2 * sizeof(Field);
     }
@@ -122,6 +150,23 @@ EncoderSize Encoder::SizeAfter(const Batch& batch) const {
     }
   }
   return after;
+}
+
+size_t Encoder::WordBytes(const Batch& batch) const {
+  constexpr size_t kMostPerLine = 24;  // Beside a text.
+  const Config& schema = batch.schema != nullptr ? *batch.schema : schema_;
+  std::vector<const Dictionary*> known(batch.columns.size());
+  for (const Field& field : fields_) known[field.column] = &field.names;
+  size_t bytes = 0;
+  for (size_t i = 0; i < batch.columns.size(); ++i) {
+    const bool is_text = schema.columns[i].type == ColumnType::kText;
+    const bool is_known = known[i] != nullptr && known[i]->name_key() == schema.columns[i].key;
+    for (const absl::string_view name : batch.columns[i].names) {
+      if (name.empty() || (!is_text && is_known && known[i]->Find(name))) continue;
+      bytes += kMostPerLine + (is_text ? name.size() : 0);
+    }
+  }
+  return bytes;
 }
 
 bool Encoder::HasRoomFor(absl::string_view category, size_t in_column) const {
@@ -156,7 +201,7 @@ void Encoder::AddFields(uint32_t column, ColumnType type) {
 
 void Encoder::Admit(const Batch& batch, size_t row) {
   for (const uint32_t column : columns_by_name_) {
-    if (has_fields_[column] || batch.columns[column].missing(row)) continue;
+    if (HasFields(column) || batch.columns[column].missing(row)) continue;
     AddFields(column, schema_.columns[column].type);
   }
   for (Field& field : fields_) {
@@ -168,9 +213,11 @@ void Encoder::Admit(const Batch& batch, size_t row) {
   }
 }
 
-uint32_t Encoder::Encode(const Batch& batch, size_t row, std::vector<double>& address) const {
+uint32_t Encoder::Encode(const Batch& batch, size_t row, Row& out) const {
   uint32_t unfamiliar = 0;
+  std::vector<double>& address = out.address;
   address.clear();
+  out.words.clear();
   for (const Field& field : fields_) {
     const BatchColumn& cells = CellsOf(batch, field);
     if (cells.missing(row)) {
@@ -179,7 +226,12 @@ uint32_t Encoder::Encode(const Batch& batch, size_t row, std::vector<double>& ad
     } else if (field.kind == Field::Kind::kCategory) {
       const std::optional<uint32_t> category = field.names.Find(cells.name(row));
       address.push_back(category ? *category : kUnseen);
-      unfamiliar += !category && !IsLikeIds(field, rows_);
+      if (category) continue;
+      if (HasRoomFor(cells.name(row), field.names.size())) {
+        unfamiliar += !IsLikeIds(field, rows_);
+      } else {
+        AppendId(field.column, field.names.name_key()(cells.name(row)), out.words);
+      }
     } else if (field.kind == Field::Kind::kCyclic) {
       address.push_back(Phase(cells.number(row), field));
     } else {
@@ -187,24 +239,40 @@ uint32_t Encoder::Encode(const Batch& batch, size_t row, std::vector<double>& ad
       unfamiliar += field.scale.IsUnfamiliar(cells.number(row));
     }
   }
+  for (const uint32_t column : text_columns_) {
+    AppendText(column, batch.columns[column].name(row), out.words);
+  }
   return unfamiliar;
 }
 
 void Encoder::Observe(const Batch& batch, size_t row,
                       absl::FunctionRef<std::span<const double>(size_t)> sample) {
   ++rows_;
+  const size_t values_to_measure = std::clamp<size_t>((1 << 15) / (fields_.size() + 1), 256, 1024);
   for (size_t i = 0; i < fields_.size(); ++i) {
     Field& field = fields_[i];
     const BatchColumn& cells = CellsOf(batch, field);
     if (cells.missing(row)) {
       ++field.missing_rows;
     } else if (field.kind == Field::Kind::kNumber) {
-      field.scale.Observe(cells.number(row), sample(i));
+      field.scale.Observe(cells.number(row), sample(i), values_to_measure);
     } else if (field.kind == Field::Kind::kCategory) {
       const std::optional<uint32_t> category = field.names.Find(cells.name(row));
       if (category && ++field.categories[*category].rows > 1) ++field.repeats;
     }
   }
+}
+
+bool Encoder::HideRareCategories(std::span<double> address, uint64_t rows) const {
+  bool hid = false;
+  for (size_t i = 0; i < address.size() && categories_ > 0; ++i) {
+    if (fields_[i].kind == Field::Kind::kCategory && address[i] >= 0 &&
+        fields_[i].categories[static_cast<size_t>(address[i])].rows <= rows) {
+      address[i] = kUnseen;
+      hid = true;
+    }
+  }
+  return hid;
 }
 
 void Encoder::SelectFieldLocations(Address address, Selection& selection) const {
@@ -270,7 +338,8 @@ Encoder Encoder::Load(Config schema, StateReader& in) {
     const ColumnType type = former != 0 ? static_cast<ColumnType>(former) : specs[column].type;
     const bool usable = type > ColumnType::kAuto && type < ColumnType::kIgnored &&
                         (former == 0 || (former <= UINT8_MAX && type != ColumnType::kCyclic &&
-                                         specs[column].type == ColumnType::kCategory));
+                                         (specs[column].type == ColumnType::kCategory ||
+                                          specs[column].type == ColumnType::kText)));
     if (in.Require(usable, "a field has no type")) encoder.AddFields(column, type);
   }
   for (Field& field : encoder.fields_) encoder.LoadField(in, field);

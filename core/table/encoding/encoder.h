@@ -38,12 +38,17 @@ struct Field {
   Dictionary names;                  // Of a kCategory field.
   std::vector<Category> categories;  // In the order of `names`.
   uint64_t repeats = 0;              // The rows whose category an earlier row had.
+
+  // Whether an address may have this coordinate here.
+  bool Admits(double coordinate) const;
 };
 
 // How much an encoder holds. It decides the size of a learner.
 struct EncoderSize {
   size_t fields = 0;
+  size_t category_fields = 0;
   size_t locations = 0;  // The boxes too.
+  size_t label_delay = 0;
   size_t bytes = 0;
 };
 
@@ -57,8 +62,11 @@ class Encoder {
   const Config& schema() const { return schema_; }
   // See Batch::schema.
   void Amend(const Config& schema);
-  // Whether the column has had a value of its present type.
-  bool HasFields(size_t column) const { return has_fields_[column]; }
+  // Whether the column has had a value of its present type. A text needs none.
+  bool HasFields(size_t column) const {
+    return has_fields_[column] || schema_.columns[column].type == ColumnType::kText;
+  }
+  const std::vector<uint32_t>& text_columns() const { return text_columns_; }
   bool IsRetired(const Field& field) const {
     return field.type != schema_.columns[field.column].type;
   }
@@ -68,15 +76,20 @@ class Encoder {
   // At least size() after all of `batch` has been admitted.
   EncoderSize SizeAfter(const Batch& batch) const;
 
+  // At least the size of the words of all the batch's rows.
+  size_t WordBytes(const Batch& batch) const;
+
   // Adds the fields and categories that a row is the first to have. This changes no prediction.
   void Admit(const Batch& batch, size_t row);
   // Returns the number of cells that are unlike any seen: far-off numbers, a column's first gap,
   // and new categories where those are not the rule.
-  uint32_t Encode(const Batch& batch, size_t row, std::vector<double>& address) const;
+  uint32_t Encode(const Batch& batch, size_t row, Row& out) const;
   // Calibrates on a row that has been learned. `sample` gives a field's values in such rows.
   void Observe(const Batch& batch, size_t row,
                absl::FunctionRef<std::span<const double>(size_t field)> sample);
 
+  // Makes each category unseen that at most `rows` observed rows have had. Returns whether any was.
+  bool HideRareCategories(std::span<double> address, uint64_t rows) const;
   // Appends the locations of the address's categories and numbers to the selected boxes.
   void SelectFieldLocations(Address address, Selection& selection) const;
 
@@ -84,6 +97,7 @@ class Encoder {
   static Encoder Load(Config schema, StateReader& in);
 
  private:
+  void ListColumns();
   bool HasRoomFor(absl::string_view category, size_t in_column) const;
   const BatchColumn& CellsOf(const Batch& batch, const Field& field) const;
   void AddFields(uint32_t column, ColumnType type);
@@ -94,6 +108,7 @@ class Encoder {
   std::vector<bool> has_fields_;  // By column.
   // Fields are added in this order, so that the order of a file's columns changes nothing.
   std::vector<uint32_t> columns_by_name_;
+  std::vector<uint32_t> text_columns_;
   uint32_t locations_;
   size_t categories_ = 0;
   uint64_t rows_ = 0;

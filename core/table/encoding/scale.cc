@@ -1,7 +1,6 @@
 #include "core/table/encoding/scale.h"
 
 #include <cmath>
-#include <iterator>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -36,11 +35,11 @@ bool Scale::IsUnfamiliar(double value) const {
   return value < min_ - margin || value > max_ + margin;
 }
 
-void Scale::Observe(double value, std::span<const double> sample) {
+void Scale::Observe(double value, std::span<const double> sample, size_t most) {
   min_ = values_ == 0 ? value : std::min(min_, value);
   max_ = values_ == 0 ? value : std::max(max_, value);
   if (++values_ >= next_measure_) {
-    Measure(sample);
+    Measure(sample, most);
     next_measure_ = values_ + std::min(values_ / 8 + 1, kMaxValuesBetweenMeasures);
   }
   const double glide = std::clamp(16.0 / values_, kSlowestGlide, 1.0);
@@ -48,9 +47,11 @@ void Scale::Observe(double value, std::span<const double> sample) {
   spread_ = std::lerp(spread_, measured_spread_, glide);
 }
 
-void Scale::Measure(std::span<const double> sample) {
+void Scale::Measure(std::span<const double> sample, size_t most) {
   std::vector<double> sorted;
-  std::ranges::remove_copy(sample, std::back_inserter(sorted), kMissing);
+  for (size_t i = 0; i < sample.size(); i += (sample.size() + most - 1) / most) {
+    if (sample[i] != kMissing) sorted.push_back(sample[i]);
+  }
   if (sorted.empty()) return;
   std::ranges::sort(sorted);
   const size_t tail = sorted.size() < 4 ? 0 : sorted.size() / 50 + 1;

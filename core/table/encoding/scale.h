@@ -23,8 +23,9 @@ class Scale {
   bool IsUnfamiliar(double value) const;
   double centre() const { return centre_; }
 
-  // Takes in the latest value. `sample` holds earlier ones and this one, and may have gaps.
-  void Observe(double value, std::span<const double> sample);
+  // Takes in the latest value. `sample` holds earlier ones, and may have gaps. A measure looks at
+  // no more than `most` of them.
+  void Observe(double value, std::span<const double> sample, size_t most);
 
   void Save(StateWriter& out) const;
   void Load(StateReader& in);
@@ -32,7 +33,7 @@ class Scale {
  private:
   static constexpr double kReach = 4;
 
-  void Measure(std::span<const double> sample);
+  void Measure(std::span<const double> sample, size_t most);
 
   uint64_t values_ = 0;
   uint64_t next_measure_ = 0;

@@ -17,7 +17,6 @@ namespace {
 constexpr PerPace kFirstVariance = {0.0002, 0.001, 0.005, 0.03, 0.001, 0.01, 0.05, 0};
 constexpr PerPace kDriftPerVariance = {0, 0, 0, 1e-4, 1e-4, 1e-3, 1e-2, 0};
 constexpr PerPace kRehearses = {1, 1, 1, 1, 0, 0, 0, 0};
-constexpr Votes kFirstMix = {0.1, 0.2, 0.2, 0.15, 0.1, 0.05, 0, 0.2, 0};
 constexpr size_t kSteadyPace = 2;  // The one by which boxes are bred and judged.
 constexpr size_t kMeanPace = 7;
 constexpr float kMeanRate = 1.0 / 32;
@@ -28,12 +27,6 @@ constexpr float kNumberVarianceFactor = 0.4;
 constexpr float kMinCurvaturePerSquaredError = 0.2;
 // Classes that no pace gives this much probability are not worth a step.
 constexpr float kNegligibleError = 1e-4;
-
-float SoftenOutlier(double error, double limit) {
-  if (limit == 0 || std::abs(error) <= limit) return static_cast<float>(error);
-  const double excess = std::log(std::abs(error)) - std::log(limit);
-  return static_cast<float>(std::copysign(limit * (1 + excess), error));
-}
 
 class GradientRule final : public Rule {
  public:
@@ -66,13 +59,11 @@ class GradientRule final : public Rule {
     return tally;
   }
 
-  Votes ToVotes(const Tally& tally) const override {
-    Votes votes = {};
+  PerPace ToVotes(const Tally& tally) const override {
+    PerPace votes;
     for (size_t pace = 0; pace < kPaces; ++pace) votes[pace] = static_cast<float>(tally[pace]);
     return votes;
   }
-
-  Votes FirstMix() const override { return kFirstMix; }
 
   void Write(const Selection& selection, Target target, Pass pass,
              std::span<float> errors) override {
@@ -135,7 +126,7 @@ class GradientRule final : public Rule {
  private:
   void FindNumberErrors(Target target) {
     for (size_t pace = 0; pace < kPaces; ++pace) {
-      errors_[0][pace] = SoftenOutlier(target.value - sums_[0].mean[pace], target.outlier_error);
+      errors_[0][pace] = target.ErrorOf(sums_[0].mean[pace]);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "core/table/learning/kernels.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/table/learning/kernels.cc"
@@ -72,6 +73,39 @@ void MatchRowsKernel(const Box& box, const double* columns, size_t rows, BlockBi
   kBySize[box.size](box, columns, rows, out);
 }
 
+void SketchDistancesKernel(const uint8_t* sketches, size_t groups, std::span<const uint8_t> cue,
+                           int16_t* distances) {
+  const hn::CappedTag<int16_t, kSketchGroup / 2> d;
+  const hn::Rebind<uint8_t, decltype(d)> bytes;
+  const size_t lanes = hn::Lanes(d);
+  for (size_t group = 0; group < groups; ++group) {
+    for (size_t row = 0; row < kSketchGroup; row += 2 * lanes) {
+      const uint8_t* next = sketches + group * cue.size() * kSketchGroup + row;
+      auto low = hn::Zero(d);
+      auto high = hn::Zero(d);
+      for (const uint8_t byte : cue) {
+        const auto x = hn::Set(d, byte);
+        low = hn::Add(low, hn::Abs(hn::Sub(hn::PromoteTo(d, hn::LoadU(bytes, next)), x)));
+        high = hn::Add(high, hn::Abs(hn::Sub(hn::PromoteTo(d, hn::LoadU(bytes, next + lanes)), x)));
+        next += kSketchGroup;
+      }
+      hn::StoreU(low, d, distances + group * kSketchGroup + row);
+      hn::StoreU(high, d, distances + group * kSketchGroup + row + lanes);
+    }
+  }
+}
+
+// The compiler has an instruction for this plain loop, and Highway 1.0.3 has not.
+void CodeDistancesKernel(const uint8_t* codes, std::span<const uint32_t> rows,
+                         std::span<const uint8_t> cue, float* distances) {
+  for (const uint32_t row : rows) {
+    const uint8_t* code = codes + row * cue.size();
+    int sum = 0;
+    for (size_t i = 0; i < cue.size(); ++i) sum += std::abs(code[i] - cue[i]);
+    *distances++ = static_cast<float>(sum);
+  }
+}
+
 Weight SumWeightsKernel(std::span<const Selection::Entry> selection, const Weight* weights) {
   const Paces d;
   Weight sum;
@@ -120,6 +154,8 @@ namespace sdm::table {
 
 HWY_EXPORT(MatchBoxesKernel);
 HWY_EXPORT(MatchRowsKernel);
+HWY_EXPORT(SketchDistancesKernel);
+HWY_EXPORT(CodeDistancesKernel);
 HWY_EXPORT(SumWeightsKernel);
 HWY_EXPORT(StepWeightsKernel);
 
@@ -129,6 +165,16 @@ void MatchBoxes(std::span<const Box> boxes, const double* block, BlockBits* out)
 
 void MatchRows(const Box& box, const double* columns, size_t rows, BlockBits* out) {
   HWY_DYNAMIC_DISPATCH(MatchRowsKernel)(box, columns, rows, out);
+}
+
+void SketchDistances(const uint8_t* sketches, size_t groups, std::span<const uint8_t> cue,
+                     int16_t* distances) {
+  HWY_DYNAMIC_DISPATCH(SketchDistancesKernel)(sketches, groups, cue, distances);
+}
+
+void CodeDistances(const uint8_t* codes, std::span<const uint32_t> rows,
+                   std::span<const uint8_t> cue, float* distances) {
+  HWY_DYNAMIC_DISPATCH(CodeDistancesKernel)(codes, rows, cue, distances);
 }
 
 Weight SumWeights(std::span<const Selection::Entry> selection, const Weight* weights) {

@@ -10,19 +10,24 @@ namespace sdm::table {
 namespace {
 
 constexpr uint64_t kLearningStream = 0x7461626c65;
+constexpr uint64_t kHoldingStream = 0x686f6c64;
 // A number's origin is the median of this many first labels. They are written only in rehearsal.
 constexpr size_t kRowsForOrigin = 5;
-constexpr double kOutlierMargins = 2;
 constexpr int kCandidatesPerBox = 8;
 // Now and then a rehearsal hides a category, which teaches what to say of an unseen one.
 constexpr uint64_t kRehearsalsPerHiding = 16;
-// Sorted rows reach the weights only through the sample, which takes longer.
-constexpr int kStudiesPerSortedRow = 2;
+// The first rows are learned at once, whatever the label's delay, so that there is an answer.
+constexpr uint64_t kRowsWithoutDelay = 16;
+// In a wider table the boxes count for little and cost much, so they rehearse nothing.
+constexpr size_t kMostFieldsToRehearse = 256;
+constexpr size_t kMostHeldRows = 1024;
+constexpr size_t kLeastRowsToHoldOut = 24;
 
-// Breeding is half of a row's cost, and the young memory has the most to gain from it.
+// Breeding is half of the boxes' cost, and the young memory has the most to gain from it.
 size_t BoxesToPlace(const Locations& locations, uint64_t rows) {
+  constexpr uint64_t kYoungRows = 2048;
   if (!locations.full()) return std::max<size_t>(8, locations.capacity() / 512);
-  return rows < RowSample::kCapacity ? 2 : 1;
+  return rows < kYoungRows ? 2 : rows % 2;
 }
 
 }  // namespace
@@ -30,35 +35,70 @@ size_t BoxesToPlace(const Locations& locations, uint64_t rows) {
 Learner::Learner(const Config& config, LabelType type)
     : is_number_(type == LabelType::kNumber),
       evolve_(config.evolve),
+      counts_only_(config.rule == RuleKind::kRogers),
       seed_(config.seed),
       locations_(config.locations),
-      rule_(config.rule == RuleKind::kRogers ? MakeRogersRule() : MakeGradientRule(type)),
-      mixer_(rule_->FirstMix()) {}
+      rule_(counts_only_ ? MakeRogersRule() : MakeGradientRule(type)),
+      sample_model_(is_number_, evolve_),
+      words_(is_number_),
+      blend_(is_number_, config.rule) {
+  SetLabelDelay(config.label_delay);
+}
 
-Score Learner::Learn(const Encoder& encoder, Address address, double label) {
-  const uint64_t row = scoreboard_.rows();
-  Random random(seed_, kLearningStream, row);
+void Learner::SetLabelDelay(std::optional<uint32_t> rows) {
+  label_delay_ = rows.value_or(0);
+  blend_.set_delay_given(rows.has_value());
+}
+
+Score Learner::Learn(const Encoder& encoder, const Row& row, double label) {
+  Random random(seed_, kLearningStream, scoreboard_.rows());
   Resize(encoder);
-  for (std::vector<double>& slot : block_.addresses) slot.assign(address.begin(), address.end());
-  block_labels_.fill(label);
-  DrawRows(encoder, 1, random);
-  Read(encoder, block_, 0, reading_);
-  const Score score = ScoreAndMix(label);
-
-  Resize(encoder);  // For a new class.
-  order_.Add(label);
-  // All that the mixer can learn from sorted rows is that labels repeat.
-  if (order_.sorted()) mixer_ = Mixer(rule_->FirstMix());
-  const bool sets_origin = is_number_ && row < kRowsForOrigin;
-  const bool written_now = row > 0 && !sets_origin && !order_.sorted();
-  sample_.Add(address, label, written_now ? recent_.added() : RowSample::kNoSerial,
-              order_.sorted() ? row + 1 : 0, random);
-  if (sets_origin) SetOrigin();
-  if (written_now) Study(encoder, random);
-  for (int i = 0; order_.sorted() && i < kStudiesPerSortedRow; ++i) {
-    DrawRows(encoder, 0, random);
-    Study(encoder, random);
+  FillBlock(encoder, row.address, label, random);
+  Read(encoder, block_, 0, row.words, reading_);
+  const Score score = AddToScore(encoder, reading_, label);
+  if (waiting_.empty() && (label_delay_ == 0 || sample_.offered() < kRowsWithoutDelay)) {
+    if (!is_number_ || sample_.offered() >= kRowsForOrigin) {
+      blend_.Learn(reading_, label - origin_, Recency(reading_.of_sample.nearest));
+    }
+    if (reading_.address != row.address || reading_.votes.size() != outputs()) {
+      ReadTrees(row.address, reading_);
+    }
+    Absorb(encoder, row, label, random);
+    return score;
   }
+  waiting_.push_back({row, label, reading_});
+  waiting_word_bytes_ += row.words.size();
+  // Two at a time, so that a delay that has been shortened is reached in time.
+  for (int i = 0; i < 2 && waiting_.size() > label_delay_; ++i) {
+    Waiting& due = waiting_.front();
+    due.row.address.resize(encoder.fields().size(), kMissing);
+    blend_.Learn(due.forecast, due.label - origin_, 1);
+    FillBlock(encoder, due.row.address, due.label, random);
+    ReadTrees(due.row.address, reading_);
+    Absorb(encoder, due.row, due.label, random);
+    waiting_word_bytes_ -= due.row.words.size();
+    waiting_.pop_front();
+  }
+  return score;
+}
+
+Score Learner::Learn(const Encoder& encoder, const Row& row, double label, const Forecast& served) {
+  Random random(seed_, kLearningStream, scoreboard_.rows());
+  const Score score = AddToScore(encoder, served, label);
+  if (!is_number_ || sample_.offered() >= kRowsForOrigin) {
+    blend_.LearnKeyed(served, label - origin_);
+  }
+  FillBlock(encoder, row.address, label, random);
+  ReadTrees(row.address, reading_);
+  Absorb(encoder, row, label, random);
+  return score;
+}
+
+Score Learner::AddToScore(const Encoder& encoder, const Forecast& forecast, double label) {
+  const Score score = is_number_
+                          ? scoreboard_.AddNumber(forecast.values[0], label)
+                          : scoreboard_.AddClass(forecast.values, static_cast<size_t>(label));
+  Resize(encoder);  // For a new class.
   return score;
 }
 
@@ -68,7 +108,92 @@ void Learner::Resize(const Encoder& encoder) {
   rule_->Resize(encoder.locations(), outputs());
   sample_.Widen(encoder.fields().size());
   recent_.Resize(encoder.fields().size(), outputs());
+  words_.Resize(outputs());
+  sample_model_.Resize(sample_, outputs());
   errors_.resize(outputs());
+}
+
+double Learner::Recency(const Neighbourhood& nearest) const {
+  if (nearest.members.empty()) return 0.5;
+  const size_t count = nearest.members.size();
+  size_t newer = 0;  // Than rows from all over the sample.
+  for (size_t i = 0; i < count; ++i) {
+    const size_t other = (2 * i + 1) * sample_.size() / (2 * count);
+    newer += sample_.arrival(nearest.members[i].row) > sample_.arrival(other);
+  }
+  return static_cast<double>(newer) / count;
+}
+
+void Learner::Absorb(const Encoder& encoder, const Row& row, double label, Random& random) {
+  const uint64_t earlier = sample_.offered();
+  const bool holds = ShouldHoldOut(label);
+  const RowSample::Entry entry = blend_.is_drifting() ? RowSample::Entry::kInPlaceOfOld
+                                 : holds              ? RowSample::Entry::kSurely
+                                                      : RowSample::Entry::kByChance;
+  const std::optional<size_t> place = sample_.Offer(row, label, outputs(), entry, random);
+  if (holds) sample_.Hold(*place);
+  const bool sets_origin = is_number_ && earlier < kRowsForOrigin;
+  if (sets_origin) {
+    SetOrigin();
+  } else if (is_number_) {
+    const double reach = std::abs(blend_.outlier_error());
+    centre_ += std::clamp(label - origin_ - centre_, -reach, reach) / earlier;
+  }
+  sample_model_.Resize(sample_, outputs());
+  if (!counts_only_)
+    sample_model_.Learn(encoder, sample_, place, row.address, reading_.of_sample, origin_, random);
+  if (earlier > 0 && !sets_origin && !holds) Study(encoder, row.words, place, Pass::kFirst, random);
+
+  // Once the delay is known, no row needs to be held out.
+  const size_t room = std::min({sample_.size() / 8, 192 + sample_.size() / 32, kMostHeldRows});
+  if (sample_.held().size() > (blend_.knows_delay() ? 0 : room)) ReleaseHeldRow(encoder, random);
+}
+
+double Learner::Lot(uint64_t arrival) const {
+  return Random(seed_, kHoldingStream, arrival).Unit();
+}
+
+bool Learner::ShouldHoldOut(double label) const {
+  // A rare class needs every row that it has.
+  constexpr uint64_t kLeastClassRows = 12;
+  if (blend_.knows_delay() || sample_.size() < kLeastRowsToHoldOut ||
+      (!is_number_ && scoreboard_.class_rows()[static_cast<size_t>(label)] < kLeastClassRows)) {
+    return false;
+  }
+  // A row is then held for about a quarter of the stream so far, however long that is.
+  return Lot(sample_.offered()) <
+         std::clamp(4.0 * kMostHeldRows / sample_.offered(), 1.0 / 64, 0.25);
+}
+
+// Half of the held-out rows last: they are an even sample of the whole stream. The others are
+// mostly recent, and soon make room for more.
+size_t Learner::DrawHeldRow(bool lasting, Random& random) const {
+  constexpr int kMostDraws = 16;
+  const std::span<const uint32_t> held = sample_.held();
+  const double lasting_lot = blend_.is_drifting() ? 0 : 0.5 * held.size() / sample_.offered();
+  for (int draw = 1;; ++draw) {
+    const size_t row = held[random.Below(held.size())];
+    if ((Lot(sample_.arrival(row)) < lasting_lot) == lasting || draw == kMostDraws) return row;
+  }
+}
+
+void Learner::ReleaseHeldRow(const Encoder& encoder, Random& random) {
+  std::vector<double> address;
+  const size_t place = DrawHeldRow(/*lasting=*/false, random);
+  // A row that has never been tried tells most, but in an ordered stream it is not a typical one.
+  const size_t tried = blend_.is_ordered() ? DrawHeldRow(/*lasting=*/true, random) : place;
+  // An id that only this row has would be new in a row to predict.
+  sample_.GetAddress(tried, address);
+  const bool hid = encoder.HideRareCategories(address, 1);
+  FillBlock(encoder, address, sample_.label(tried), random);
+  Read(encoder, block_, 0, sample_.words(tried), reading_, tried);
+  blend_.LearnHeldOut(reading_, sample_.label(tried) - origin_);
+  if (hid || tried != place) {
+    sample_.GetAddress(place, address);
+    FillBlock(encoder, address, sample_.label(place), random);
+  }
+  sample_.Release(place);
+  Study(encoder, sample_.words(place), place, Pass::kLate, random);
 }
 
 void Learner::SetOrigin() {
@@ -76,17 +201,26 @@ void Learner::SetOrigin() {
   for (size_t row = 0; row < labels.size(); ++row) labels[row] = sample_.label(row);
   std::ranges::sort(labels);
   origin_ = labels[labels.size() / 2];
-  margin_ = ErrorMargin();
-  for (const double label : labels) margin_.Add(label - origin_);
+  for (double& label : labels) label -= origin_;
+  blend_.StartErrors(labels);
 }
 
-void Learner::DrawRows(const Encoder& encoder, size_t first, Random& random) {
-  for (size_t row = first; row < kBlockRows && sample_.size() > 0; ++row) {
+void Learner::FillBlock(const Encoder& encoder, Address address, double label, Random& random) {
+  for (std::vector<double>& slot : block_.addresses) slot.assign(address.begin(), address.end());
+  block_labels_[0] = label;
+  block_rows_ = 1;
+  const bool rehearses = sample_.size() > 0 && address.size() <= kMostFieldsToRehearse &&
+                         outputs() <= kMostClassesToRehearse;
+  for (size_t i = 1; i < kBlockRows && rehearses; ++i) {
     const size_t drawn = random.Below(sample_.size());
+    if (sample_.is_held(drawn)) continue;
+    const size_t row = block_rows_++;
     sample_.GetAddress(drawn, block_.addresses[row]);
+    // An id would be learned by heart, and only the latest rows would teach what a new one means.
+    encoder.HideRareCategories(block_.addresses[row], 1);
     block_labels_[row] = sample_.label(drawn);
     block_serials_[row] = sample_.serial(drawn);
-    if (row == 0 || encoder.fields().empty() || random.Below(kRehearsalsPerHiding) != 0) continue;
+    if (encoder.fields().empty() || random.Below(kRehearsalsPerHiding) != 0) continue;
     const size_t field = random.Below(encoder.fields().size());
     if (encoder.fields()[field].kind != Field::Kind::kCategory) continue;
     block_.addresses[row][field] = kUnseen;
@@ -95,30 +229,15 @@ void Learner::DrawRows(const Encoder& encoder, size_t first, Random& random) {
   locations_.Match(block_);
 }
 
-Score Learner::ScoreAndMix(double label) {
-  const std::vector<double>& values = reading_.values;
-  if (is_number_) {
-    if (scoreboard_.rows() >= kRowsForOrigin) {
-      mixer_.LearnNumber(reading_.votes[0], label - values[0], margin() / 2);
-      margin_.Add(label - values[0]);
-      const double reach = kOutlierMargins * std::abs(margin());
-      centre_ += std::clamp(label - origin_ - centre_, -reach, reach) / scoreboard_.rows();
-    }
-    return scoreboard_.AddNumber(values[0], label);
-  }
-  const auto index = static_cast<size_t>(label);
-  if (index < values.size()) mixer_.LearnClass(reading_.votes, values, index);
-  return scoreboard_.AddClass(values, index);
-}
-
-void Learner::Study(const Encoder& encoder, Random& random) {
+void Learner::Study(const Encoder& encoder, absl::string_view words, std::optional<size_t> place,
+                    Pass pass, Random& random) {
+  if (place) sample_.set_serial(*place, recent_.added());
   PlaceBoxes(encoder, random);
   Selection& selection = reading_.selection;
-  for (size_t row = 0; row < kBlockRows; ++row) {
+  for (size_t row = 0; row < block_rows_; ++row) {
     Select(encoder, block_, row, selection);
-    const Target target{.value = block_labels_[row] - origin_,
-                        .outlier_error = kOutlierMargins * margin()};
-    rule_->Write(selection, target, row == 0 ? Pass::kFirst : Pass::kRehearsal, errors_);
+    const Target target{block_labels_[row] - origin_, blend_.outlier_error()};
+    rule_->Write(selection, target, row == 0 ? pass : Pass::kRehearsal, errors_);
     if (row == 0) {
       locations_.CountWrite(selection);
       recent_.Add(block_.addresses[0], errors_);
@@ -126,14 +245,35 @@ void Learner::Study(const Encoder& encoder, Random& random) {
       recent_.Update(block_serials_[row], errors_);
     }
   }
+  if (!words.empty()) StudyWords(words, block_labels_[0], random);
+}
+
+void Learner::StudyWords(absl::string_view words, double label, Random& random) {
+  // For a number, the words learn what the trees leave. They would fit the columns' part as noise.
+  const BoostedTrees& trees = sample_model_.trees();
+  const auto write = [&](absl::string_view these, double their_label, float of_trees) {
+    const double rest = is_number_ && !trees.empty() ? of_trees : centre_;
+    words_.Write(these, {their_label - origin_ - rest, blend_.outlier_error()});
+  };
+  ReadTrees(block_.addresses[0], reading_);
+  write(words, label, reading_.votes[0][kTreesVote]);
+  // The work is bounded by the row's own size, and by the number of classes.
+  const size_t rehearsals = is_number_ ? 4 : std::clamp<size_t>(1024 / outputs(), 2, 16);
+  size_t bytes = 0;
+  for (size_t i = 0; i < rehearsals && bytes < 2 * rehearsals * words.size(); ++i) {
+    const size_t drawn = random.Below(sample_.size());
+    if (sample_.is_held(drawn)) continue;
+    write(sample_.words(drawn), sample_.label(drawn), trees.sums(drawn)[0]);
+    bytes += sample_.words(drawn).size();
+  }
 }
 
 void Learner::PlaceBoxes(const Encoder& encoder, Random& random) {
-  if (encoder.fields().empty() || (locations_.full() && !evolve_)) return;
+  const size_t boxes = BoxesToPlace(locations_, recent_.added());
+  if (boxes == 0 || encoder.fields().empty() || (locations_.full() && !evolve_)) return;
   locations_.Select(block_, 0, reading_.selection);
   Breeder breeder{encoder, sample_, locations_, *rule_, block_.addresses[0], reading_.selection,
                   random};
-  const size_t boxes = BoxesToPlace(locations_, scoreboard_.rows());
   for (size_t placed = 0; placed < boxes && (evolve_ || !locations_.full()); ++placed) {
     Box best;
     RecentErrors::Trial best_trial{.gain = -1};
@@ -164,26 +304,52 @@ void Learner::Select(const Encoder& encoder, const Block& block, size_t row,
   encoder.SelectFieldLocations(block.addresses[row], selection);
 }
 
-void Learner::Read(const Encoder& encoder, const Block& block, size_t row, Reading& reading) const {
+void Learner::Read(const Encoder& encoder, const Block& block, size_t row, absl::string_view words,
+                   Reading& reading, std::optional<size_t> skipped) const {
+  reading.address = block.addresses[row];
+  encoder.HideRareCategories(reading.address, 0);
+  ReadTrees(reading.address, reading);
+  ReadNeighbours(reading.address, skipped, reading);
+  ReadWords(words, reading);
   Select(encoder, block, row, reading.selection);
   Decide([&](size_t output) { return Sum(reading.selection, output); }, reading);
 }
 
-void Learner::Decide(absl::FunctionRef<Tally(size_t)> tally_of, Reading& reading) const {
+void Learner::ReadTrees(Address address, Reading& reading) const {
   reading.votes.resize(outputs());
-  reading.values.resize(outputs());
-  if (outputs() == 0) return;
+  sample_model_.ReadTrees(address, reading.votes, reading.of_sample);
+}
+
+void Learner::ReadNeighbours(Address address, std::optional<size_t> skipped,
+                             Reading& reading) const {
+  reading.range = sample_model_.ReadNeighbours(sample_, address, skipped, origin_, reading.votes,
+                                               reading.of_sample);
+  reading.spread = reading.range.spread;
+}
+
+void Learner::ReadWords(absl::string_view words, Reading& reading) const {
+  words_.Read(words, reading.of_words);
+  for (size_t i = 0; i < outputs(); ++i) reading.votes[i][kWordsVote] = reading.of_words.sums[i];
+}
+
+void Learner::Decide(absl::FunctionRef<Tally(size_t)> tally_of, Reading& reading) const {
   for (size_t output = 0; output < outputs(); ++output) {
-    reading.votes[output] = rule_->ToVotes(tally_of(output));
+    // Without a field, the boxes know only which labels came last.
+    const PerPace paces = sample_.fields() > 0 ? rule_->ToVotes(tally_of(output)) : PerPace{};
+    std::ranges::copy(paces, reading.votes[output].begin());
     const double baseline =
         is_number_ ? centre_ : std::log(static_cast<double>(scoreboard_.class_rows()[output]));
     reading.votes[output][kBaselineVote] = static_cast<float>(baseline);
   }
-  if (is_number_) {
-    reading.values[0] = origin_ + mixer_.MixNumber(reading.votes[0]);
-  } else {
-    mixer_.MixClasses(reading.votes, reading.values);
+  // A group with far larger labels leaves ripples elsewhere, which would swamp small labels.
+  for (size_t voter = 0; voter <= kTreesVote && is_number_; ++voter) {
+    if (voter == kBaselineVote || IsForgetful(voter)) continue;
+    float& vote = reading.votes[0][voter];
+    vote = std::clamp(vote, reading.range.low, reading.range.high);
   }
+  reading.values.resize(outputs());
+  blend_.Mix(reading.votes, reading.values);
+  if (is_number_) reading.values[0] += origin_;
 }
 
 double Learner::Evidence(const Selection& selection) const {
@@ -195,12 +361,22 @@ double Learner::Evidence(const Selection& selection) const {
   return std::min<double>((selection.boxes - 1) / reciprocals, scoreboard_.rows());
 }
 
-size_t Learner::Bytes(const EncoderSize& encoder, size_t classes) const {
+size_t Learner::Bytes(const EncoderSize& encoder, size_t classes, Growth growth) const {
   constexpr size_t kScratchPerLocation = 2 * sizeof(Selection::Entry);
-  constexpr size_t kSmallParts = 16 << 10;
+  constexpr size_t kSmallParts = 64 << 10;
   const size_t outputs = is_number_ ? 1 : classes;
+  const size_t more = growth.rows + waiting_.size();
+  const size_t rows = sample_.Allocated(more, this->outputs());
+  const size_t waiting =
+      std::max(waiting_.size(), std::min(AllocatedRows(more), encoder.label_delay));
   return rule_->Bytes(encoder.locations, outputs) + Locations::Bytes(locations_.capacity()) +
-         RowSample::Bytes(encoder.fields) + RecentErrors::Bytes(encoder.fields, outputs) +
+         sample_.Bytes(rows, encoder.fields) + RecentErrors::Bytes(encoder.fields, outputs) +
+         sample_model_.Bytes(rows, more, encoder, outputs) +
+         words_.Bytes(growth.word_bytes + waiting_word_bytes_ + sample_.held_word_bytes(),
+                      outputs) +
+         waiting *
+             (2 * sizeof(Waiting) + encoder.fields * sizeof(double) + Forecast::Bytes(outputs)) +
+         waiting_word_bytes_ + growth.word_bytes +
          (locations_.capacity() + 40 * encoder.fields) * kScratchPerLocation + kSmallParts;
 }
 
@@ -208,32 +384,70 @@ void Learner::Save(StateWriter& out) const {
   scoreboard_.Save(out);
   locations_.Save(out);
   rule_->Save(out);
-  mixer_.Save(out);
   sample_.Save(out);
   recent_.Save(out);
-  order_.Save(out);
-  margin_.Save(out);
+  blend_.Save(out);
+  sample_model_.Save(out);
+  words_.Save(out);
+  out.Put<uint64_t>(waiting_.size());
+  for (const Waiting& waiting : waiting_) {
+    out.PutVector<double>(waiting.row.address);
+    out.PutString(waiting.row.words);
+    out.Put<double>(waiting.label);
+    waiting.forecast.Save(out);
+  }
   out.Put<double>(origin_);
   out.Put<double>(centre_);
 }
 
-void Learner::Load(StateReader& in, const Encoder& encoder, size_t classes) {
+void Learner::Load(StateReader& in, uint32_t version, const Encoder& encoder, size_t classes) {
+  if (is_number_) classes = 0;
   if (!in.Allow(Bytes(encoder.size(), classes))) return;
-  scoreboard_.Load(in, is_number_ ? 0 : classes);
+  scoreboard_.Load(in, version, classes);
+  if (!in.Require(outputs() > 0, "there is no class")) return;
   Resize(encoder);
   locations_.Load(in, encoder.fields().size());
   rule_->Load(in);
-  mixer_.Load(in);
-  sample_.Load(in, encoder, is_number_ ? 0 : classes);
-  recent_.Load(in);
-  order_.Load(in);
-  margin_.Load(in);
+  if (version == 1) {
+    LoadVersion1(in, encoder, classes);
+  } else {
+    sample_.Load(in, version, encoder, classes, scoreboard_.rows());
+    recent_.Load(in);
+    blend_.Load(in, outputs());
+    if (!in.Allow(Matrix::Bytes(sample_.size(), outputs()))) return;
+    sample_model_.Resize(sample_, outputs());
+    sample_model_.Load(in, encoder, sample_);
+    words_.Load(in);
+    waiting_.resize(in.GetSize(kMaxLabelDelay, sizeof(Waiting)));
+  }
+  for (Waiting& waiting : waiting_) {
+    waiting.row = {in.GetVector<double>(encoder.fields().size()), in.GetString(kMaxRowWordBytes)};
+    waiting_word_bytes_ += waiting.row.words.size();
+    for (size_t i = 0; i < waiting.row.address.size(); ++i) {
+      in.Require(encoder.fields()[i].Admits(waiting.row.address[i]),
+                 "a row has a wrong coordinate");
+    }
+    waiting.label = in.Get<double>();
+    in.Require(IsLabel(waiting.label, classes), "a row has a wrong label");
+    waiting.forecast.Load(in, outputs());
+  }
   origin_ = GetFinite<double>(in);
   centre_ = GetFinite<double>(in);
-  in.Require(is_number_ || origin_ == 0, "classes have an origin");
-  in.Require(sample_.size() == std::min<uint64_t>(scoreboard_.rows(), RowSample::kCapacity) &&
-                 (outputs() > 0 || sample_.size() == 0),
-             "the sample does not fit the rows");
+  in.Require(is_number_ || (origin_ == 0 && centre_ == 0), "classes have an origin");
+}
+
+// It had the boxes, a sample and one mixer. The other voters begin empty.
+void Learner::LoadVersion1(StateReader& in, const Encoder& encoder, size_t classes) {
+  Mixer mixer({});
+  mixer.Load(in, 1);
+  sample_.Load(in, 1, encoder, classes, scoreboard_.rows());
+  recent_.Load(in);
+  std::array<uint64_t, 4> order_of_labels;
+  in.GetArray<uint64_t>(order_of_labels);
+  ErrorMargin errors;
+  errors.Load(in, 1);
+  blend_.Adopt(mixer, errors);
+  sample_model_.Resize(sample_, outputs());
 }
 
 }  // namespace sdm::table

@@ -2,50 +2,71 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "core/base/random.h"
 #include "core/base/state_io.h"
 #include "core/table/encoding/encoder.h"
-#include "core/table/learning/label_history.h"
+#include "core/table/learning/blend.h"
+#include "core/table/learning/forecast.h"
 #include "core/table/learning/locations.h"
-#include "core/table/learning/mixer.h"
 #include "core/table/learning/recent_errors.h"
 #include "core/table/learning/row_sample.h"
 #include "core/table/learning/rule.h"
+#include "core/table/learning/sample_model.h"
+#include "core/table/learning/word_weights.h"
 #include "core/table/types/address.h"
 #include "core/table/types/score.h"
 
 namespace sdm::table {
 
-// The answer for one address. Reusing it saves allocations.
-struct Reading {
+// The answer for one row, and what led to it. Reusing it saves allocations.
+struct Reading : Forecast {
   Selection selection;
-  std::vector<Votes> votes;
-  std::vector<double> values;  // Each class's probability, or the one number.
+  std::vector<double> address;
+  Range range;
+  SampleModel::Scratch of_sample;
+  WordWeights::Scratch of_words;
 };
 
-// The memory behind the encoder: it maps addresses to classes, or to a number. Every call takes the
-// one encoder that made its addresses. Const calls may run side by side.
+// What a batch may add to a learner.
+struct Growth {
+  size_t rows = 0;
+  size_t word_bytes = 0;
+};
+
+// The memory behind the encoder: it maps rows to classes, or to a number. Boxes, boosted trees, the
+// nearest rows and words each vote, and a blend weighs their votes. Every call takes the one
+// encoder that made its rows. Const calls may run side by side.
 class Learner {
  public:
   // `type` is kClasses or kNumber.
   Learner(const Config& config, LabelType type);
 
-  // Predicts the row, scores that, and then learns it. `label` is a number, or the index of a class
-  // that is known or is the next one.
-  Score Learn(const Encoder& encoder, Address address, double label);
+  void SetLabelDelay(std::optional<uint32_t> rows);
+  // Predicts the row, scores that, and learns it once the label's delay has passed. `label` is a
+  // number, or the index of a class that is known or is the next one.
+  Score Learn(const Encoder& encoder, const Row& row, double label);
+  // Scores what was served for the row, and learns it.
+  Score Learn(const Encoder& encoder, const Row& row, double label, const Forecast& served);
 
-  // Reads a row of a block that locations() has matched.
-  void Read(const Encoder& encoder, const Block& block, size_t row, Reading& reading) const;
-  // The steps of Read, for a caller that reads many rows which differ little.
+  // Reads a row of a block that locations() has matched. `skipped` is the row's own place, if it is
+  // from the sample.
+  void Read(const Encoder& encoder, const Block& block, size_t row, absl::string_view words,
+            Reading& reading, std::optional<size_t> skipped = {}) const;
+  // The steps of Read, for a caller that reads many rows which differ little. Each Read step sets
+  // its own votes, and Decide the boxes' votes and the values.
   void Select(const Encoder& encoder, const Block& block, size_t row, Selection& selection) const;
   Tally Sum(const Selection& selection, size_t output) const {
     return rule_->Sum(selection, output);
   }
-  // Sets the reading's votes and values from each output's tally.
+  void ReadTrees(Address address, Reading& reading) const;
+  void ReadNeighbours(Address address, std::optional<size_t> skipped, Reading& reading) const;
+  void ReadWords(absl::string_view words, Reading& reading) const;
   void Decide(absl::FunctionRef<Tally(size_t)> tally_of, Reading& reading) const;
 
   // How many rows a typical selected box has seen: the harmonic mean, in which the narrow boxes
@@ -57,35 +78,59 @@ class Learner {
   const Locations& locations() const { return locations_; }
   const RowSample& sample() const { return sample_; }
   const Scoreboard& scoreboard() const { return scoreboard_; }
-  bool rows_are_sorted() const { return order_.sorted(); }
-  double margin() const { return margin_.value(); }
+  bool is_drifting() const { return blend_.is_drifting(); }
+  double margin() const { return blend_.margin(); }
+  std::optional<double> MarginAt(float spread) const { return blend_.MarginAt(spread); }
 
-  size_t Bytes(const EncoderSize& encoder, size_t classes) const;
+  size_t Bytes(const EncoderSize& encoder, size_t classes, Growth growth = {}) const;
   void Save(StateWriter& out) const;
   // Into a new learner.
-  void Load(StateReader& in, const Encoder& encoder, size_t classes);
+  void Load(StateReader& in, uint32_t version, const Encoder& encoder, size_t classes);
 
  private:
+  // A row that has been scored, and waits out the label's delay.
+  struct Waiting {
+    Row row;
+    double label = 0;
+    Forecast forecast;
+  };
+
   void Resize(const Encoder& encoder);
-  // Fills the block's rows from `first` on with sampled ones, and matches the block.
-  void DrawRows(const Encoder& encoder, size_t first, Random& random);
+  Score AddToScore(const Encoder& encoder, const Forecast& forecast, double label);
+  // Puts the row first in the block, fills the rest from the sample, and matches the block.
+  void FillBlock(const Encoder& encoder, Address address, double label, Random& random);
+  double Recency(const Neighbourhood& nearest) const;
+  // Learns the row, or holds it out. It is first in the block, and the last that the trees read.
+  void Absorb(const Encoder& encoder, const Row& row, double label, Random& random);
+  // A number from 0 to 1 for each row. The lower it is, the longer the row is held out.
+  double Lot(uint64_t arrival) const;
+  bool ShouldHoldOut(double label) const;
+  // A held-out row, if possible one that is among the lasting ones, or is not.
+  size_t DrawHeldRow(bool lasting, Random& random) const;
+  void ReleaseHeldRow(const Encoder& encoder, Random& random);
   void SetOrigin();
-  Score ScoreAndMix(double label);
-  // Writes the block's first row and rehearses the others.
-  void Study(const Encoder& encoder, Random& random);
+  // Writes the block's first row, which has `place` in the sample, and rehearses others.
+  void Study(const Encoder& encoder, absl::string_view words, std::optional<size_t> place,
+             Pass pass, Random& random);
+  void StudyWords(absl::string_view words, double label, Random& random);
   void PlaceBoxes(const Encoder& encoder, Random& random);
+  void LoadVersion1(StateReader& in, const Encoder& encoder, size_t classes);
 
   bool is_number_;
   bool evolve_;
+  bool counts_only_;  // Rogers' rule is the paper's, without trees or nearest rows.
   uint64_t seed_;
+  size_t label_delay_ = 0;
   Locations locations_;
   std::unique_ptr<Rule> rule_;
-  Mixer mixer_;
   RowSample sample_;
   RecentErrors recent_;
+  SampleModel sample_model_;
+  WordWeights words_;
+  Blend blend_;
   Scoreboard scoreboard_;
-  LabelOrder order_;
-  ErrorMargin margin_;
+  std::deque<Waiting> waiting_;
+  size_t waiting_word_bytes_ = 0;
   double origin_ = 0;  // The weights sum to a number less this, since they are only floats.
   double centre_ = 0;  // The number's mean less the origin, but little moved by outliers.
 
@@ -95,6 +140,7 @@ class Learner {
   Block block_;
   std::array<double, kBlockRows> block_labels_ = {};
   std::array<uint64_t, kBlockRows> block_serials_ = {};
+  size_t block_rows_ = 0;
   Reading reading_;
   std::vector<float> errors_;
 };

@@ -11,17 +11,25 @@ namespace {
 
 constexpr double kFirstVariance = 0.04;
 constexpr double kClassDrift = 3e-6;
-constexpr double kNumberDrift = 3e-5;
+constexpr double kNumberDrift = 1e-5;
 // Keeps one confident miss from throwing the mix far off.
 constexpr double kMissCurvature = 0.2;
 
 }  // namespace
 
 Mixer::Mixer(const Votes& first_mix) {
-  for (size_t i = 0; i < kVotes; ++i) {
-    mix_[i] = first_mix[i];
-    covariance_[i][i] = kFirstVariance;
-  }
+  std::ranges::copy(first_mix, mix_.begin());
+  Restart();
+}
+
+void Mixer::Restart() {
+  covariance_ = {};
+  for (size_t i = 0; i < kVotes; ++i) covariance_[i][i] = kFirstVariance;
+}
+
+void Mixer::Silence(size_t voter) {
+  mix_[voter] = 0;
+  covariance_[voter][voter] = 0;
 }
 
 double Mixer::MixNumber(const Votes& votes) const {
@@ -43,6 +51,9 @@ void Mixer::LearnNumber(const Votes& votes, double error, double usual_error) {
   // An error below the votes' own rounding would ruin the covariance.
   constexpr double kPrecision = 1e-5;
   for (const float vote : votes) usual_error = std::max(usual_error, kPrecision * std::abs(vote));
+  // So would a wild label, or the first to vary after a long calm.
+  constexpr double kMostUsualErrors = 4;
+  usual_error = std::max(usual_error, std::abs(error) / kMostUsualErrors);
   if (!(usual_error > std::numeric_limits<float>::min())) return;
   Vector direction;
   for (size_t i = 0; i < kVotes; ++i) direction[i] = votes[i] / usual_error;
@@ -93,7 +104,7 @@ void Mixer::Step(const Vector& direction, double slope, double curvature) {
 
 void Mixer::Loosen(double drift) {
   for (size_t i = 0; i < kVotes; ++i) {
-    if (covariance_[i][i] < kFirstVariance) covariance_[i][i] += drift;
+    if (covariance_[i][i] > 0 && covariance_[i][i] < kFirstVariance) covariance_[i][i] += drift;
   }
 }
 
@@ -102,9 +113,12 @@ void Mixer::Save(StateWriter& out) const {
   for (const Vector& row : covariance_) out.PutArray<double>(row);
 }
 
-void Mixer::Load(StateReader& in) {
-  GetFinite<double>(in, mix_);
-  for (Vector& row : covariance_) GetFinite<double>(in, row);
+void Mixer::Load(StateReader& in, uint32_t version) {
+  // The voters that version 1 lacked begin with no say.
+  const size_t votes = version == 1 ? kTreesVote : kVotes;
+  mix_ = {};
+  GetFinite<double>(in, std::span(mix_).first(votes));
+  for (size_t i = 0; i < votes; ++i) GetFinite<double>(in, std::span(covariance_[i]).first(votes));
 }
 
 }  // namespace sdm::table

@@ -9,10 +9,17 @@
 
 namespace sdm::table {
 
-// The votes on one output: one for each pace, and then the baseline's, which the mixer falls back
-// on when the columns say nothing.
-inline constexpr size_t kBaselineVote = kPaces;
-inline constexpr size_t kVotes = kPaces + 1;
+// The votes on one output. First comes one for each pace of the boxes.
+enum Voter : size_t {
+  kBaselineVote = kPaces,  // What the mixer falls back on when the columns say nothing.
+  kTreesVote,
+  kNearestVote,  // A surface through the nearest rows.
+  kNearbyVote,   // Their mean.
+  kWordsVote,
+  kVotes,
+};
+// These paces follow the latest rows, and can only add noise at a distance.
+inline bool IsForgetful(size_t voter) { return voter >= 3 && voter <= 6; }
 using Votes = std::array<float, kVotes>;
 
 // Weighs the votes into one prediction. It is a small regression, fitted online to votes
@@ -21,6 +28,11 @@ using Votes = std::array<float, kVotes>;
 class Mixer {
  public:
   explicit Mixer(const Votes& first_mix);
+
+  // Keeps the mix, but takes it for no more than a first guess.
+  void Restart();
+  // The voter has no say until the next restart. Only for a mixer that has learned nothing yet.
+  void Silence(size_t voter);
 
   double MixNumber(const Votes& votes) const;
   void MixClasses(std::span<const Votes> votes, std::span<double> probabilities) const;
@@ -31,7 +43,7 @@ class Mixer {
                   size_t label);
 
   void Save(StateWriter& out) const;
-  void Load(StateReader& in);
+  void Load(StateReader& in, uint32_t version);
 
  private:
   using Vector = std::array<double, kVotes>;

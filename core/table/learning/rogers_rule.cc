@@ -41,13 +41,7 @@ class RogersRule final : public Rule {
     return {vote, total};
   }
 
-  Votes ToVotes(const Tally& tally) const override { return {static_cast<float>(Vote(tally))}; }
-
-  Votes FirstMix() const override {
-    Votes mix = {1.5};
-    mix[kBaselineVote] = 0.5;
-    return mix;
-  }
+  PerPace ToVotes(const Tally& tally) const override { return {static_cast<float>(Vote(tally))}; }
 
   void Write(const Selection& selection, Target target, Pass pass,
              std::span<float> errors) override {

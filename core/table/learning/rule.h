@@ -1,12 +1,13 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <memory>
 #include <span>
 
 #include "core/base/state_io.h"
-#include "core/table/learning/mixer.h"
+#include "core/table/learning/kernels.h"
 #include "core/table/types/address.h"
 #include "core/table/types/config.h"
 
@@ -17,12 +18,28 @@ struct Target {
   double value;  // A class's index, or a number less the labels' origin.
   // For a number, the error beyond which a row counts for less and less; 0 for none.
   double outlier_error = 0;
+
+  // The error of a number's prediction. An outlier's grows only as a logarithm, and a wild one's
+  // shrinks again, so that a run of them moves the weights little.
+  float ErrorOf(float prediction) const {
+    constexpr double kWild = 8;
+    const double error = value - prediction;
+    if (outlier_error == 0 || std::abs(error) <= outlier_error) return static_cast<float>(error);
+    const double excess = std::abs(error / outlier_error);
+    const double size =
+        excess < kWild ? 1 + std::log(excess) : (1 + std::log(kWild)) * kWild / excess;
+    return static_cast<float>(std::copysign(outlier_error * size, error));
+  }
 };
 
 // What locations add up to for one output. The tally of a selection is the sum of its parts'.
 using Tally = std::array<double, kPaces>;
 
-enum class Pass { kFirst, kRehearsal };
+enum class Pass {
+  kFirst,
+  kLate,  // A row's first pass, long after its time.
+  kRehearsal,
+};
 
 // What the locations store, and how it is written and read. There is one output for each class, or
 // one for a number.
@@ -35,10 +52,8 @@ class Rule {
   virtual size_t Bytes(size_t locations, size_t outputs) const = 0;
 
   virtual Tally Sum(const Selection& selection, size_t output) const = 0;
-  // All the votes but the baseline's.
-  virtual Votes ToVotes(const Tally& tally) const = 0;
-  // How to weigh the votes before there is anything to go by.
-  virtual Votes FirstMix() const = 0;
+  // The first votes on an output.
+  virtual PerPace ToVotes(const Tally& tally) const = 0;
   // Leaves each output's error before the write in `errors`.
   virtual void Write(const Selection& selection, Target target, Pass pass,
                      std::span<float> errors) = 0;

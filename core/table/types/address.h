@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <string>
 #include <vector>
 
 // What passes between the encoder, which makes addresses, and the locations, which they select.
@@ -11,6 +12,11 @@ namespace sdm::table {
 
 // An address has one coordinate for each field. A column is one field, but a date is four.
 using Address = std::span<const double>;
+
+struct Row {
+  std::vector<double> address;
+  std::string words;  // See encoding/terms.h.
+};
 
 inline constexpr double kMissing = -std::numeric_limits<double>::infinity();
 // The coordinate of a category that the encoder does not know. Known ones count from 0.

@@ -17,6 +17,7 @@ Batch Batch::Slice(size_t first, size_t count) const {
     return part;
   };
   Batch part{.rows = count, .labels = slice(labels), .schema = schema};
+  if (!keys.empty()) part.keys.assign(keys.begin() + first, keys.begin() + first + count);
   for (const BatchColumn& column : columns) part.columns.push_back(slice(column));
   return part;
 }
@@ -28,7 +29,13 @@ absl::Status Validate(const Batch& batch, const Config& schema) {
   const auto fits = [&](const auto& cells, bool allowed) {
     return cells.empty() || (allowed && cells.size() == batch.rows);
   };
-  if (batch.columns.size() != schema.columns.size() || !fits(batch.labels.names, true) ||
+  const auto is_key = [](absl::string_view key) {
+    return !key.empty() && key.size() <= kMaxTextBytes;
+  };
+  if (!std::ranges::all_of(batch.keys, is_key)) return Invalid("a key is empty, or too long");
+  const bool has_keys_alone = batch.keys.size() == batch.rows && batch.columns.empty();
+  if ((batch.columns.size() != schema.columns.size() && !has_keys_alone) ||
+      !fits(batch.keys, true) || !fits(batch.labels.names, true) ||
       !fits(batch.labels.numbers, true)) {
     return Invalid("the batch does not have the memory's shape");
   }
@@ -37,8 +44,9 @@ absl::Status Validate(const Batch& batch, const Config& schema) {
     const ColumnType type = schema.columns[i].type;
     const bool is_used = type != ColumnType::kAuto && type != ColumnType::kIgnored;
     const auto is_too_large = [](double number) { return std::abs(number) > kMaxCellMagnitude; };
-    if (!fits(names, IsCategorical(type)) || !fits(numbers, is_used && !IsCategorical(type)) ||
-        std::ranges::any_of(numbers, is_too_large)) {
+    const auto is_too_long = [](absl::string_view name) { return name.size() > kMaxFreeTextBytes; };
+    if (!fits(names, HasNames(type)) || !fits(numbers, is_used && !HasNames(type)) ||
+        std::ranges::any_of(names, is_too_long) || std::ranges::any_of(numbers, is_too_large)) {
       return Invalid("the cells of column %s do not fit its type, or the limits",
                      QuotedCell(schema.columns[i].name));
     }

@@ -10,9 +10,9 @@
 
 namespace sdm::table {
 
-// One column of a batch: names for a category or a boolean, and otherwise numbers. A date is
-// seconds since 1970 UTC. NaN and "" are missing cells, and so are all those of a column that has
-// none.
+// One column of a batch: names for a category, a boolean or a text, and otherwise numbers. A text
+// is its words, parted by single spaces. A date is seconds since 1970 UTC. NaN and "" are missing
+// cells, and so are all those of a column that has none.
 struct BatchColumn {
   std::span<const double> numbers;
   std::vector<absl::string_view> names;
@@ -28,8 +28,11 @@ struct Batch {
   std::vector<BatchColumn> columns;  // In the memory's order.
   // To learn: each row's class, its number, or both while the label may be either.
   BatchColumn labels;
+  // To remember rows, or to learn remembered ones. The batch then needs no columns.
+  std::vector<absl::string_view> keys;
   // To learn, or null: the memory's schema from these rows on. Beside the present one it may give
-  // a column or the label a type, make a column a category, and tell more names apart.
+  // a column or the label a type, make a column a category or a category a text, tell more names
+  // apart, add columns at the end, and set the label's delay.
   const Config* schema = nullptr;
 
   Batch Slice(size_t first, size_t count) const;

@@ -8,9 +8,13 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_format.h"
 #include "core/base/state_io.h"
+#include "core/table/types/limits.h"
 
 // Small aids for refusing bad input and bad saved state.
 namespace sdm::table {
+
+// Of the state that is saved. That of version 1 loads too.
+inline constexpr uint32_t kStateVersion = 2;
 
 template <typename... Args>
 absl::Status Invalid(const absl::FormatSpec<Args...>& format, const Args&... args) {
@@ -41,6 +45,15 @@ Float GetFinite(StateReader& in) {
   Float value{};
   GetFinite<Float>(in, {&value, 1});
   return value;
+}
+
+inline bool IsIndexBelow(double value, size_t count) {
+  return value >= 0 && value < count && value == std::floor(value);
+}
+
+// `classes` is 0 if the labels are numbers.
+inline bool IsLabel(double label, size_t classes) {
+  return classes > 0 ? IsIndexBelow(label, classes) : std::abs(label) <= kMaxLabelMagnitude;
 }
 
 // A count of rows, small enough that adding to it cannot wrap.

@@ -52,21 +52,32 @@ absl::Status Validate(const Config& config) {
     return Invalid("locations is %d; it must be from %d to %d", config.locations, kMinLocations,
                    kMaxLocations);
   }
+  if (config.label_delay > kMaxLabelDelay) {
+    return Invalid("the label's delay is %d rows; the limit is %d", *config.label_delay,
+                   kMaxLabelDelay);
+  }
   if (config.rule == RuleKind::kRogers && config.label_type == LabelType::kNumber) {
     return Invalid("Rogers' rule counts classes and cannot predict a number; use the default rule");
   }
   return absl::OkStatus();
 }
 
+bool MayBecome(ColumnType from, ColumnType to) {
+  if (from == ColumnType::kCategory) return to == ColumnType::kText;
+  // The fields of a cyclic column would lose their period.
+  return to == ColumnType::kCategory &&
+         (from == ColumnType::kNumber || from == ColumnType::kBoolean || from == ColumnType::kDate);
+}
+
 absl::Status CheckAmendment(const Config& before, const Config& after) {
   SDM_RETURN_IF_ERROR(Validate(after));
   const auto may_become = [](const ColumnSpec& from, const ColumnSpec& to) {
-    // The fields of a cyclic column would lose their period.
     return from.name == to.name &&
            (from.type == ColumnType::kAuto || (from.type == to.type && from.period == to.period) ||
-            (to.type == ColumnType::kCategory && from.type != ColumnType::kCyclic));
+            MayBecome(from.type, to.type));
   };
-  if (std::ranges::equal(before.columns, after.columns, may_become) &&
+  if (std::ranges::mismatch(before.columns, after.columns, may_become).in1 ==
+          before.columns.end() &&
       (before.label_type == LabelType::kAuto || before.label_type == after.label_type) &&
       std::tie(before.rule, before.locations, before.evolve, before.seed) ==
           std::tie(after.rule, after.locations, after.evolve, after.seed)) {
@@ -80,11 +91,13 @@ size_t MaxLearnRows(const Config& config, size_t classes) {
   // the boxes, and one location for each column. The floors stand for the rest of the work.
   constexpr size_t kLeastLocations = 1200;
   constexpr size_t kLeastClasses = 8;
-  constexpr size_t kBatchCost = 1024 * kLeastLocations * kMaxClasses;
+  constexpr size_t kBatchCost = 1024 * kLeastLocations * kMostClassesToRehearse;
   // Locations past the floor count twice, since they miss the cache.
   const size_t stepped = config.locations + 5 * config.columns.size();
   const size_t locations = 2 * std::max(stepped, kLeastLocations) - kLeastLocations;
-  return std::min(kBatchCost / (locations * std::max(classes, kLeastClasses)), kMaxBatchRows);
+  return std::min(
+      kBatchCost / (locations * std::clamp(classes, kLeastClasses, kMostClassesToRehearse)),
+      kMaxBatchRows);
 }
 
 }  // namespace sdm::table

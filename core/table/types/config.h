@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,12 +17,27 @@ inline constexpr uint32_t kMinLocations = 64;
 inline constexpr uint32_t kMaxLocations = 16384;
 inline constexpr uint32_t kDefaultLocations = 1024;
 
+// With more classes the boxes rehearse nothing, so that a row takes no longer than with this many.
+inline constexpr size_t kMostClassesToRehearse = 256;
+
 // A kAuto column has had no value yet.
-enum class ColumnType : uint8_t { kAuto, kNumber, kCategory, kBoolean, kDate, kCyclic, kIgnored };
+enum class ColumnType : uint8_t {
+  kAuto,
+  kNumber,
+  kCategory,
+  kBoolean,
+  kDate,
+  kCyclic,
+  kIgnored,
+  kText
+};
 
 inline bool IsCategorical(ColumnType type) {
   return type == ColumnType::kCategory || type == ColumnType::kBoolean;
 }
+
+// Whether a batch has names for such a column, and not numbers.
+inline bool HasNames(ColumnType type) { return IsCategorical(type) || type == ColumnType::kText; }
 
 enum class LabelType : uint8_t { kAuto, kClasses, kNumber };
 
@@ -47,14 +63,18 @@ struct Config {
   uint32_t locations = kDefaultLocations;
   bool evolve = true;
   uint64_t seed = 0;
+  // How many rows are predicted before a row's label is known, if the user has said so.
+  std::optional<uint32_t> label_delay;
 };
 
 absl::Status Validate(const Config& config);
+// Whether a column that has a type may take another.
+bool MayBecome(ColumnType from, ColumnType to);
 // Whether a memory of the schema `before` can go on with `after`.
 absl::Status CheckAmendment(const Config& before, const Config& after);
 
 // The most rows to learn in one batch, so that it takes two seconds or less. It never grows with
-// `classes`, and it depends on nothing in `config` that learning changes.
+// `classes`, and in `config` it depends only on the number of locations and columns.
 size_t MaxLearnRows(const Config& config, size_t classes);
 
 }  // namespace sdm::table

@@ -33,12 +33,60 @@ Score Scoreboard::AddClass(std::span<const double> probabilities, size_t label) 
   } else {
     // Nothing can foresee a class. Both pay what Laplace's rule gives an event never seen.
     score.loss = score.baseline_loss = std::log(rows_ + 2.0);
-    class_rows_.resize(label + 1);
+    class_rows_.resize(std::max(class_rows_.size(), label + 1));
   }
   ++class_rows_[label];
   ++rows_;
-  total_ += score;
+  uint16_t odds = kNoOdds;
+  if (probabilities.size() == 2 && label < 2) {
+    constexpr double kBinsPerNat = 20;
+    const double log_odds = std::log(std::max(probabilities[1], kMinProbability) /
+                                     std::max(probabilities[0], kMinProbability));
+    const double bin = std::clamp(kOddsBins / 2.0 + kBinsPerNat * log_odds, 0.0, kOddsBins - 1.0);
+    odds = 2 * static_cast<size_t>(bin) + label;
+    ++odds_[odds];
+  }
+  Add(score, odds);
   return score;
+}
+
+void Scoreboard::Add(const Score& score, uint16_t odds) {
+  total_ += score;
+  if (recent_.size() == kRecentRows) recent_.pop_front();
+  recent_.push_back({static_cast<float>(score.loss), static_cast<float>(score.baseline_loss),
+                     static_cast<uint8_t>(score.correct),
+                     static_cast<uint8_t>(score.baseline_correct), odds});
+}
+
+Score Scoreboard::Recent() const {
+  Score score;
+  for (const RecentRow& row : recent_) {
+    score += {1, 1.0 * row.correct, 1.0 * row.baseline_correct, row.loss, row.baseline_loss};
+  }
+  return score;
+}
+
+std::optional<double> Scoreboard::Auc(const OddsCounts& counts) const {
+  double firsts = 0;
+  double seconds = 0;
+  double ordered_pairs = 0;
+  for (size_t bin = 0; bin < kOddsBins; ++bin) {
+    ordered_pairs += counts[2 * bin + 1] * (firsts + counts[2 * bin] / 2.0);
+    firsts += counts[2 * bin];
+    seconds += counts[2 * bin + 1];
+  }
+  if (class_rows_.size() != 2 || firsts * seconds == 0) return std::nullopt;
+  return ordered_pairs / (firsts * seconds);
+}
+
+std::optional<double> Scoreboard::Auc() const { return Auc(odds_); }
+
+std::optional<double> Scoreboard::RecentAuc() const {
+  OddsCounts counts = {};
+  for (const RecentRow& row : recent_) {
+    if (row.odds != kNoOdds) ++counts[row.odds];
+  }
+  return Auc(counts);
 }
 
 Score Scoreboard::AddNumber(double prediction, double label) {
@@ -46,9 +94,9 @@ Score Scoreboard::AddNumber(double prediction, double label) {
   if (rows_ > 0) {
     score = {
         .rows = 1, .loss = std::abs(label - prediction), .baseline_loss = std::abs(label - mean_)};
+    Add(score, kNoOdds);
   }
   mean_ += (label - mean_) / ++rows_;
-  total_ += score;
   return score;
 }
 
@@ -67,9 +115,18 @@ void Scoreboard::Save(StateWriter& out) const {
   }
   out.PutArray<uint64_t>(class_rows_);
   out.PutArray<double>(overconfidence_);
+  out.PutArray<uint64_t>(odds_);
+  out.Put<uint64_t>(recent_.size());
+  for (const RecentRow& row : recent_) {
+    out.Put<float>(row.loss);
+    out.Put<float>(row.baseline_loss);
+    out.Put<uint8_t>(row.correct);
+    out.Put<uint8_t>(row.baseline_correct);
+    out.Put<uint16_t>(row.odds);
+  }
 }
 
-void Scoreboard::Load(StateReader& in, size_t classes) {
+void Scoreboard::Load(StateReader& in, uint32_t version, size_t classes) {
   rows_ = GetCount(in);
   total_.rows = GetCount(in);
   for (double* sum :
@@ -82,6 +139,14 @@ void Scoreboard::Load(StateReader& in, size_t classes) {
     in.Require(rows > 0 && rows <= rows_, "a class's count is out of range");
   }
   GetFinite<double>(in, overconfidence_);
+  if (version == 1) return;
+  in.GetArray<uint64_t>(odds_);
+  recent_.resize(in.GetSize(kRecentRows, 0));
+  for (RecentRow& row : recent_) {
+    row = {GetFinite<float>(in), GetFinite<float>(in), in.Get<uint8_t>(), in.Get<uint8_t>(),
+           in.Get<uint16_t>()};
+    in.Require(row.odds <= kNoOdds, "a row's odds are out of range");
+  }
 }
 
 }  // namespace sdm::table

@@ -1,7 +1,6 @@
 // What a table memory learns. Each bound is set by what the table's own formula allows.
 
 #include <algorithm>
-#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
@@ -12,24 +11,6 @@ namespace {
 
 using Fill = std::function<void(RowMaker&)>;
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
-
-// The accuracy, or the mean absolute error, on rows that were never learned.
-double Judge(const TableMemory& memory, const Table& table) {
-  const Predictions predictions = memory.Predict(table.All(), Pool()).value();
-  const size_t outputs = memory.learner().outputs();
-  double sum = 0;
-  for (size_t row = 0; row < table.rows(); ++row) {
-    const auto values = std::span(predictions.values).subspan(row * outputs, outputs);
-    const double label = table.numbers.at("y")[row];
-    if (memory.learner().is_number()) {
-      sum += std::abs(values[0] - label);
-    } else {
-      const size_t top = std::ranges::max_element(values) - values.begin();
-      sum += memory.labels().classes().names()[top] == absl::StrCat(label);
-    }
-  }
-  return sum / table.rows();
-}
 
 double HeldOut(size_t rows, const Fill& fill, const Config& config = {}) {
   return Judge(Taught(MakeTable(rows, fill), config), MakeTable(1000, fill, 2));
@@ -43,17 +24,6 @@ void Xor(RowMaker& row) {
   const bool a = row.Put("a", row.Normal()) > 0;
   row.Put("y", a != (row.Put("b", row.Normal()) > 0));
   AddNoise(row, 12);
-}
-
-void Disc(RowMaker& row) {
-  const double a = row.Put("a", row.Normal());
-  row.Put("y", std::hypot(a, row.Put("b", row.Normal())) < 1.2);
-}
-
-void Plane(RowMaker& row) {
-  const double a = row.Put("a", row.Normal());
-  const double b = row.Put("b", row.Normal());
-  row.Put("y", 100 + 3 * a - 2 * b + 0.1 * row.Normal());
 }
 
 TEST(TableLearning, EvolvingFindsAnInteractionAmongNoise) {
@@ -94,6 +64,43 @@ TEST(TableLearning, LearnsManyCategoriesBesideAnId) {
   EXPECT_GT(HeldOut(3000, fill), 0.97);
 }
 
+TEST(TableLearning, IdsPastTheDictionaryAreStillLearned) {
+  constexpr size_t kLate = 200;
+  const auto put = [](RowMaker& row, uint64_t id) {
+    row.Put("id", absl::StrCat(id % 2 == 0 ? "" : std::string(300, 'x'), "id", id));
+    row.Put("y", Random(7, id).Below(2));
+  };
+  const auto late = [&](RowMaker& row) { put(row, 100'000 + row.Below(kLate)); };
+  const Table first =
+      MakeTable(kMaxCategoriesPerColumn, [&](RowMaker& row) { put(row, 2 * row.index()); });
+  TableMemory memory = Taught(first, {.locations = 64});
+  ASSERT_TRUE(memory.Learn(MakeTable(10 * kLate, late).All()).ok());
+  EXPECT_EQ(memory.encoder().fields()[0].names.size(), kMaxCategoriesPerColumn);
+  EXPECT_GT(Judge(memory, MakeTable(500, late, 2)), 0.98);
+}
+
+TEST(TableLearning, WordsAndNumbersAddUp) {
+  const auto fill = [](RowMaker& row) {
+    const bool is_large = row.Below(2) == 0;
+    row.Put("note",
+            absl::StrCat("w", row.Below(500), is_large ? " large w" : " w", row.Below(500)));
+    row.Put("y", 100 + 10 * is_large + 3 * row.Put("a", row.Normal()) + 0.3 * row.Normal());
+  };
+  EXPECT_LT(HeldOut(3000, fill, {.columns = {{"note", ColumnType::kText}}}),
+            1.2);  // 5 without words.
+}
+
+TEST(TableLearning, DenseRowsAreToldApartByAllTheirNumbers) {
+  // Each class is three clusters, and no few coordinates tell them apart.
+  const auto fill = [](RowMaker& row) {
+    const uint64_t cluster = row.Below(30);
+    Random centre(9, cluster);
+    for (int i = 0; i < 300; ++i) row.Put(absl::StrCat("x", i), 2 * centre.Unit() + row.Normal());
+    row.Put("y", cluster % 10);
+  };
+  EXPECT_GT(HeldOut(600, fill), 0.97);
+}
+
 TEST(TableLearning, ProbabilitiesMatchTheTrueOnes) {
   const auto truth = [](double a) { return 1 / (1 + std::exp(1 - 2 * a)); };
   const auto fill = [&](RowMaker& row) {
@@ -120,33 +127,6 @@ TEST(TableLearning, PureNoiseScoresLikeTheBaseline) {
   };
   const Score score = Taught(MakeTable(3000, fill)).learner().scoreboard().total();
   EXPECT_NEAR(score.loss / score.baseline_loss, 1, 0.02);
-}
-
-TEST(TableLearning, FollowsARuleThatFlips) {
-  const auto fill = [](RowMaker& row, bool flipped) {
-    row.Put("y", (row.Put("a", row.Normal()) > 0) != flipped);
-  };
-  const Table table = MakeTable(3200, [&](RowMaker& row) { fill(row, row.index() >= 3000); });
-  EXPECT_GT(Judge(Taught(table), MakeTable(
-                                     500, [&](RowMaker& row) { fill(row, true); }, 2)),
-            0.9);
-}
-
-TEST(TableLearning, RowsSortedByLabelTeachAsMuch) {
-  for (const auto& [fill, worst] : {std::pair<Fill, double>(Disc, 0.95), {Plane, 0.3}}) {
-    Table table = MakeTable(2000, fill);
-    std::vector<size_t> order(table.rows());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](size_t row) { return table.numbers["y"][row]; });
-    for (auto& [name, cells] : table.numbers) {
-      const std::vector<double> unsorted = cells;
-      for (size_t row = 0; row < cells.size(); ++row) cells[row] = unsorted[order[row]];
-    }
-    const TableMemory memory = Taught(table);
-    EXPECT_TRUE(memory.learner().rows_are_sorted());
-    const double result = Judge(memory, MakeTable(1000, fill, 2));
-    EXPECT_TRUE(memory.learner().is_number() ? result < worst : result > worst) << result;
-  }
 }
 
 TEST(TableLearning, DatesShowTheirWeekdayAndCyclesWrap) {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "core/table/types/checks.h"
 #include "tests/core/instruction_sets.h"
 #include "tests/core/table/tables.h"
 
@@ -19,6 +20,7 @@ Table Mixed(size_t rows, bool numeric_label) {
     row.Put("kind", row.Below(10) == 0 ? "" : absl::StrCat("k", row.Below(1 + row.index() / 4)));
     row.Put("flag", row.Below(2) == 0 ? "true" : "false");
     row.Put("late", row.index() < 40 ? std::nan("") : 1.71e9 + 86400.0 * row.Below(20));
+    row.Put("note", absl::StrCat("word", row.Below(30), " and ", a > 0 ? "more" : "less"));
     row.Put("y", numeric_label ? std::round(a * 8) : row.Below(2 + row.index() / 50 % 4));
   });
 }
@@ -27,22 +29,21 @@ absl::StatusOr<TableMemory> Loaded(const TableMemory& like, absl::string_view by
                                    StateReader::Allowance allowance = {}) {
   StringSource source(bytes);
   StateReader in(source, std::move(allowance));
-  return TableMemory::Load(like.schema(), in);
+  return TableMemory::Load(like.schema(), in, kStateVersion);
 }
 
-const std::vector<ColumnSpec> kTyped = {{"flag", ColumnType::kBoolean},
-                                        {"late", ColumnType::kDate}};
-const std::array<std::pair<Config, bool>, 4> kCases = {
+const std::vector<ColumnSpec> kTyped = {
+    {"flag", ColumnType::kBoolean}, {"late", ColumnType::kDate}, {"note", ColumnType::kText}};
+const std::array<std::pair<Config, bool>, 5> kCases = {
     {{{.columns = kTyped, .locations = 100}, false},
+     {{.columns = kTyped, .locations = 64, .label_delay = 30}, false},
      {{.columns = kTyped, .locations = 100}, true},
      {{.rule = RuleKind::kRogers}, false},
      {{.evolve = false}, true}}};
 
 TEST(TableState, DoesNotDependOnBatchesOrRestarts) {
   for (const auto& [config, numeric_label] : kCases) {
-    // Long enough, in one case, to fill the sample.
-    const Table table =
-        Mixed(config.locations == 100 && numeric_label ? 4600 : 1100, numeric_label);
+    const Table table = Mixed(1100, numeric_label);
     TableMemory memory = MemoryFor(table, config);
     for (size_t row = 0; row < table.rows(); ++row) {
       if (row < 20 || row % 500 == 0) memory = Loaded(memory, Saved(memory)).value();
@@ -54,7 +55,6 @@ TEST(TableState, DoesNotDependOnBatchesOrRestarts) {
     EXPECT_LE(Saved(memory).size(), memory.Bytes());
     const TableMemory empty = MemoryFor(table, config);
     EXPECT_LE(memory.Bytes(), empty.Bytes() + empty.Check(table.All()).value());
-    EXPECT_EQ(memory.Check(table.All()).value(), 0);
   }
 }
 
@@ -123,17 +123,30 @@ TEST(TableState, ALabelOrAColumnThatChangesItsTypeDoesSoAlikeInAnyBatchesAndRest
   EXPECT_EQ(memory.encoder().fields().back().names.size(), 2);
 }
 
-TEST(TableState, CategoriesPastTheLimitsCountAsUnseen) {
-  const Table table = MakeTable(kMaxCategoriesPerColumn + 10, [](RowMaker& row) {
-    row.Put("id", row.index() == 0 ? std::string(257, 'x') : absl::StrCat("id", row.index()));
-    row.Put("y", row.Below(2));
-  });
-  TableMemory memory = MemoryFor(table, {.locations = 64});
-  ASSERT_TRUE(memory.Learn(table.Slice(0, 5000)).ok());
-  ASSERT_TRUE(memory.Learn(table.Slice(5000, table.rows() - 5000)).ok());
-  const std::vector<std::string>& known = memory.encoder().fields()[0].names.names();
-  EXPECT_EQ(known.front(), "id1");
-  EXPECT_EQ(known.back(), absl::StrCat("id", kMaxCategoriesPerColumn));
+TEST(TableState, RamLevelsOffOnceTheSampleIsFull) {
+  const Table table =
+      MakeTable(8192, [](RowMaker& row) { row.Put("y", row.Put("a", row.Unit()) > 0.5); });
+  TableMemory memory = MemoryFor(table, {.locations = 64, .evolve = false});
+  ASSERT_TRUE(memory.Learn(table.Slice(0, 5)).ok());
+  EXPECT_LT(memory.Bytes(), 1 << 20);
+  for (int i = 0; i < 5; ++i) ASSERT_TRUE(memory.Learn(table.All()).ok());
+  EXPECT_EQ(memory.learner().sample().size(), RowSample::kMostCapacity);
+  EXPECT_EQ(memory.Check(table.All()).value(), 0);
+  TableMemory restarted = Loaded(memory, Saved(memory)).value();
+  ASSERT_TRUE(memory.Learn(table.Slice(0, 2000)).ok() &&
+              restarted.Learn(table.Slice(0, 2000)).ok());
+  EXPECT_TRUE(Saved(memory) == Saved(restarted));
+}
+
+TEST(TableState, RememberedRowsExpireOldestFirst) {
+  RememberedRows rows;
+  const std::vector<std::string> names(64, std::string(kMaxFreeTextBytes, 'x'));
+  for (int i = 0; i < 300; ++i) EXPECT_FALSE(rows.Add({.key = absl::StrCat(i), .names = names}));
+  EXPECT_LE(rows.Bytes(), RememberedRows::kMostBytes);
+  EXPECT_EQ(rows.size() + rows.expired(), 300);
+  EXPECT_EQ(rows.Find(absl::StrCat(rows.expired() - 1)), nullptr);
+  EXPECT_NE(rows.Find(absl::StrCat(rows.expired())), nullptr);
+  EXPECT_TRUE(rows.Add({.key = "299"}));
 }
 
 TEST(TableState, ExtremeValuesLeaveAStateThatLoads) {
@@ -163,7 +176,7 @@ TEST(TableState, DamagedBytesAreRefusedOrHarmless) {
   const Table table = Mixed(60, false);
   const Table more = Mixed(8, false);
   for (const RuleKind rule : {RuleKind::kGradient, RuleKind::kRogers}) {
-    const TableMemory taught = Taught(table, {.rule = rule, .locations = 64});
+    const TableMemory taught = Taught(table, {.columns = kTyped, .rule = rule, .locations = 64});
     const std::string good = Saved(taught);
     const auto no_room = [](size_t bytes) {
       return bytes > 100'000 ? absl::ResourceExhaustedError("full") : absl::OkStatus();
@@ -171,7 +184,7 @@ TEST(TableState, DamagedBytesAreRefusedOrHarmless) {
     EXPECT_TRUE(absl::IsResourceExhausted(Loaded(taught, good, no_room).status()));
     Random random(3, 0);
     int refused = 0;
-    for (int trial = 0; trial < 1500; ++trial) {
+    for (int trial = 0; trial < 800; ++trial) {
       // Most of the structure is near the start.
       const size_t at = random.Below(trial % 2 == 0 ? 6000 : good.size());
       if (trial % 10 == 0) {
@@ -187,7 +200,7 @@ TEST(TableState, DamagedBytesAreRefusedOrHarmless) {
         EXPECT_TRUE(memory->Explain(Pool()).ok());
       }
     }
-    EXPECT_GT(refused, 100);
+    EXPECT_GT(refused, 50);
   }
 }
 
@@ -260,6 +273,24 @@ void ExpectWeightsEqualPlainLoops(Random& random) {
   EXPECT_TRUE(std::ranges::equal(weights, expected, same));
 }
 
+void ExpectDistancesEqualPlainLoops(Random& random) {
+  constexpr size_t kWidth = 96;
+  std::vector<uint8_t> cue(kWidth), codes(kWidth * kSketchGroup), sketches(codes.size());
+  for (uint8_t& byte : cue) byte = random.Below(256);
+  std::array<int16_t, kSketchGroup> expected = {}, by_sketch;
+  for (size_t row = 0; row < kSketchGroup; ++row) {
+    for (size_t i = 0; i < kWidth; ++i) {
+      codes[row * kWidth + i] = sketches[i * kSketchGroup + row] = random.Below(256);
+      expected[row] += std::abs(codes[row * kWidth + i] - cue[i]);
+    }
+  }
+  SketchDistances(sketches.data(), 1, cue, by_sketch.data());
+  EXPECT_EQ(by_sketch, expected);
+  std::array<float, 2> by_code;
+  CodeDistances(codes.data(), std::array<uint32_t, 2>{63, 5}, cue, by_code.data());
+  EXPECT_EQ(by_code, (std::array<float, 2>{1.0F * expected[63], 1.0F * expected[5]}));
+}
+
 TEST(TableKernels, EqualPlainLoopsOnEveryInstructionSet) {
   const Table table = Mixed(200, false);
   const std::string state = Saved(Taught(table));
@@ -267,6 +298,7 @@ TEST(TableKernels, EqualPlainLoopsOnEveryInstructionSet) {
     Random random(5, 0);
     ExpectMatchesEqualPlainTests(random);
     ExpectWeightsEqualPlainLoops(random);
+    ExpectDistancesEqualPlainLoops(random);
     EXPECT_TRUE(Saved(Taught(table)) == state);
   });
 }

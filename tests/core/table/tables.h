@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <map>
@@ -61,6 +62,8 @@ class RowMaker {
   double Put(const std::string& name, double value) {
     return table_.numbers[name].emplace_back(value);
   }
+  // Adds to a number that has been put.
+  void Shift(const std::string& name, double amount) { table_.numbers[name].back() += amount; }
   void Put(const std::string& name, const std::string& text) { table_.texts[name].push_back(text); }
 
  private:
@@ -101,6 +104,35 @@ inline TableMemory Taught(const Table& table, const Config& config = {}) {
 inline ThreadPool& Pool() {
   static ThreadPool* const pool = new ThreadPool(2);
   return *pool;
+}
+
+// The accuracy, or the mean absolute error, on rows that were never learned.
+inline double Judge(const TableMemory& memory, const Table& table) {
+  const Predictions predictions = memory.Predict(table.All(), Pool()).value();
+  const size_t outputs = memory.learner().outputs();
+  double sum = 0;
+  for (size_t row = 0; row < table.rows(); ++row) {
+    const auto values = std::span(predictions.values).subspan(row * outputs, outputs);
+    const double label = table.numbers.at("y")[row];
+    if (memory.learner().is_number()) {
+      sum += std::abs(values[0] - label);
+    } else {
+      const size_t top = std::ranges::max_element(values) - values.begin();
+      sum += memory.labels().classes().names()[top] == absl::StrCat(label);
+    }
+  }
+  return sum / table.rows();
+}
+
+inline void Disc(RowMaker& row) {
+  const double a = row.Put("a", row.Normal());
+  row.Put("y", std::hypot(a, row.Put("b", row.Normal())) < 1.2);
+}
+
+inline void Plane(RowMaker& row) {
+  const double a = row.Put("a", row.Normal());
+  const double b = row.Put("b", row.Normal());
+  row.Put("y", 100 + 3 * a - 2 * b + 0.1 * row.Normal());
 }
 
 inline std::string Saved(const TableMemory& memory) {

@@ -84,7 +84,7 @@ def test_labels_come_back_as_they_were_given(client):
     assert result.unlabelled_rows == high.sum() and result.score.mae < result.score.baseline_mae / 3
     predictions = memory.predict(rows[~high])
     assert np.abs(predictions.values - rows[~high, 1]).mean() < predictions.margin < 0.1
-    frame, margin = predictions.to_frame(), predictions.margin
+    frame, margin = predictions.to_frame(), predictions.margins
     assert list(frame)[:3] == ["prediction", "low", "high"]
     assert np.allclose([frame.high - frame.prediction, frame.prediction - frame.low], margin)
 

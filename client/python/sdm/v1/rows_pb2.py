@@ -15,25 +15,25 @@ _sym_db = _symbol_database.Default()
 from sdm.v1 import table_pb2 as sdm_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x11sdm/v1/rows.proto\x12\x06sdm.v1\x1a\x12sdm/v1/table.proto\"\xb0\x02\n\tRowFormat\x12\x15\n\rmissing_words\x18\x01 \x03(\t\x12)\n\x0c\x64\x65\x63imal_mark\x18\x02 \x01(\x0e\x32\x13.sdm.v1.DecimalMark\x12%\n\ndate_order\x18\x03 \x01(\x0e\x32\x11.sdm.v1.DateOrder\x12\x12\n\nsemicolons\x18\x04 \x01(\x08\x12!\n\x05types\x18\x05 \x03(\x0b\x32\x12.sdm.v1.ColumnSpec\x12\x0f\n\x07ignored\x18\x06 \x03(\t\x12\x12\n\nmatch_case\x18\x07 \x01(\x08\x12\x1b\n\x13require_all_columns\x18\x08 \x01(\x08\x12\x1c\n\x14skip_unknown_columns\x18\t \x01(\x08\x12#\n\x07\x63olumns\x18\n \x03(\x0b\x32\x12.sdm.v1.ColumnSpec\"3\n\x04Note\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05warns\x18\x03 \x01(\x08\"H\n\x14\x43lassifyCellsRequest\x12\r\n\x05\x63\x65lls\x18\x01 \x03(\t\x12!\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x11.sdm.v1.RowFormat\"8\n\x15\x43lassifyCellsResponse\x12\x1f\n\x05kinds\x18\x01 \x03(\x0e\x32\x10.sdm.v1.CellKind*f\n\rSurveyPurpose\x12\x1e\n\x1aSURVEY_PURPOSE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SURVEY_PURPOSE_PREDICT\x10\x01\x12\x19\n\x15SURVEY_PURPOSE_CREATE\x10\x02*c\n\x08\x43\x65llKind\x12\x19\n\x15\x43\x45LL_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10\x43\x45LL_KIND_NUMBER\x10\x01\x12\x12\n\x0e\x43\x45LL_KIND_DATE\x10\x02\x12\x12\n\x0e\x43\x45LL_KIND_WORD\x10\x03\x32Z\n\nRowService\x12L\n\rClassifyCells\x12\x1c.sdm.v1.ClassifyCellsRequest\x1a\x1d.sdm.v1.ClassifyCellsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x11sdm/v1/rows.proto\x12\x06sdm.v1\x1a\x12sdm/v1/table.proto\"\x84\x03\n\tRowFormat\x12\x15\n\rmissing_words\x18\x01 \x03(\t\x12)\n\x0c\x64\x65\x63imal_mark\x18\x02 \x01(\x0e\x32\x13.sdm.v1.DecimalMark\x12%\n\ndate_order\x18\x03 \x01(\x0e\x32\x11.sdm.v1.DateOrder\x12\x12\n\nsemicolons\x18\x04 \x01(\x08\x12!\n\x05types\x18\x05 \x03(\x0b\x32\x12.sdm.v1.ColumnSpec\x12\x0f\n\x07ignored\x18\x06 \x03(\t\x12\x12\n\nmatch_case\x18\x07 \x01(\x08\x12\x1b\n\x13require_all_columns\x18\x08 \x01(\x08\x12\x1c\n\x14skip_unknown_columns\x18\t \x01(\x08\x12#\n\x07\x63olumns\x18\n \x03(\x0b\x32\x12.sdm.v1.ColumnSpec\x12\x1b\n\x13\x61\x64\x64_unknown_columns\x18\x0b \x01(\x08\x12\x18\n\x0blabel_delay\x18\x0c \x01(\rH\x00\x88\x01\x01\x12\x0b\n\x03key\x18\r \x01(\tB\x0e\n\x0c_label_delay\"3\n\x04Note\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05warns\x18\x03 \x01(\x08\"H\n\x14\x43lassifyCellsRequest\x12\r\n\x05\x63\x65lls\x18\x01 \x03(\t\x12!\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x11.sdm.v1.RowFormat\"8\n\x15\x43lassifyCellsResponse\x12\x1f\n\x05kinds\x18\x01 \x03(\x0e\x32\x10.sdm.v1.CellKind*\x80\x01\n\rSurveyPurpose\x12\x1e\n\x1aSURVEY_PURPOSE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SURVEY_PURPOSE_PREDICT\x10\x01\x12\x19\n\x15SURVEY_PURPOSE_CREATE\x10\x02\x12\x18\n\x14SURVEY_PURPOSE_LABEL\x10\x03*c\n\x08\x43\x65llKind\x12\x19\n\x15\x43\x45LL_KIND_UNSPECIFIED\x10\x00\x12\x14\n\x10\x43\x45LL_KIND_NUMBER\x10\x01\x12\x12\n\x0e\x43\x45LL_KIND_DATE\x10\x02\x12\x12\n\x0e\x43\x45LL_KIND_WORD\x10\x03\x32Z\n\nRowService\x12L\n\rClassifyCells\x12\x1c.sdm.v1.ClassifyCellsRequest\x1a\x1d.sdm.v1.ClassifyCellsResponseb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sdm.v1.rows_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _SURVEYPURPOSE._serialized_start=541
-  _SURVEYPURPOSE._serialized_end=643
-  _CELLKIND._serialized_start=645
-  _CELLKIND._serialized_end=744
+  _SURVEYPURPOSE._serialized_start=626
+  _SURVEYPURPOSE._serialized_end=754
+  _CELLKIND._serialized_start=756
+  _CELLKIND._serialized_end=855
   _ROWFORMAT._serialized_start=50
-  _ROWFORMAT._serialized_end=354
-  _NOTE._serialized_start=356
-  _NOTE._serialized_end=407
-  _CLASSIFYCELLSREQUEST._serialized_start=409
-  _CLASSIFYCELLSREQUEST._serialized_end=481
-  _CLASSIFYCELLSRESPONSE._serialized_start=483
-  _CLASSIFYCELLSRESPONSE._serialized_end=539
-  _ROWSERVICE._serialized_start=746
-  _ROWSERVICE._serialized_end=836
+  _ROWFORMAT._serialized_end=438
+  _NOTE._serialized_start=440
+  _NOTE._serialized_end=491
+  _CLASSIFYCELLSREQUEST._serialized_start=493
+  _CLASSIFYCELLSREQUEST._serialized_end=565
+  _CLASSIFYCELLSRESPONSE._serialized_start=567
+  _CLASSIFYCELLSRESPONSE._serialized_end=623
+  _ROWSERVICE._serialized_start=857
+  _ROWSERVICE._serialized_end=947
 # @@protoc_insertion_point(module_scope)

@@ -12,6 +12,7 @@ CELL_KIND_UNSPECIFIED: CellKind
 CELL_KIND_WORD: CellKind
 DESCRIPTOR: _descriptor.FileDescriptor
 SURVEY_PURPOSE_CREATE: SurveyPurpose
+SURVEY_PURPOSE_LABEL: SurveyPurpose
 SURVEY_PURPOSE_PREDICT: SurveyPurpose
 SURVEY_PURPOSE_UNSPECIFIED: SurveyPurpose
 
@@ -40,28 +41,34 @@ class Note(_message.Message):
     def __init__(self, column: _Optional[str] = ..., text: _Optional[str] = ..., warns: bool = ...) -> None: ...
 
 class RowFormat(_message.Message):
-    __slots__ = ["columns", "date_order", "decimal_mark", "ignored", "match_case", "missing_words", "require_all_columns", "semicolons", "skip_unknown_columns", "types"]
+    __slots__ = ["add_unknown_columns", "columns", "date_order", "decimal_mark", "ignored", "key", "label_delay", "match_case", "missing_words", "require_all_columns", "semicolons", "skip_unknown_columns", "types"]
+    ADD_UNKNOWN_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_MARK_FIELD_NUMBER: _ClassVar[int]
     IGNORED_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    LABEL_DELAY_FIELD_NUMBER: _ClassVar[int]
     MATCH_CASE_FIELD_NUMBER: _ClassVar[int]
     MISSING_WORDS_FIELD_NUMBER: _ClassVar[int]
     REQUIRE_ALL_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     SEMICOLONS_FIELD_NUMBER: _ClassVar[int]
     SKIP_UNKNOWN_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     TYPES_FIELD_NUMBER: _ClassVar[int]
+    add_unknown_columns: bool
     columns: _containers.RepeatedCompositeFieldContainer[_table_pb2.ColumnSpec]
     date_order: _table_pb2.DateOrder
     decimal_mark: _table_pb2.DecimalMark
     ignored: _containers.RepeatedScalarFieldContainer[str]
+    key: str
+    label_delay: int
     match_case: bool
     missing_words: _containers.RepeatedScalarFieldContainer[str]
     require_all_columns: bool
     semicolons: bool
     skip_unknown_columns: bool
     types: _containers.RepeatedCompositeFieldContainer[_table_pb2.ColumnSpec]
-    def __init__(self, missing_words: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[_table_pb2.DecimalMark, str]] = ..., date_order: _Optional[_Union[_table_pb2.DateOrder, str]] = ..., semicolons: bool = ..., types: _Optional[_Iterable[_Union[_table_pb2.ColumnSpec, _Mapping]]] = ..., ignored: _Optional[_Iterable[str]] = ..., match_case: bool = ..., require_all_columns: bool = ..., skip_unknown_columns: bool = ..., columns: _Optional[_Iterable[_Union[_table_pb2.ColumnSpec, _Mapping]]] = ...) -> None: ...
+    def __init__(self, missing_words: _Optional[_Iterable[str]] = ..., decimal_mark: _Optional[_Union[_table_pb2.DecimalMark, str]] = ..., date_order: _Optional[_Union[_table_pb2.DateOrder, str]] = ..., semicolons: bool = ..., types: _Optional[_Iterable[_Union[_table_pb2.ColumnSpec, _Mapping]]] = ..., ignored: _Optional[_Iterable[str]] = ..., match_case: bool = ..., require_all_columns: bool = ..., skip_unknown_columns: bool = ..., columns: _Optional[_Iterable[_Union[_table_pb2.ColumnSpec, _Mapping]]] = ..., add_unknown_columns: bool = ..., label_delay: _Optional[int] = ..., key: _Optional[str] = ...) -> None: ...
 
 class SurveyPurpose(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

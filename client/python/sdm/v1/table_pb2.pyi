@@ -16,6 +16,7 @@ COLUMN_TYPE_CYCLIC: ColumnType
 COLUMN_TYPE_DATE: ColumnType
 COLUMN_TYPE_IGNORED: ColumnType
 COLUMN_TYPE_NUMBER: ColumnType
+COLUMN_TYPE_TEXT: ColumnType
 COLUMN_TYPE_UNSPECIFIED: ColumnType
 DATE_ORDER_DMY: DateOrder
 DATE_ORDER_MDY: DateOrder
@@ -79,11 +80,13 @@ class TableColumn(_message.Message):
     def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., texts: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TableConfig(_message.Message):
-    __slots__ = ["columns", "date_order", "decimal_comma", "evolve", "label", "label_inferred", "label_type", "label_unit", "locations", "match_case", "rule", "seed"]
+    __slots__ = ["columns", "date_order", "decimal_comma", "evolve", "key_column", "label", "label_delay", "label_inferred", "label_type", "label_unit", "locations", "match_case", "rule", "seed"]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     DATE_ORDER_FIELD_NUMBER: _ClassVar[int]
     DECIMAL_COMMA_FIELD_NUMBER: _ClassVar[int]
     EVOLVE_FIELD_NUMBER: _ClassVar[int]
+    KEY_COLUMN_FIELD_NUMBER: _ClassVar[int]
+    LABEL_DELAY_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     LABEL_INFERRED_FIELD_NUMBER: _ClassVar[int]
     LABEL_TYPE_FIELD_NUMBER: _ClassVar[int]
@@ -96,7 +99,9 @@ class TableConfig(_message.Message):
     date_order: DateOrder
     decimal_comma: bool
     evolve: bool
+    key_column: str
     label: str
+    label_delay: int
     label_inferred: bool
     label_type: LabelType
     label_unit: str
@@ -104,31 +109,40 @@ class TableConfig(_message.Message):
     match_case: bool
     rule: TableRule
     seed: int
-    def __init__(self, label: _Optional[str] = ..., label_type: _Optional[_Union[LabelType, str]] = ..., columns: _Optional[_Iterable[_Union[ColumnSpec, _Mapping]]] = ..., rule: _Optional[_Union[TableRule, str]] = ..., locations: _Optional[int] = ..., evolve: bool = ..., match_case: bool = ..., seed: _Optional[int] = ..., decimal_comma: bool = ..., label_unit: _Optional[str] = ..., label_inferred: bool = ..., date_order: _Optional[_Union[DateOrder, str]] = ...) -> None: ...
+    def __init__(self, label: _Optional[str] = ..., label_type: _Optional[_Union[LabelType, str]] = ..., columns: _Optional[_Iterable[_Union[ColumnSpec, _Mapping]]] = ..., rule: _Optional[_Union[TableRule, str]] = ..., locations: _Optional[int] = ..., evolve: bool = ..., match_case: bool = ..., seed: _Optional[int] = ..., decimal_comma: bool = ..., label_unit: _Optional[str] = ..., label_inferred: bool = ..., date_order: _Optional[_Union[DateOrder, str]] = ..., label_delay: _Optional[int] = ..., key_column: _Optional[str] = ...) -> None: ...
 
 class TableMemory(_message.Message):
-    __slots__ = ["calibration_error", "classes", "config", "max_learn_rows", "memory", "rows", "rows_sorted_by_label", "score"]
+    __slots__ = ["calibration_error", "classes", "config", "drifting", "expired_rows", "max_learn_rows", "max_predict_rows", "memory", "recent_score", "remembered_rows", "rows", "score"]
     CALIBRATION_ERROR_FIELD_NUMBER: _ClassVar[int]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
     CONFIG_FIELD_NUMBER: _ClassVar[int]
+    DRIFTING_FIELD_NUMBER: _ClassVar[int]
+    EXPIRED_ROWS_FIELD_NUMBER: _ClassVar[int]
     MAX_LEARN_ROWS_FIELD_NUMBER: _ClassVar[int]
+    MAX_PREDICT_ROWS_FIELD_NUMBER: _ClassVar[int]
     MEMORY_FIELD_NUMBER: _ClassVar[int]
+    RECENT_SCORE_FIELD_NUMBER: _ClassVar[int]
+    REMEMBERED_ROWS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
-    ROWS_SORTED_BY_LABEL_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     calibration_error: float
     classes: _containers.RepeatedScalarFieldContainer[str]
     config: TableConfig
+    drifting: bool
+    expired_rows: int
     max_learn_rows: int
+    max_predict_rows: int
     memory: _memory_pb2.Memory
+    recent_score: TableScore
+    remembered_rows: int
     rows: int
-    rows_sorted_by_label: bool
     score: TableScore
-    def __init__(self, memory: _Optional[_Union[_memory_pb2.Memory, _Mapping]] = ..., config: _Optional[_Union[TableConfig, _Mapping]] = ..., rows: _Optional[int] = ..., classes: _Optional[_Iterable[str]] = ..., score: _Optional[_Union[TableScore, _Mapping]] = ..., calibration_error: _Optional[float] = ..., rows_sorted_by_label: bool = ..., max_learn_rows: _Optional[int] = ...) -> None: ...
+    def __init__(self, memory: _Optional[_Union[_memory_pb2.Memory, _Mapping]] = ..., config: _Optional[_Union[TableConfig, _Mapping]] = ..., rows: _Optional[int] = ..., classes: _Optional[_Iterable[str]] = ..., score: _Optional[_Union[TableScore, _Mapping]] = ..., calibration_error: _Optional[float] = ..., max_learn_rows: _Optional[int] = ..., recent_score: _Optional[_Union[TableScore, _Mapping]] = ..., max_predict_rows: _Optional[int] = ..., remembered_rows: _Optional[int] = ..., expired_rows: _Optional[int] = ..., drifting: bool = ...) -> None: ...
 
 class TableScore(_message.Message):
-    __slots__ = ["accuracy", "baseline_accuracy", "baseline_log_loss", "baseline_mae", "log_loss", "mae", "scored_rows"]
+    __slots__ = ["accuracy", "auc", "baseline_accuracy", "baseline_log_loss", "baseline_mae", "log_loss", "mae", "scored_rows"]
     ACCURACY_FIELD_NUMBER: _ClassVar[int]
+    AUC_FIELD_NUMBER: _ClassVar[int]
     BASELINE_ACCURACY_FIELD_NUMBER: _ClassVar[int]
     BASELINE_LOG_LOSS_FIELD_NUMBER: _ClassVar[int]
     BASELINE_MAE_FIELD_NUMBER: _ClassVar[int]
@@ -136,13 +150,14 @@ class TableScore(_message.Message):
     MAE_FIELD_NUMBER: _ClassVar[int]
     SCORED_ROWS_FIELD_NUMBER: _ClassVar[int]
     accuracy: float
+    auc: float
     baseline_accuracy: float
     baseline_log_loss: float
     baseline_mae: float
     log_loss: float
     mae: float
     scored_rows: int
-    def __init__(self, scored_rows: _Optional[int] = ..., accuracy: _Optional[float] = ..., baseline_accuracy: _Optional[float] = ..., log_loss: _Optional[float] = ..., baseline_log_loss: _Optional[float] = ..., mae: _Optional[float] = ..., baseline_mae: _Optional[float] = ...) -> None: ...
+    def __init__(self, scored_rows: _Optional[int] = ..., accuracy: _Optional[float] = ..., baseline_accuracy: _Optional[float] = ..., log_loss: _Optional[float] = ..., baseline_log_loss: _Optional[float] = ..., mae: _Optional[float] = ..., baseline_mae: _Optional[float] = ..., auc: _Optional[float] = ...) -> None: ...
 
 class ValueEffect(_message.Message):
     __slots__ = ["category", "effect", "favoured_class", "high", "low", "missing", "row_share"]
