@@ -66,6 +66,7 @@ constexpr ElementType TypeOf(absl::string_view code) {
           } else if (!std::in_range<int64_t>(value)) {
             return i;
           }
+          // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number.
           values[i] = static_cast<int64_t>(value);
         }
         return values.size();

@@ -26,7 +26,8 @@ double WrittenLocations(const Background& background) {
 double Quantile(const Background& background, double share) {
   double left = share * WrittenLocations(background);
   for (const auto& [writes, locations] : background.locations_by_writes) {
-    if ((left -= locations) <= 0) return static_cast<double>(writes);
+    left -= locations;
+    if (left <= 0) return static_cast<double>(writes);
   }
   return 0;
 }
@@ -71,9 +72,9 @@ void BackgroundSample::Add(std::span<const uint32_t> sampled, int sign) {
   for (const uint32_t location : sampled) {
     const uint64_t writes = store_.writes(location);
     if (writes == 0) continue;
-    if ((background_.locations_by_writes[writes] += sign) == 0) {
-      background_.locations_by_writes.erase(writes);
-    }
+    auto& alike = background_.locations_by_writes[writes];
+    alike += sign;
+    if (alike == 0) background_.locations_by_writes.erase(writes);
     AddScaledCounters(store_.row(location), sign * static_cast<double>(ScaleFor(writes)),
                       background_.scaled_counters.data());
   }

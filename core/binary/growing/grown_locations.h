@@ -43,8 +43,8 @@ class GrownLocations {
   const Content& content(uint32_t location) const { return TileOf(location).content(location); }
 
   std::optional<uint32_t> FindKey(absl::string_view key) const;
-  // The lowest location at `address` that has a key or, unless `keyed`, that has none.
-  std::optional<uint32_t> FindAddress(PackedRow address, bool keyed) const;
+  // The lowest location at `wanted` that has a key or, unless `keyed`, that has none.
+  std::optional<uint32_t> FindAddress(PackedRow wanted, bool keyed) const;
 
   void Append(PackedRow address, Content content);
   void Replace(uint32_t location, PackedRow address, Content content);
