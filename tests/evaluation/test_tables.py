@@ -17,7 +17,7 @@ CLASSES = {
     "segment": ("category", 94.35, 90.17),
     "mushrooms": ("type", 99.16, None),
     "bank": ("y", 89.04, None),
-    "seattle-weather": ("weather", 84.44, None),
+    "seattle-weather": ("weather", 83.5, None),  # Seeds 0 to 3 give 83.9 to 85.1.
 }
 # The label, and the greatest MAE that we accept.
 NUMBERS = {

@@ -96,7 +96,7 @@ BoostedTrees::Errors BoostedTrees::FindErrors(const RowSample& sample, double or
   size_t count = 0;
   for (size_t row = 0; row < sample.size(); ++row) {
     errors.rows[count] = row;
-    count += (random.Unit() < kShareOfRows) & !sample.is_held(row);
+    count += static_cast<size_t>(random.Unit() < kShareOfRows) * !sample.is_held(row);
   }
   errors.rows.resize(count);
   errors.slopes.resize(count * outputs);

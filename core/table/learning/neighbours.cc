@@ -68,7 +68,9 @@ void Neighbours::Encode(Address address, std::span<const uint8_t> bins, std::vec
   uint8_t* next = code.data();
   for (size_t field = 0; field < steps_.size(); ++field) {
     if (steps_[field] >= 0) {
-      *next++ = static_cast<uint8_t>(steps_[field] * static_cast<float>(bins[field]) + 0.5F);
+      // It rounds without a call of lround, which would be most of a wide row's encoding.
+      const auto halves = static_cast<int>(2 * steps_[field] * static_cast<float>(bins[field]));
+      *next++ = static_cast<uint8_t>((halves + 1) / 2);
       continue;
     }
     Random random(field, kCodeStream, static_cast<uint64_t>(std::max(address[field] + 2, 0.0)));
