@@ -6,17 +6,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "common/status_macros.h"
+#include "common/text_cells.h"
 
 namespace sdm::client {
 namespace {
 
-int CountCells(const v1::TableColumn& column) {
-  return column.numbers_size() + column.texts_size();
-}
-
 absl::Status CheckShape(const TableRows& rows) {
   for (const v1::TableColumn& column : rows) {
-    if (column.numbers_size() > 0 && column.texts_size() > 0) {
+    if (column.numbers_size() > 0 && CountTexts(column) > 0) {
       return absl::InvalidArgumentError(
           absl::StrCat("column '", column.name(), "' has both numbers and texts; give one"));
     }
@@ -31,16 +28,16 @@ absl::Status CheckShape(const TableRows& rows) {
 
 // The end of the rows from `first` to `last` that fit one change, and at least one.
 int EndOfBatch(const TableRows& rows, int first, int last) {
-  // More than protobuf spends on a text's tag and length, and on a column's.
+  // More than protobuf spends on a text's end, and on a column's tags and lengths.
   constexpr size_t kTextFraming = 4;
   constexpr size_t kColumnFraming = 32;
   size_t bytes = 0;
   for (const v1::TableColumn& column : rows) bytes += column.name().size() + kColumnFraming;
   for (int end = first; end < last; ++end) {
     for (const v1::TableColumn& column : rows) {
-      bytes += column.texts().empty()
+      bytes += CountTexts(column) == 0
                    ? sizeof(double)
-                   : std::max(sizeof(double), column.texts(end).size() + kTextFraming);
+                   : std::max(sizeof(double), TextAt(column, end).size() + kTextFraming);
     }
     if (bytes > kMaxBatchBytes && end > first) return end;
   }
@@ -93,12 +90,12 @@ absl::Status ForEachBatch(const TableRows& rows, BatchConsumer consume, int max_
     for (size_t i = 0; i < rows.size(); ++i) {
       const v1::TableColumn& column = rows[i];
       batch[i].set_name(column.name());
-      if (column.texts().empty()) {
-        batch[i].mutable_numbers()->Assign(column.numbers().begin() + first,
-                                           column.numbers().begin() + end);
+      ClearCells(batch[i]);
+      if (CountTexts(column) == 0) {
+        batch[i].mutable_numbers()->Add(column.numbers().begin() + first,
+                                        column.numbers().begin() + end);
       } else {
-        batch[i].mutable_texts()->Assign(column.texts().begin() + first,
-                                         column.texts().begin() + end);
+        for (int row = first; row < end; ++row) PackText(TextAt(column, row), batch[i]);
       }
     }
     SDM_RETURN_IF_ERROR(consume(batch));

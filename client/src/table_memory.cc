@@ -4,6 +4,7 @@
 
 #include "client/src/request_for.h"
 #include "common/status_macros.h"
+#include "common/text_cells.h"
 
 namespace sdm::client {
 namespace {
@@ -73,7 +74,7 @@ absl::StatusOr<v1::TableMemory> TableMemory::Stats() const {
 absl::StatusOr<v1::SurveyTableResponse> TableMemory::FormatFor(const TableRows& rows, int max_rows,
                                                                const v1::RowFormat& given,
                                                                v1::SurveyPurpose purpose) const {
-  const auto has_texts = [](const v1::TableColumn& column) { return !column.texts().empty(); };
+  const auto has_texts = [](const v1::TableColumn& column) { return CountTexts(column) > 0; };
   // Numbers have no spelling, and the server surveys a lone batch by itself.
   if (!given.columns().empty() || std::ranges::none_of(rows, has_texts) ||
       FitsOneBatch(rows, max_rows)) {

@@ -13,6 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/status_macros.h"
+#include "common/text_cells.h"
 #include "server/rows/columns.h"
 #include "server/rows/numbers.h"
 
@@ -121,18 +122,21 @@ CellReader::CellReader(const v1::TableColumn& cells, const v1::ColumnSpec& spec,
       format_(format),
       first_row_(first_row),
       other_mend_(other_mend),
-      missing_numbers_(MissingNumbers(format)) {}
+      missing_numbers_(MissingNumbers(format)),
+      is_plain_(CountTexts(cells) > 0 && spec.type() == v1::COLUMN_TYPE_NUMBER &&
+                spec.unit().empty() && spec.decimal_mark() == v1::DECIMAL_MARK_POINT &&
+                format.missing_words().empty()) {}
 
 bool CellReader::IsMissingNumber(double number) const {
   return std::isnan(number) || std::ranges::count(missing_numbers_, number) > 0;
 }
 
 absl::string_view CellReader::Name(int row) {
-  if (cells_.texts().empty()) {
+  if (CountTexts(cells_) == 0) {
     if (IsMissingNumber(cells_.numbers(row))) return "";
     return buffer_ = NumberText(cells_.numbers(row));
   }
-  const absl::string_view text = Clean(cells_.texts(row), buffer_);
+  const absl::string_view text = Clean(TextAt(cells_, row), buffer_);
   if (!IsMissing(text, format_)) return text;
   const bool is_name = !Contains(format_.missing_words(), text) &&
                        (!spec_.inferred() || Contains(spec_.categories_like_missing(), text));
@@ -140,11 +144,14 @@ absl::string_view CellReader::Name(int row) {
 }
 
 absl::StatusOr<double> CellReader::Number(int row) {
+  if (is_plain_) {
+    if (const std::optional<double> plain = ReadShortNumber(TextAt(cells_, row))) return *plain;
+  }
   double number = 0;
-  if (cells_.texts().empty()) {
+  if (CountTexts(cells_) == 0) {
     if (IsMissingNumber(cells_.numbers(row))) return NAN;
     SDM_ASSIGN_OR_RETURN(number, FromNumber(row, cells_.numbers(row)));
-  } else if (const absl::string_view text = Clean(cells_.texts(row), buffer_);
+  } else if (const absl::string_view text = Clean(TextAt(cells_, row), buffer_);
              IsMissing(text, format_) || IsPlaceholder(text)) {
     return NAN;
   } else if (spec_.type() == v1::COLUMN_TYPE_BOOLEAN) {
@@ -226,11 +233,11 @@ absl::StatusOr<double> CellReader::ParseDate(int row, absl::string_view text) {
 }
 
 std::string CellReader::Text(int row) const {
-  if (cells_.texts().empty()) {
+  if (CountTexts(cells_) == 0) {
     return QuotedCell(std::isnan(cells_.numbers(row)) ? "" : NumberText(cells_.numbers(row)));
   }
   std::string buffer;
-  return QuotedCell(Clean(cells_.texts(row), buffer));
+  return QuotedCell(Clean(TextAt(cells_, row), buffer));
 }
 
 absl::Status CellReader::NotA(int row, absl::string_view type) const {

@@ -75,6 +75,7 @@ class CellReader {
   const uint64_t first_row_;
   const absl::string_view other_mend_;
   const std::vector<double> missing_numbers_;
+  const bool is_plain_;  // Whether a text such as "-12.5" can only mean that number.
   std::string buffer_;
   DateReadings last_date_;
 };

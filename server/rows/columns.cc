@@ -4,9 +4,22 @@
 
 #include "absl/strings/str_split.h"
 #include "common/status_macros.h"
+#include "common/text_cells.h"
 #include "server/rows/cells.h"
 
 namespace sdm::rows {
+namespace {
+
+bool IsWellPacked(const v1::TableColumn& column) {
+  const std::string& all = column.packed_texts();
+  const auto& ends = column.text_ends();
+  const auto is_in_character = [&](uint32_t end) { return (all[end] & 0xC0) == 0x80; };
+  if (ends.empty()) return all.empty();
+  return column.texts().empty() && *ends.rbegin() == all.size() && std::ranges::is_sorted(ends) &&
+         std::ranges::none_of(ends, is_in_character);
+}
+
+}  // namespace
 
 absl::Status CheckFormat(const v1::RowFormat& format) {
   constexpr int kMaxMissingWords = 256;
@@ -50,11 +63,14 @@ absl::StatusOr<int> CountRows(const Columns& batch, const v1::RowFormat& format)
                    format.columns_size());
   }
   const auto name = [&](int column) { return QuotedCell(format.columns(column).name()); };
-  const auto size = [&](int column) {
-    return batch[column].numbers_size() + batch[column].texts_size();
-  };
+  const auto size = [&](int column) { return CountCells(batch[column]); };
   for (int column = 0; column < batch.size(); ++column) {
-    if (!batch[column].numbers().empty() && !batch[column].texts().empty()) {
+    if (!IsWellPacked(batch[column])) {
+      return Invalid("in column ", name(column),
+                     ", text_ends must rise to the size of packed_texts, end no cell inside a "
+                     "character, and come without texts");
+    }
+    if (!batch[column].numbers().empty() && CountTexts(batch[column]) > 0) {
       return Invalid("column ", name(column), " has both numbers and texts; give one");
     }
     if (size(column) != size(0)) {

@@ -152,6 +152,11 @@ NumberReadings ReadNumber(absl::string_view text) {
   return ReadDecorated(text);
 }
 
+std::optional<double> ReadShortNumber(absl::string_view text) {
+  size_t point = absl::string_view::npos;
+  return ReadShort(text, point);
+}
+
 std::string NumberText(double number) {
   if (std::abs(number) < 0x1p53 && number == std::floor(number)) {
     return absl::StrCat(static_cast<int64_t>(number));

@@ -24,6 +24,9 @@ struct NumberReadings {
 // Reads a finite number in any of the spellings of docs/files.md, or gives no reading.
 NumberReadings ReadNumber(absl::string_view text);
 
+// Reads only such a cell as "-12.5", with a decimal point, but several times as fast.
+std::optional<double> ReadShortNumber(absl::string_view text);
+
 // With the fewest digits that read back as the same number, and whole numbers in full.
 std::string NumberText(double number);
 

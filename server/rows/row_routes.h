@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "common/text_cells.h"
 #include "server/rows/columns.h"
 #include "server/rpc/routes.h"
 
@@ -52,9 +53,7 @@ template <typename Request, typename Reader>
 absl::Status ReceiveSurvey(server::Call& call, const Request& first, Reader& reader,
                            absl::FunctionRef<absl::Status()> settle) {
   const auto rows_in = [](const Request& request) {
-    return request.columns().empty()
-               ? 0
-               : request.columns(0).numbers_size() + request.columns(0).texts_size();
+    return request.columns().empty() ? 0 : CountCells(request.columns(0));
   };
   EarlyCheck<Reader> early;
   const auto survey = [&](const Request& request) {

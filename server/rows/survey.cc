@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "common/status_macros.h"
+#include "common/text_cells.h"
 #include "server/rows/cells.h"
 #include "server/rows/words.h"
 
@@ -208,8 +209,8 @@ absl::Status Survey::Add(const Columns& batch, const v1::RowFormat& format) {
     for (const double number : batch[i].numbers()) {
       if (!std::isnan(number) && std::ranges::count(missing, number) == 0) columns_[i].Add(number);
     }
-    for (const std::string& cell : batch[i].texts()) {
-      const absl::string_view text = Clean(cell, buffer);
+    for (int row = 0; row < CountTexts(batch[i]); ++row) {
+      const absl::string_view text = Clean(TextAt(batch[i], row), buffer);
       if (!IsMissing(text, format)) columns_[i].Add(text);
     }
   }

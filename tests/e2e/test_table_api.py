@@ -158,6 +158,20 @@ def test_refuses_bad_batches_whole(server):
     assert describe(server) == before
 
 
+def test_packed_texts_are_the_listed_ones_and_bad_ends_are_refused(server):
+    create(server, table={"x": [], "y": []}, label="y")
+
+    def learn_packed(ends, **more):
+        labels = {"name": "y", "packed_texts": "éclairpie", "text_ends": ends} | more
+        server.api.LearnTable(name="m", columns=[{"name": "x", "numbers": [1, 2, 3]}, labels])
+
+    for ends in [[7, 7, 9], [7, 7, 11], [8, 7, 10], [1, 7, 10], []]:
+        assert "text_ends must" in refusal(learn_packed, ends)
+    assert "text_ends must" in refusal(learn_packed, [7, 10], texts=["tart"])
+    learn_packed([7, 7, 10])
+    assert list(describe(server).classes) == ["éclair", "pie"]
+
+
 def test_growth_past_the_budget_is_refused(tmp_path):
     with Server(tmp_path, "--memory-budget", "16MiB") as server:
         create(server)

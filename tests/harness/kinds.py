@@ -61,7 +61,7 @@ def _continuous(model):
     return Sample(("CreateContinuousMemory", {"config": config}), write, reads)
 
 
-def _sequence(model):
+def _sequence(model, history=2):
     def learn(index):
         angles = 0.3 * np.arange(30 * index, 30 * index + 30)
         # A repeat must match to the last bit, which in NumPy's sine depends on the processor.
@@ -69,7 +69,8 @@ def _sequence(model):
         rows = curve + _noise(index, 30, 2) / 20
         return "LearnSequence", {"rows": rows.ravel(), "recording": "open"}
 
-    config = {"columns": ["x", "y"], "history": 2, "settings": {"model": model, "locations": 12}}
+    config = {"columns": ["x", "y"], "settings": {"model": model, "locations": 12}}
+    config["history"] = history
     reads = [("PredictSequence", {"recording": "open", "steps": 3})]
     return Sample(("CreateSequenceMemory", {"config": config}), learn, reads)
 
@@ -93,6 +94,29 @@ def _table(label, **config):
     )
 
 
+def _late_labels():
+    def columns(index):
+        words = np.array(["late", "parcel", "refund", "thanks", "größe", "注文"])
+        picks = (6 * _noise(index, 40, 3)).astype(int)
+        return [
+            {"name": "note", "texts": [" ".join(row) for row in words[picks]]},
+            {"name": "angry", "texts": np.where((picks == 0).any(axis=1), "yes", "no")},
+            {"name": "id", "texts": [f"{index}-{row}" for row in range(40)]},
+        ]
+
+    def change(index):  # Rows that are remembered get their labels three changes later.
+        if index % 2 == 1:
+            return "RememberTable", {"columns": columns(index)[::2], "format": {"key": "id"}}
+        if index < 4:
+            return "LearnTable", {"columns": columns(index)[:2]}
+        return "LabelTable", {"columns": columns(index - 3)[1:]}
+
+    note = {"name": "note", "type": "COLUMN_TYPE_TEXT"}
+    config = {"label": "angry", "columns": [note], "locations": 64}
+    reads = [("PredictTable", {"columns": columns(99)[:1]})]
+    return Sample(("CreateTableMemory", {"config": config}), change, reads)
+
+
 SAMPLES = {
     "generated": _binary(rows=200, config={"radius": 29}),
     "correcting": _binary(
@@ -109,6 +133,8 @@ SAMPLES = {
     "continuous-paper": _continuous("CONTINUOUS_MODEL_PAPER"),
     "sequence-linear": _sequence("CONTINUOUS_MODEL_LINEAR"),
     "sequence-paper": _sequence("CONTINUOUS_MODEL_PAPER"),
+    "sequence-default": _sequence("CONTINUOUS_MODEL_LINEAR", history=None),
+    "table-late-labels": _late_labels(),
     "table-classes": _table("kind"),
     "table-number": _table("price"),
     "table-rogers": _table("kind", rule="TABLE_RULE_ROGERS"),

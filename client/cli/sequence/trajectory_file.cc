@@ -13,6 +13,7 @@
 #include "client/cli/output/report.h"
 #include "common/quoted.h"
 #include "common/status_macros.h"
+#include "common/text_cells.h"
 
 namespace sdm::cli {
 
@@ -82,7 +83,7 @@ std::vector<std::string> SeriesCells(const v1::ColumnRoles& roles, const client:
                                      uint64_t row) {
   std::vector<std::string> cells;
   for (const uint32_t column : roles.series()) {
-    cells.push_back(batch[column].texts(static_cast<int>(row)));
+    cells.emplace_back(TextAt(batch[column], static_cast<int>(row)));
   }
   return cells;
 }

@@ -9,6 +9,7 @@
 #include "client/cli/output/progress_line.h"
 #include "client/cli/table/table_file.h"
 #include "common/status_macros.h"
+#include "common/text_cells.h"
 #include "sdm/table_memory.h"
 
 namespace sdm::cli {
@@ -162,7 +163,7 @@ absl::Status PredictFile(const Session& session, const PredictArguments& argumen
     SDM_RETURN_IF_ERROR(client::CountingFrom(writer.rows(), reply.status()));
     std::vector<std::string> kept;
     for (int row = 0; row < reply->evidence_rows_size(); ++row) {
-      for (const uint32_t column : survey.kept()) kept.push_back(batch[column].texts(row));
+      for (const uint32_t column : survey.kept()) kept.emplace_back(TextAt(batch[column], row));
     }
     progress.Clear();
     if (repeated_keys == 0) input.ShowNotes(reply->notes());

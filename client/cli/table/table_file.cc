@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/output/report.h"
+#include "common/text_cells.h"
 
 namespace sdm::cli {
 
@@ -49,7 +50,7 @@ absl::Status TableFile::ReadBatches(client::BatchConsumer consume, bool is_last)
     batch.swap(in_flight);
     consumed = std::async(std::launch::async, [&] { return consume(in_flight); });
     if (live()) SDM_RETURN_IF_ERROR(wait());
-    for (v1::TableColumn& column : batch) column.clear_texts();
+    for (v1::TableColumn& column : batch) ClearCells(column);
     first_row_ += std::exchange(lines_, {}).size();
     bytes = 0;
     return absl::OkStatus();
@@ -78,7 +79,7 @@ absl::Status TableFile::ReadBatches(client::BatchConsumer consume, bool is_last)
     lines_.push_back(last_line = record.line);
     for (size_t i = 0; i < batch.size(); ++i) {
       bytes += std::max(sizeof(double), record.cells[i].size() + sizeof(uint32_t));
-      batch[i].add_texts(record.cells[i]);
+      PackText(record.cells[i], batch[i]);
     }
   }
   if (is_watched) surveyed_rows_ = rows;

@@ -70,14 +70,18 @@ class ColumnSpec(_message.Message):
     def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[ColumnType, str]] = ..., period: _Optional[float] = ..., categories_like_missing: _Optional[_Iterable[str]] = ..., unit: _Optional[str] = ..., inferred: bool = ..., match_case: bool = ..., decimal_mark: _Optional[_Union[DecimalMark, str]] = ..., date_order: _Optional[_Union[DateOrder, str]] = ...) -> None: ...
 
 class TableColumn(_message.Message):
-    __slots__ = ["name", "numbers", "texts"]
+    __slots__ = ["name", "numbers", "packed_texts", "text_ends", "texts"]
     NAME_FIELD_NUMBER: _ClassVar[int]
     NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    PACKED_TEXTS_FIELD_NUMBER: _ClassVar[int]
     TEXTS_FIELD_NUMBER: _ClassVar[int]
+    TEXT_ENDS_FIELD_NUMBER: _ClassVar[int]
     name: str
     numbers: _containers.RepeatedScalarFieldContainer[float]
+    packed_texts: str
+    text_ends: _containers.RepeatedScalarFieldContainer[int]
     texts: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., texts: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., texts: _Optional[_Iterable[str]] = ..., packed_texts: _Optional[str] = ..., text_ends: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class TableConfig(_message.Message):
     __slots__ = ["columns", "date_order", "decimal_comma", "evolve", "key_column", "label", "label_delay", "label_inferred", "label_type", "label_unit", "locations", "match_case", "rule", "seed"]
