@@ -283,6 +283,9 @@ void SequenceReader::NoteFlaws(const Grouping& recordings) {
   std::vector<bool> is_judged(rows_);
   for (size_t i = 0; i < recordings.size(); ++i) {
     for (const uint32_t row : recordings[i]) is_judged[row] = recordings[i].size() >= kRowsToJudge;
+    // So may any recording's end, where it meets another.
+    if (recordings.size() > 1 && !recordings[i].empty())
+      is_judged[recordings[i].front()] = is_judged[recordings[i].back()] = false;
   }
   size_t wild_notes = 0;
   for (const uint32_t column : response_.roles().coordinates()) {

@@ -194,9 +194,9 @@ absl::Status PredictTable(Call& call, const v1::PredictTableRequest& request,
 // they are read back from there, also for a repeat.
 absl::Status RememberTable(Call& call, const v1::RememberTableRequest& request,
                            v1::PredictTableResponse& response) {
-  if (request.format().key().empty()) return rows::Invalid("format needs the key's column");
   stored::TableRows typed;
   const auto read = [&](const TableModel& model, stored::TableChange& change) -> absl::Status {
+    if (request.format().key().empty()) return rows::Invalid("format needs the key's column");
     const table::TableMemory& memory = model.memory();
     SDM_RETURN_IF_ERROR(memory.CheckHasLearned());
     SDM_ASSIGN_OR_RETURN(typed, ReadToPredict(request, model.Schema(/*with_labels=*/false)));

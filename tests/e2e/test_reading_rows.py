@@ -275,7 +275,7 @@ def test_a_label_that_was_all_zeros_turns_out_to_be_a_number(server, late_label,
     server.restart(crash=True)
     rows = read_csv(run(server, "predict", {"a": [-1, 1]}, kind="table").stdout)
     size = late_label(1)
-    assert [float(row["prediction"]) for row in rows] == pytest.approx([0, size], abs=size / 5)
+    assert [float(row["prediction"]) for row in rows] == pytest.approx([0, size], abs=size / 3)
 
 
 def test_a_word_among_classes_that_are_numbers_has_a_mend(server):

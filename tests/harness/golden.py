@@ -11,7 +11,7 @@ from harness.api import REPOSITORY
 FOLDER = REPOSITORY / "tests/golden"
 CLUSTER = {"name": "golden", "shards": 2, "replicas": 1}
 # Those that have all that tests/golden/make.py makes. version-1.tar.xz has only `data`.
-FULL_ARCHIVES = ["version-1-full.tar.xz"]
+FULL_ARCHIVES = ["version-1-full.tar.xz", "version-2.tar.xz"]
 
 
 class Golden:

@@ -167,8 +167,8 @@ void AddTableCommands(CommandLine& commands) {
                         &table);
   commands.Add<Label>({"label",
                        "Give remembered rows their labels, by key",
-                       {"sdm table predict sales orders.csv --remember-by order_id",
-                        "sdm table label sales delivered.csv"}},
+                       {"sdm table label sales delivered.csv",
+                        "sdm table label sales delivered.csv --key order_id"}},
                       &table);
   commands.Add<Explain>(
       {"explain", "Say which columns and values matter", {"sdm table explain rain"}}, &table);
