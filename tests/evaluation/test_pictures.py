@@ -25,6 +25,6 @@ def test_draws_every_picture_and_finds_what_the_papers_did(server, data, tmp_pat
     assert " nan" not in printed and not server.api.ListMemories().memories
     assert all(rogers > 1.5 * plain for plain, rogers in figures(r"\) N; rogers N"))
     assert all(150 < bits < 300 for bits in figures("helping at N bits; .* at N")[0])
-    assert all(seeded > 80 > uniform for seeded, uniform in figures(r"N% \(uniform N%"))
+    assert all(growing > 80 > fixed for growing, fixed in figures(r"N% \(fixed N%"))
     assert all(default < paper < 0.15 for default, paper in figures(r"N \(paper N"))
     assert all(ours > baseline + 5 for ours, baseline in figures(r"N% \(baseline N%"))
