@@ -122,3 +122,14 @@ def check_passes(passes: int) -> None:
 def unpack_bits(packed: bytes, width: int) -> Bits:
     rows = np.frombuffer(packed, np.uint8).reshape(-1, (width + 7) // 8)
     return np.unpackbits(rows, axis=1, count=width)
+
+
+def cut_into_runs(sizes: npt.NDArray[Any], room: int, most_rows: int) -> list[slice]:
+    """Runs of at most `most_rows` rows whose sizes fit `room`. A larger row goes alone."""
+    offsets = np.concatenate([[0], sizes.cumsum()])
+    runs, start = [], 0
+    while start < len(sizes):
+        fitting = int(offsets.searchsorted(offsets[start] + room, "right")) - 1
+        runs.append(slice(start, min(max(fitting, start + 1), start + most_rows)))
+        start = runs[-1].stop
+    return runs

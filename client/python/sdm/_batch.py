@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sdm._arrays import is_frame
+from sdm._arrays import cut_into_runs, is_frame
 from sdm._cells import Cells
 from sdm._messages import MAX_REPLY_BYTES
 from sdm.errors import InvalidArgumentError
@@ -73,13 +73,7 @@ class Batch:
         sizes = sum((cells.sizes() for cells in self.columns), np.zeros(len(self), np.int64))
         if (sizes > MAX_REPLY_BYTES).any():
             raise InvalidArgumentError(f"row {sizes.argmax()} takes over 3 MiB; shorten its texts")
-        offsets = np.concatenate([[0], sizes.cumsum()])
-        chunks, start = [], 0
-        while start < len(self):
-            fitting = int(offsets.searchsorted(offsets[start] + room, "right")) - 1
-            chunks.append(slice(start, min(max(fitting, start + 1), start + most_rows)))
-            start = chunks[-1].stop
-        return chunks
+        return cut_into_runs(sizes, room, most_rows)
 
     def messages(self, rows: slice) -> list[TableColumn]:
         return [cells.message(rows) for cells in self.columns]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from sdm._arrays import cut_into_runs
 from sdm._messages import MAX_CHANGE_BYTES
 from sdm.errors import InvalidArgumentError
 
@@ -76,13 +77,7 @@ def cut_into_changes(rows: int, most: int, row_bytes: int, keys: Sequence[str]) 
     sizes = np.full(rows, row_bytes)
     if keys:
         sizes += np.fromiter((len(key.encode()) + _KEY_FRAMING_BYTES for key in keys), int, rows)
-    offsets = np.concatenate([[0], sizes.cumsum()])
-    chunks, start = [], 0
-    while start < rows:
-        fitting = int(offsets.searchsorted(offsets[start] + MAX_CHANGE_BYTES, "right")) - 1
-        chunks.append(slice(start, min(fitting, start + most)))
-        start = chunks[-1].stop
-    return chunks
+    return cut_into_runs(sizes, MAX_CHANGE_BYTES, most)
 
 
 def _check_count(what: str, count: int, rows: int | None) -> None:
