@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(sdm VERSION 0.1.0 DESCRIPTION "Sparse Distributed Memories as a service" LANGUAGES C CXX)
+project(sdm VERSION 0.2.0 DESCRIPTION "Sparse Distributed Memories as a service" LANGUAGES C CXX)
 
 option(SDM_BUILD_SERVICE "Build the client library and the programs, not the core alone" ON)
 option(SDM_BUILD_PROGRAMS "Build the server and the CLI, not the libraries alone" ${PROJECT_IS_TOP_LEVEL})

@@ -35,7 +35,7 @@ from sdm.sequence import SequenceMemory
 from sdm.table import TableMemory
 from sdm.table_results import LearnResult, Predictions
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AlreadyExistsError",
