@@ -14,7 +14,15 @@ namespace sdm {
 
 // Rogers' genetic rule: now and then, a location that predicts badly gives way to a cross of those
 // that just predicted well. It uses integer arithmetic alone, so a replay gives the same addresses.
-// docs/prediction.md describes the rule.
+//
+// 1. Each selected location gets a merit (merit.h). Its fitness is its mean merit.
+// 2. A write pulls the location's genes (gene_pool.h) towards its address by that merit, or pushes
+//    them away if it is negative.
+// 3. Now and then an unfit or unused location is cleared and replaced. The child's genes are the
+//    mean of those of the locations that just did well, weighted by merit. Their signs, with some
+//    mutation, are its address.
+// 4. Where an address bit's genes are weak in all children, they all take the same value. That bit
+//    then adds the same to every distance, and no longer disturbs the selection.
 class Evolution {
  public:
   struct Write {

@@ -21,7 +21,12 @@ struct Layout {
   uint64_t units_line = 0;     // 0 if there is none.
 };
 
-// Finds the delimiter and the header in `start`, the first whole lines of the file `name`.
+// Finds the delimiter and the header in `start`, the first whole lines of the file `name`. It goes
+// by the first 100 rows.
+//
+// Several header rows are joined where one does not tell the columns apart, or pandas wrote them. A
+// row of rising years, or of dates above numbers, is a header. Code fences, Excel's `sep=` line, a
+// row of dashes below the header and empty columns at the right are skipped.
 absl::StatusOr<Layout> FindLayout(const std::string& name, absl::string_view start,
                                   const TableOptions& options, CellKinds& kinds);
 

@@ -9,7 +9,24 @@
 #include "core/binary/types/config.h"
 
 // The centred read rule. Each selected location also holds other items, whose sum leans towards the
-// memory's mean row. The rule takes that lean out. docs/fixed.md has the formula.
+// memory's mean row. The rule takes that lean out.
+//
+// The sample is every location, or every 2nd, 4th and so on, such that 4,096 are left and 8 for
+// each that a cue selects. With n a location's writes, it gives:
+//
+//   cap       twice the median n of the written locations, plus 1
+//   load      the mean of min(n, cap)
+//   crowding  Σn²/Σn - 1 less the mean n, or 0. The busiest 1% of the written locations, or twice
+//             as many as one item has, count as having one write more than the rest
+//   mean      for each bit, the mean of counter / n over the written locations
+//   shared    for each bit, the other bits' average mean, kept between 0 and its own
+//
+// Each selected location has the weight s = min(1, cap/n), or 1 if it was never written. Then:
+//
+//   most    = 0.92 Σ s·n
+//   even    = min(most, load · Σ s)
+//   crowded = min(most - even, crowding · Σ s over the written ones)
+//   sum     = Σ s·counter - even · mean - crowded · shared
 namespace sdm {
 
 // Sums over a sample of a memory's locations. They are exact, so they depend on the counters alone,

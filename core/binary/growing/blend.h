@@ -15,7 +15,32 @@ bool AreRelated(double bits, double ones, double other_ones, double distance, do
 
 // Decides from a cue's neighbours which locations answer it, and whether it is familiar. The
 // nearest location is the winner. It answers alone, unless it is one of several noisy copies whose
-// majority is clearly nearer the cue. docs/binary.md gives the tests.
+// majority is clearly nearer the cue.
+//
+// With n known bits, the neighbours are those of the 32 nearest that lie within n/2 - 2.5 √n
+// of both the cue and the winner, in order of their distance from that. For k = 3, 5, 7 ..., the
+// first k addresses, the winner's among them, have a bitwise majority. Those locations answer
+// together if all four tests pass. Of several such k, the majority nearest the cue wins.
+//
+// 1. They are copies. Each is related to the winner. They differ from the majority evenly, losing
+//    its rarer value at most twice as often as their flips would by chance, or else in fewer bits
+//    than 0.6 times those of that value.
+// 2. The cue is one more copy. The others lie on average under 0.75 √n farther from the winner than
+//    from the cue, or the cue is at most two thirds as far from the majority as from the winner.
+//    And by the G-test, it has the winner's flips no more than the others'.
+// 3. The majority is nearer the cue than the winner is, by over 2.5 times the root of the number of
+//    bits in which the two differ. Any lead will do if they differ by noise: they are 7 or more,
+//    differ evenly, and share at most 1.3 e + 3 √e of the winner's flips where chance would give e.
+// 4. Their data agree. Two of them hold the majority of the data, or the first two are related.
+//
+// A cue is familiar if it equals the answering address. Otherwise it must be related to that, and
+// one of these must hold:
+//
+// - The answer is a majority of copies that differ by noise.
+// - With 7 neighbours or more, the winner's lead over the next is over 1.25 times their whole
+//   spread in distance from the cue.
+// - The bits that the neighbours dispute, each weighted by the root of how many do, are flipped no
+//   more often than all bits, give or take 0.01 and 2.5 standard errors.
 //
 // Not thread-safe. One object serves any number of cues in turn.
 class Blend {

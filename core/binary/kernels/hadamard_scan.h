@@ -7,7 +7,8 @@
 
 #include "core/binary/kernels/hit.h"
 
-// Finds the distances to a block's 1,024 generated addresses with one Walsh-Hadamard transform.
+// Finds the distances to a block's 1,024 generated addresses with one Walsh-Hadamard transform. It
+// runs in 8-bit lanes, and the rare blocks that saturate them are redone in 16.
 namespace sdm {
 
 inline constexpr size_t kHadamardOrder = 1024;

@@ -23,6 +23,12 @@ struct Method {
 };
 
 // Chooses how to forecast one column, by trying rivals several steps ahead on its own past.
+//
+// The rivals are autoregressions, also on the logarithms of a positive column, the last value, the
+// last season and constant velocity. Each forecasts from up to 128 past rows, for 16 steps or for
+// two short seasons up to 128. The best two share the first step, and the best four the later ones.
+// They are tried on rows that they were fitted to, with a penalty for their size. The locations get
+// a share where their own trials come near that blend's, and all of it where they clearly win.
 class ColumnForecaster {
  public:
   struct Limits {

@@ -8,7 +8,8 @@
 
 namespace sdm {
 
-// How large a forecaster's errors are at each step ahead.
+// How large a forecaster's errors are at each step ahead. Intervals are quantiles of these, and so
+// are symmetric, but for a floor at 0.
 class ErrorProfile {
  public:
   ErrorProfile() = default;  // Knows of no errors.

@@ -5,7 +5,8 @@
 #include <span>
 
 // The inner loops of the continuous models, on the best instruction set that the processor has.
-// Matrices are row-major. No result depends on the alignment of a pointer.
+// Matrices are row-major. No result depends on the alignment of a pointer. Distances subtract
+// first. That takes twice the operations of a matrix product, but keeps near distances precise.
 namespace sdm::real {
 
 using Span = std::span<double>;

@@ -14,7 +14,7 @@ namespace sdm {
 //
 // Where addresses are history, each column is first fitted to its own past, which takes few rows
 // and little time at any width. The map of all columns to all columns then fits what is left, if
-// the memory is narrow enough to afford it.
+// the memory is narrow enough to afford it: up to about 256 inputs.
 class GlobalMap {
  public:
   explicit GlobalMap(const ContinuousConfig& config);

@@ -15,7 +15,9 @@ namespace sdm {
 
 // The default model. A read selects the nearest locations, and fits a small affine map to what one
 // global affine map leaves over of their data. The right ridge for that map depends on the noise,
-// so several are tried on the rows as they are written, and reads follow those that did best.
+// so several are tried on the rows as they are written, and reads follow those that did best. The
+// map is made at each read, since one for each location would take 15,000 values at 62 channels and
+// a history of 4.
 //
 // A row with a wild value shapes nothing. Unless it is from a sequence it gets a free location, so
 // that it can be recalled.

@@ -30,8 +30,9 @@ struct RowPlace {
 };
 
 // The last rows that a memory has learned, and the forecasts that its locations made of them
-// beforehand. The choices are made anew from those at fixed counts of rows, but only once someone
-// asks for them, so learning does not pay for choices that nobody uses.
+// beforehand. It keeps 32,768 rows, or 131,072 values if that is less. The choices are made anew
+// from those at fixed counts of rows, but only once someone asks for them, so learning does not pay
+// for choices that nobody uses.
 //
 // Const calls may run side by side; any other call runs alone.
 class RecentRows {

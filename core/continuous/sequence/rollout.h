@@ -9,7 +9,10 @@
 
 namespace sdm {
 
-// The locations running on their own answers.
+// The locations running on their own answers. After the first step, the history is moved onto the
+// nearest learned stretch before each prediction, so that errors do not add up. That costs accuracy
+// at short range. It is left out where the global map alone has run free beside most of the data,
+// and at the far end of a trend.
 struct LocationRun {
   std::vector<double> history;
   ColumnRanges bounds;

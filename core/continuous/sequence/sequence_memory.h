@@ -36,7 +36,19 @@ struct Forecast {
 
 // A continuous memory that learns each row of a trajectory at the address made of the rows before
 // it. Unless its history was given, each column's forecast is shared between the locations and
-// regressions on its own past, as trials on the recent rows decide.
+// regressions on its own past, as trials on the recent rows decide. The cue can overrule the
+// trials:
+//
+// - A stretch of a learned recording, or one very near it, is continued by the locations, unless it
+//   has few columns and is long enough for a season to know better.
+// - One that is much farther from the locations than usual is continued by the regressions, unless
+//   the locations had clearly won.
+// - Another take of a movement with 8 columns or more is continued by the regressions at first, and
+//   then by both alike.
+// - A cue with a scale of its own gets the regressions and intervals scaled to the size of its
+//   steps. One that is shorter than a season gets rivals that need none.
+// - In a memory of several recordings, a cue with 32 rows and half as many as the longest gets
+//   regressions chosen for it alone. That is how series of any scale and season share a memory.
 //
 // Const calls may run side by side; any other call runs alone.
 class SequenceMemory {

@@ -19,7 +19,8 @@ namespace sdm::table {
 // - The timely one is fitted to the votes on each row as they were when it was predicted. It serves
 //   if the labels' delay is known, and while the table drifts.
 // - The steady one is fitted to held-out rows from all over the stream. It serves otherwise, so
-//   that no ordering of the rows is taken for a change.
+//   that no ordering of the rows is taken for a change. Up to an eighth of the rows, and at most
+//   1,024, are kept from the weights and trees until they have been tried on them.
 //
 // Numbers here are less the learner's origin.
 class Blend {

@@ -14,8 +14,10 @@
 
 namespace sdm::table {
 
-// A location for each term of the texts and ids, with a weight for each output. Once there is no
-// room for more, new terms share locations by their hash, so that none goes unlearned.
+// A location for each term of the texts and ids, with a weight for each output. Terms are words,
+// pairs of words, runs of 3 or 4 characters, and ids past the limit for categories. Up to 16
+// sampled rows are rehearsed for each new one. Once there is no room for more, new terms share
+// locations by their hash, so that none goes unlearned.
 class WordWeights {
  public:
   struct Scratch {
