@@ -1,29 +1,19 @@
-#!/usr/bin/python3
-"""Holds a real server to its limits, and exits with 1 if it passes one.
-
-  limits.py ram MB [SECONDS]   peak RSS under every kind's largest calls, for a limit of MB
-  limits.py many [MEMORIES]    the stop and the start, with 1,024 descriptors
-  limits.py waits              how long a one-row call waits beside the costliest calls
-"""
+"""A server held to its limits. The run ends with an error if it passes one."""
 
 import random
 import sys
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, Callable
 
 import grpc
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
-from harness.api import Api  # noqa: E402
-from harness.limits import PAPER, Prepared, create_table, is_busy, table_rows  # noqa: E402
-from harness.limits import with_descriptors  # noqa: E402
-from harness.server import Server  # noqa: E402
+from benchmarks.bench import Bench, peak_bytes, print_table, timed
+from harness.api import Api
+from harness.limits import PAPER, Prepared, create_table, is_busy, table_rows, with_descriptors
+from harness.server import Server
 
 CLIENTS = 190
 RANDOM = np.random.default_rng(1)
@@ -77,9 +67,9 @@ def largest_calls(api: Api) -> list[Prepared]:
     ]
 
 
-def ram(folder: str, megabytes: int, seconds: int = 40) -> bool:
-    limit = megabytes * 10**6
-    with Server(folder, "--memory-budget", limit // 4 * 3) as server:
+def ram(bench: Bench, megabytes: int, seconds: int = 20) -> float:
+    """Peak RSS in MB under every kind's largest calls, with the budget of a limit of so many."""
+    with bench.server("--memory-budget", megabytes * 750_000) as server:
         api = server.api
         api.timeout = 600
         calls = largest_calls(api)
@@ -92,8 +82,6 @@ def ram(folder: str, megabytes: int, seconds: int = 40) -> bool:
                 break
             create_continuous(api, f"ballast{index}", 17, 1000, model=PAPER,
                               locations=int(locations))
-        reserved, resident = api.GetServer().reserved_bytes, server.process_status("VmRSS") * 1024
-        print(f"before the calls: {reserved / 1e6:.0f} MB reserved, RSS {resident / 1e6:.0f} MB")
         end = time.monotonic() + seconds
         outcomes: Counter[str] = Counter()
 
@@ -120,19 +108,12 @@ def ram(folder: str, megabytes: int, seconds: int = 40) -> bool:
 
         with ThreadPoolExecutor(CLIENTS) as pool:
             list(pool.map(client, range(CLIENTS)))
-        peak = server.process_status("VmHWM") * 1024
-        print(f"peak RSS {peak / 1e6:.0f} MB of {megabytes}; calls: {dict(outcomes)}")
-        return bool(peak < limit)
+        print(f"\nCalls within {megabytes} MB: {dict(outcomes)}")
+        return peak_bytes(server) / 1e6
 
 
-def timed(call: Callable[[], object]) -> float:
-    start = time.monotonic()
-    call()
-    return time.monotonic() - start
-
-
-def many(folder: str, memories: int = 4000) -> bool:
-    server = with_descriptors(Server(folder), 1024)
+def many(bench: Bench, memories: int) -> list[float]:
+    """Seconds to stop, and to start after a kill, with 1,024 descriptors."""
     names = [f"m{index}" for index in range(memories)]
     config = {"address_bits": 256, "locations": 1000, "radius": 111}
 
@@ -143,7 +124,8 @@ def many(folder: str, memories: int = 4000) -> bool:
     def write(name: str) -> None:
         server.api.Write(name=name, addresses=bytes(range(32)) * 10)
 
-    with server:
+    with bench.server() as server:
+        with_descriptors(server, 1024).restart()
         for_each(lambda name: server.api.CreateBinaryMemory(name=name, config=config))
         for_each(write)
         times = [timed(server.stop)]
@@ -152,8 +134,7 @@ def many(folder: str, memories: int = 4000) -> bool:
         server.kill()
         times.append(timed(server.start))
         assert all(server.api.GetBinaryStats(name=name).writes == 20 for name in names)
-        print(f"{memories} memories: SIGTERM {times[0]:.1f} s, start after kill {times[1]:.1f} s")
-        return max(times) <= 10
+        return times
 
 
 def most_rows(api: Api, make: Callable[[int], Prepared], rows: int) -> Prepared:
@@ -233,27 +214,34 @@ def longest_wait(server: Server, one_row: Prepared, large: Prepared) -> float:
             time.sleep(0.02)
             wait = max(wait, timed(lambda: one_row(server.api)))
     assert (error := running.exception()) is None or "DEADLINE_EXCEEDED" in str(error), error
-    print(f"{wait:5.2f} s beside {large.rpc} of {large.name}", flush=True)
     return wait
 
 
-def waits(folder: str) -> bool:
-    with Server(folder) as server:
+def waits(bench: Bench) -> tuple[float, str]:
+    """The longest wait of a one-row change beside the costliest calls, and beside which."""
+    found = []
+    with bench.server() as server:
         api = server.api
         api.timeout = 600
-        longest = 0.0
         for make, arguments, settings in WAIT_CASES:
             one_row, *large = make(api, *arguments, **settings)
             for call in [*large, Prepared("BackupMemory", name=one_row.name)]:
-                longest = max(longest, longest_wait(server, one_row, call))
+                found.append((longest_wait(server, one_row, call), f"{call.rpc} of {call.name}"))
             api.DeleteMemory(name=one_row.name)
-        print(f"longest wait {longest:.2f} s")
-        return longest <= 2.5
+    return max(found)
 
 
-if __name__ == "__main__":
-    COMMANDS: dict[str, Callable[..., bool]] = {"ram": ram, "many": many, "waits": waits}
-    if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(0 if COMMANDS[sys.argv[1]](temporary, *map(int, sys.argv[2:])) else 1)
+def run(bench: Bench) -> None:
+    stop, start = many(bench, 4000)
+    wait, beside = waits(bench)
+    figures = {
+        "Seconds to stop, with 4,000 memories": (stop, 10),
+        "Seconds to start them after `kill -9`": (start, 10),
+        f"Seconds that a one-row change waits, beside {beside}": (wait, 2.5),
+        "Peak RSS in MB, under a small limit": (ram(bench, 512), 512),
+        "Under a large one": (ram(bench, 4000), 4000),
+    }
+    print_table("", {title: dict(zip(["Measured", "Limit"], pair))
+                     for title, pair in figures.items()})
+    if any(measured > limit for measured, limit in figures.values()):
+        sys.exit("a limit was passed")

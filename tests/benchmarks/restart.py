@@ -1,36 +1,30 @@
-#!/usr/bin/python3
-"""Measures a classic-size memory's restart, and the pauses of calls during its snapshot.
+"""The classic memory with 10,000 items: restarts, and the pauses of calls during a snapshot.
 
-Needs 2 GB of RAM, and 3 GB of disk in the temporary folder, which TMPDIR chooses.
+It needs 3 GB of disk in the temporary folder.
 """
 
 import os
-import sys
-import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Callable
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from benchmarks.bench import CLASSIC, ROW_BYTES, Bench, print_table, timed
+from benchmarks.classic import fill
+from harness.api import Api
+from harness.server import Server
 
-from harness.api import Api  # noqa: E402
-from harness.server import Server  # noqa: E402
-
-CLASSIC = {"address_bits": 1000, "locations": 1_000_000, "radius": 451}
-ROW_BYTES = 125
-ITEMS = np.random.default_rng(1).bytes(10_000 * ROW_BYTES)
+CUES = np.random.default_rng(1).bytes(10 * ROW_BYTES)
 
 
 def read_sums(server: Server) -> list[float]:
-    reply = server.api.Read(name="m", addresses=ITEMS[:10 * ROW_BYTES], with_sums=True)
+    reply = server.api.Read(name="m", addresses=CUES, with_sums=True)
     return list(reply.sums)
 
 
-def time_restart(server: Server, title: str, crash: bool) -> None:
+def time_restart(server: Server, crash: bool) -> dict[str, float]:
     """From the start of the process, with no file in the page cache, to a right answer."""
     before = read_sums(server)
     server.kill() if crash else server.stop()
@@ -40,34 +34,29 @@ def time_restart(server: Server, title: str, crash: bool) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     start = time.monotonic()
     assert read_sums(server.start()) == before
-    print(f"restart {title}: {time.monotonic() - start:.2f} s")
+    return {"Seconds": time.monotonic() - start}
 
 
-def time_calls(server: Server, title: str, meanwhile: Callable[[], object]) -> float:
+def time_calls(server: Server, meanwhile: Callable[[], object]) -> dict[str, float]:
     """One client reads and one writes, a row a call, for as long as `meanwhile` takes."""
     done = threading.Event()
 
     def repeat(rpc: str) -> list[float]:
         call, seconds = getattr(Api(server.address), rpc), []
         while not done.is_set():
-            start = time.monotonic()
-            call(name="m", addresses=os.urandom(ROW_BYTES))
-            seconds.append(time.monotonic() - start)
+            seconds.append(timed(call, name="m", addresses=os.urandom(ROW_BYTES)))
         return seconds
 
     with ThreadPoolExecutor() as pool:
         runs = {rpc: pool.submit(repeat, rpc) for rpc in ["Read", "Write"]}
-        start = time.monotonic()
         try:
-            meanwhile()
+            figures = {"Seconds": timed(meanwhile)}
         finally:
             done.set()
-        taken = time.monotonic() - start
-    for rpc, run in runs.items():
-        ms = 1000 * np.array(run.result())
-        print(f"{rpc} {title} ({taken:.1f} s): {len(ms)} calls, median {np.median(ms):.1f} ms, "
-              f"longest {ms.max():.0f} ms")
-    return taken
+    for rpc, calls in runs.items():
+        ms = 1000 * np.array(calls.result())
+        figures |= {f"{rpc}, median ms": np.median(ms), f"{rpc}, longest ms": ms.max()}
+    return figures
 
 
 def take_snapshot(server: Server) -> None:
@@ -78,23 +67,18 @@ def take_snapshot(server: Server) -> None:
     parts.cancel()
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
+def run(bench: Bench) -> None:
+    with bench.server() as server:
         server.api.CreateBinaryMemory(name="m", config=CLASSIC)
-        batch = 500 * ROW_BYTES
-        for at in range(0, len(ITEMS), batch):
-            server.api.Write(name="m", addresses=ITEMS[at:at + batch])
-        time_restart(server, "after kill -9, with 10,000 items", crash=True)
-        time_restart(server, "after a clean stop", crash=False)
-        for _ in range(3):
-            taken = time_calls(server, "during a snapshot", lambda: take_snapshot(server))
-        time_calls(server, "without one", lambda: time.sleep(taken))
+        fill(server, 10_000)
+        restarts = {"After `kill -9`": time_restart(server, crash=True),
+                    "After a clean stop": time_restart(server, crash=False)}
+        during = time_calls(server, lambda: take_snapshot(server))
+        without = time_calls(server, lambda: time.sleep(during["Seconds"]))
 
         server.restart()
         while not any(server.data.glob("memories/*/snapshot.tmp")):
-            server.api.Write(name="m", addresses=os.urandom(batch))
-        time_restart(server, "after kill -9, with a log so long that a snapshot began", crash=True)
-
-
-if __name__ == "__main__":
-    main()
+            server.api.Write(name="m", addresses=os.urandom(500 * ROW_BYTES))
+        restarts["After `kill -9`, with the longest log"] = time_restart(server, crash=True)
+    print_table("Restart", restarts)
+    print_table("Single calls", {"During a snapshot": during, "Without one": without})

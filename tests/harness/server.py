@@ -21,7 +21,8 @@ def wait_for(condition, timeout=60):
 class Server:
     """Keeps its data and log under `folder`. A restart keeps the data and the port."""
 
-    def __init__(self, folder, *flags, env=None, host="127.0.0.1", token=None):
+    def __init__(self, folder, *flags, env=None, host="127.0.0.1", token=None, build=BUILD):
+        self.build = build
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.data = self.folder / "data"
@@ -45,7 +46,7 @@ class Server:
 
     def spawn(self):
         """Starts the process, without waiting for it to serve."""
-        command = [BUILD / "bin/sdm-server", "--listen", f"{self.host}:{self.port}"]
+        command = [self.build / "bin/sdm-server", "--listen", f"{self.host}:{self.port}"]
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
                 [*self.launcher, *command, "--data-dir", self.data, *self.flags],
@@ -109,7 +110,7 @@ class Server:
     def cli(self, *arguments, exit_code=0, stdin="", env=None, timeout=300):
         """Runs `sdm ARGUMENTS` in `folder` and checks its exit code."""
         result = subprocess.run(
-            [BUILD / "bin/sdm", *map(str, arguments)],
+            [self.build / "bin/sdm", *map(str, arguments)],
             input=stdin,
             capture_output=True,
             text=isinstance(stdin, str),

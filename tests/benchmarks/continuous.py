@@ -1,32 +1,21 @@
-"""Times continuous memories through a real server, beside the same arithmetic in NumPy.
+"""Continuous memories through gRPC, beside the same arithmetic in NumPy, on one thread each.
 
-Run from tests/: python3 -m benchmarks.continuous_vs_numpy. Both sides get one thread.
 NumPy should have OpenBLAS (Debian's libopenblas0), or its matrix products are several times slower.
 """
 
-import os
+import numpy as np
 
-os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+from benchmarks.bench import Bench, print_table, timed
+from harness.sequences import lorenz
 
-import tempfile  # noqa: E402
-import time  # noqa: E402
-
-import numpy as np  # noqa: E402
-
-from harness.sequences import lorenz  # noqa: E402
-from harness.server import Server  # noqa: E402
-
+CASES = [("linear", 1, 8, 4096), ("linear", 62, 4, 4096), ("paper", 2, 4, 100),
+         ("paper", 62, 4, 1000)]
 ROWS = 500  # In each timing.
 
 
 def microseconds_per_row(work):
     """The best of three."""
-    times = []
-    for attempt in range(3):
-        start = time.perf_counter()
-        work(slice(attempt * ROWS, (attempt + 1) * ROWS))
-        times.append(time.perf_counter() - start)
-    return min(times) / ROWS * 1e6
+    return min(timed(work, slice(at, at + ROWS)) for at in range(0, 3 * ROWS, ROWS)) / ROWS * 1e6
 
 
 class NumpyPaper:
@@ -110,17 +99,16 @@ def compare(api, model, columns, history, locations):
     known_data, fresh_data = np.split(data, [locations])
     write(known, known_data)
     plain = (NumpyPaper if model == "paper" else NumpyLinear)(known, known_data)
-    figures = []
-    for call, writer, reader in [("sdm", write, read), ("NumPy", plain.write, plain.read)]:
-        writing = microseconds_per_row(lambda part: writer(fresh[part], fresh_data[part]))
-        reading = microseconds_per_row(lambda part: reader(queries[part]))
-        figures.append(f"{call} write {writing:.1f} read {reading:.1f}")
-    print(f"{model}, {columns} x {history}, {locations} locations, µs a row:", "; ".join(figures))
+    return {
+        "Write": microseconds_per_row(lambda at: write(fresh[at], fresh_data[at])),
+        "NumPy's write": microseconds_per_row(lambda at: plain.write(fresh[at], fresh_data[at])),
+        "Read": microseconds_per_row(lambda at: read(queries[at])),
+        "NumPy's read": microseconds_per_row(lambda at: plain.read(queries[at])),
+    }
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, Server(folder, "--threads", 1) as server:
-        compare(server.api, "linear", 1, 8, 4096)
-        compare(server.api, "linear", 62, 4, 4096)
-        compare(server.api, "paper", 2, 4, 100)
-        compare(server.api, "paper", 62, 4, 1000)
+def run(bench: Bench) -> None:
+    title = "`{}`, {} columns, history {}, {:,} locations"
+    with bench.server("--threads", 1) as server:
+        rows = {title.format(*case): compare(server.api, *case) for case in CASES}
+    print_table("Microseconds a row", rows)

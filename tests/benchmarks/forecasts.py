@@ -1,15 +1,10 @@
-"""Times learning and forecasting through a real server and the CLI, beside statsforecast's MSTL.
-
-Run from tests/: python3 -m benchmarks.forecasts_vs_statsforecast DATA PYTHON, where PYTHON is an
-interpreter that has statsforecast. Both sides get one thread.
-"""
+"""Learning and forecasting through the CLI, beside statsforecast's MSTL, on one thread each."""
 
 import io
 import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -37,8 +32,8 @@ def measure_mstl(data, name):
     print(json.dumps(measure(forecast, cases)))
 
 
-def compare(data, python):
-    from harness.server import Server  # The other interpreter needs no gRPC.
+def run(bench):
+    from benchmarks.bench import print_table  # The other interpreter needs no gRPC.
 
     def forecast(past, steps):
         name, text = f"m{len(past)}", past.to_csv(index=False)
@@ -46,18 +41,20 @@ def compare(data, python):
         out = server.cli("sequence", "predict", name, "-", "--steps", steps, stdin=text).stdout
         return pd.read_csv(io.StringIO(out)).iloc[:, 1].to_numpy()
 
-    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    with tempfile.TemporaryDirectory() as folder, Server(Path(folder), "--threads=1") as server:
+    if not bench.data:
+        return print("\nThis needs --data.")
+    rows = {}
+    with bench.server("--threads", 1) as server:
         for name in THREE:
-            command = [python, "-m", "benchmarks.forecasts_vs_statsforecast", "--mstl", data, name]
-            theirs = json.loads(subprocess.check_output(command, env=one_thread))
-            ours = measure(forecast, list(stretches(Path(data), name)))
-            print(f"{name}: MAE {ours[0]:.4g} in {ours[1]:.3f} s, MSTL {theirs[0]:.4g} in",
-                  f"{theirs[1]:.3f} s; {ours[1] / theirs[1]:.2f} of its time")
+            ours = measure(forecast, list(stretches(bench.data, name)))
+            rows[name] = dict(zip(["MAE", "Seconds"], ours))
+            if bench.statsforecast:
+                command = [bench.statsforecast, "-m", __name__, bench.data, name]
+                env = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": sys.path[0]}
+                theirs = json.loads(subprocess.check_output(command, env=env))
+                rows[name].update(zip(["MSTL's MAE", "MSTL's seconds"], theirs))
+    print_table("Series", rows)
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "--mstl":
-        measure_mstl(*sys.argv[2:])
-    else:
-        compare(*sys.argv[1:])
+    measure_mstl(*sys.argv[1:])
