@@ -26,7 +26,7 @@ INTRODUCTION = """\
 <!-- Written by proto/generate.py from the comments in the .proto files. Edit those. -->
 
 The package is `sdm.v1`, in [`proto/sdm/v1/`](../proto/sdm/v1).
-[Other languages](other-languages.md) has the rules that hold for every call.
+[Other languages](clients.md#other-languages) has the rules that hold for every call.
 """
 
 

@@ -1,8 +1,9 @@
-"""The manual's shell examples, run as a reader would paste them, among the sample files.
+"""The manual's links, flags and shell examples.
 
-A block, `sh` or unlabelled, runs if it calls `sdm` and does not name `docker`, `sudo` or
-`example.com`. So builds and installs do not run, and a placeholder in a call of `sdm` fails.
-clients/test_python_install.py runs the Python blocks.
+The examples run as a reader would paste them, among the sample files. A block, `sh` or unlabelled,
+runs if it calls `sdm` and does not name `docker`, `sudo` or `example.com`. So builds and installs
+do not run, and a placeholder in a call of `sdm` fails. clients/test_python_install.py runs the
+Python blocks.
 """
 
 import io
@@ -17,17 +18,20 @@ import pytest
 from harness.api import BUILD, REPOSITORY
 from harness.tools import run
 
-GUIDES = "binary fixed prediction tables sequences cli files storage operations access".split()
+GUIDES = "recall tables forecasts papers clients files storage operations access upgrading".split()
 PAGES = ["README.md", *(f"docs/{guide}.md" for guide in GUIDES)]
+MANUAL = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("docs/*.md")]
+FLAGS_OF_OTHER_PROGRAMS = {"--build-arg", "--endpoints", "--long"}
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CALLS_SDM = re.compile(r"(^|[|&] )sdm ", re.MULTILINE)
 RUNS_ELSEWHERE = re.compile(r"\b(docker|sudo|example\.com)\b")
 # The fixtures do what these two lines do.
 GET_SAMPLES = "python3 client/examples/samples.py samples && cd samples"
-START_SERVER = "sdm-server &"
+START_SERVER = "sdm-server "
 
 SAMPLES = [sys.executable, REPOSITORY / "client/examples/samples.py"]
+BENCHMARKS = REPOSITORY / "tests/benchmarks"
 
 
 @pytest.fixture
@@ -67,6 +71,8 @@ def test_the_pages_run_one_after_another_and_their_answers_are_right(server, sam
         run_page(page, server)
 
     assert np.array_equal(np.load(samples / "recalled.npy"), np.load(samples / "faces.npy"))
+    matches = server.cli("read", "faces", "damaged.npy", "--matches", 1).stdout
+    assert f"```text\n{matches}```" in (REPOSITORY / "docs/recall.md").read_text()
     values = (samples / "values.txt").read_text().splitlines()
     assert server.cli("read", "words", "noisy-keys.txt").stdout.splitlines() == values[:5]
     rain = pd.read_csv(io.StringIO(server.cli("table", "predict", "rain", "days.csv").stdout))
@@ -82,3 +88,53 @@ def test_the_samples_are_always_the_same_and_replace_no_other_file(tmp_path):
     refusal = subprocess.run([*SAMPLES, tmp_path], capture_output=True, text=True)
     assert refusal.returncode == 1 and "days.csv exists" in refusal.stderr
     assert (tmp_path / "days.csv").read_text() == "mine"
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_and_path_leads_somewhere():
+    broken = []
+    for page in MANUAL:
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or anchor and anchor not in anchors(target):
+                broken.append(f"{page.name}: {path}#{anchor}")
+        paths = re.findall(r"[` ]((?:client|core|deploy|proto|server|tests)/[\w/.-]*)", prose(page))
+        broken += [f"{page.name}: {path}" for path in paths if not (REPOSITORY / path).exists()]
+    assert not broken
+
+
+def test_the_source_names_only_pages_that_exist():
+    folders = "client common core deploy proto server tests".split()
+    search = ["grep", "-rIohE", "--exclude-dir=node_modules", r"\bdocs/[a-z-]+\.md", *folders]
+    assert all((REPOSITORY / page).exists() for page in run(*search, cwd=REPOSITORY).split())
+
+
+def test_every_flag_exists():
+    def helps(*command):
+        text = run(*command, "--help")
+        listed = text.partition("Subcommands:" if "Subcommands:" in text else "SUBCOMMANDS:")[2]
+        names = re.findall(r"^  (\w+)  ", listed, re.MULTILINE)
+        return text + "".join(helps(*command, name) for name in names)
+
+    flag = re.compile(r"--[a-z][a-z-]+")
+    programs = [BUILD / "bin/sdm"], [BUILD / "bin/sdm-server"], [sys.executable, BENCHMARKS]
+    known = set(flag.findall("".join(helps(*program) for program in programs)))
+    spans = [span for page in MANUAL for span in re.findall(r"`([^`]+)`", prose(page))]
+    ours = [span for span in spans if not re.search(r"pytest|cmake|tests/", span)]
+    assert set(flag.findall(" ".join(ours))) - FLAGS_OF_OTHER_PROGRAMS <= known
+
+
+def test_the_figures_of_the_readme_are_those_of_the_performance_page():
+    quoted, measured = (
+        set(re.findall(r"\d+\.\d+", prose(REPOSITORY / page)))
+        for page in ("README.md", "docs/performance.md")
+    )
+    assert quoted and quoted <= measured

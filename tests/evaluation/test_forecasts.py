@@ -1,4 +1,4 @@
-"""The figures of docs/forecasts.md, through a real server. Run with -s to see them."""
+"""The forecasts of docs/performance.md, through a real server. Run with -s to see them."""
 
 import io
 

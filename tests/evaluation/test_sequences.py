@@ -1,4 +1,4 @@
-"""The figures of docs/sequences.md, through a real server and the CLI. Run with -s to see them."""
+"""The sequences of docs/performance.md, through a real server. Run with -s to see them."""
 
 import math
 

@@ -15,7 +15,7 @@ from harness.server import Server  # noqa: E402
 
 
 def unsealed(backup: bytes) -> bytes:
-    """The state inside the frames. See docs/storage.md."""
+    """The state inside the frames. See proto/internal/snapshot.proto."""
     state, at = b"", 12
     while length := int.from_bytes(backup[at:at + 4], "little"):
         state += backup[at + 4:at + 4 + length]

@@ -5,7 +5,7 @@
 #include "client/cli/output/report.h"
 #include "sdm/binary_memory.h"
 
-// A binary memory as a folder of arrays. docs/fixed.md lists the files.
+// A binary memory as a folder of arrays. docs/papers.md lists the files.
 namespace sdm::cli {
 
 absl::StatusOr<Report> ExportBinaryFiles(const client::Connection& connection,

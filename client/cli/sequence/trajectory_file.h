@@ -33,7 +33,7 @@ class RowStore {
   std::vector<double> piece_;  // What the sources have read last.
 };
 
-// A table file as recordings of coordinates. See docs/sequences.md.
+// A table file as recordings of coordinates. See docs/forecasts.md.
 struct Trajectories {
   std::string name;
   std::vector<std::string> header;

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import binary_pictures
+import forecast_pictures
 import image_pictures
 import sequence_pictures
 import table_pictures
@@ -19,6 +20,7 @@ PICTURES = {
     "recall": image_pictures.recall,
     "lissajous": sequence_pictures.lissajous,
     "table": table_pictures.learning,
+    "forecast": forecast_pictures.forecast,
 }
 
 
@@ -27,7 +29,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="PICTURE", help=", ".join(PICTURES))
     parser.add_argument("--out", type=Path, default=Path("pictures"), help="the folder to write")
     parser.add_argument("--server", help="HOST:PORT; by default SDM_SERVER, or 127.0.0.1:50051")
-    parser.add_argument("--data", type=Path, help="a folder with tables/weather.csv")
+    parser.add_argument("--data", type=Path, help="the public data; made-up rows by default")
     parser.add_argument(
         "--images",
         type=Path,

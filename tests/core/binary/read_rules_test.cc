@@ -1,4 +1,4 @@
-// How the read rules of a fixed memory fare on different data. docs/fixed.md has the table.
+// How the read rules of a fixed memory fare on different data, as quoted in docs/performance.md.
 
 #include <bit>
 

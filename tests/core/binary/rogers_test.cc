@@ -1,5 +1,5 @@
 // The claims of Rogers' "Statistical Prediction with Kanerva's Sparse Distributed Memory". The
-// figures that these tests print are those of docs/prediction.md.
+// figures that these tests print are those of docs/performance.md.
 
 #include <algorithm>
 #include <bit>

@@ -56,13 +56,13 @@ def test_the_node_example_recalls(client, node):
     assert client.memories() == []
 
 
-def test_the_grpcurl_page_is_what_grpcurl_prints(tmp_path):
+def test_the_grpcurl_example_is_what_grpcurl_prints(tmp_path):
     need_program("grpcurl")
-    transcript = "".join(code_blocks("grpcurl.md", "console"))
+    transcript = "".join(code_blocks("clients.md", "console"))
     token = "secret-0123456789"
     with Server(tmp_path, token=token, env={"SDM_ADMIN_TOKEN": token}) as at:
         shell = ["bash", "-euo", "pipefail", "-c"]
-        setup = code_blocks("grpcurl.md", "sh")[0]
+        setup = code_blocks("clients.md", "sh")[-1]
         for step in ("\n" + transcript).split("\n$ ")[1:]:
             lines = step.splitlines()
             length = next(n for n, line in enumerate(lines, 1) if not line.endswith("\\"))
