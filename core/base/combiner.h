@@ -1,12 +1,12 @@
 #pragma once
 
-#include <condition_variable>
+#include <cassert>
 #include <deque>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "common/mutex.h"
 
 namespace sdm {
 
@@ -24,35 +24,36 @@ class Combiner {
   // Returns once `request` has been served, by this caller's `serve` or by another's.
   void Submit(Request& request, Serve serve) {
     Waiter self{.request = &request};
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     queue_.push_back(&self);
-    self.wake.wait(lock, [&] { return self.served || queue_.front() == &self; });
+    while (!self.served && queue_.front() != &self) self.wake.Wait(mutex_);
     if (self.served) return;
 
     std::vector<Request*> waiting;
     waiting.reserve(queue_.size());
     for (const Waiter* waiter : queue_) waiting.push_back(waiter->request);
-    lock.unlock();
+    mutex_.unlock();
     const size_t served = serve(waiting);
-    lock.lock();
+    assert(served >= 1 && served <= waiting.size());
+    mutex_.lock();
 
     for (size_t i = 0; i < served; ++i) {
       queue_.front()->served = true;
-      queue_.front()->wake.notify_one();
+      queue_.front()->wake.NotifyOne();
       queue_.pop_front();
     }
-    if (!queue_.empty()) queue_.front()->wake.notify_one();
+    if (!queue_.empty()) queue_.front()->wake.NotifyOne();
   }
 
  private:
   struct Waiter {
     Request* request;
-    bool served = false;
-    std::condition_variable wake;
+    bool served = false;  // Guarded by mutex_.
+    CondVar wake;
   };
 
-  std::mutex mutex_;
-  std::deque<Waiter*> queue_;  // Guarded by mutex_, as is each waiter's `served`.
+  Mutex mutex_;
+  std::deque<Waiter*> queue_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sdm

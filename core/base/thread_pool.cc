@@ -6,13 +6,14 @@
 namespace sdm {
 namespace {
 
-// Gives `done` about as long to come true as it takes to sleep and be woken, with `lock` released.
-void LingerUntil(std::unique_lock<std::mutex>& lock, absl::FunctionRef<bool()> done) {
+// Gives `done` about as long to come true as it takes to sleep and be woken, with `mutex` released.
+void LingerUntil(Mutex& mutex, absl::FunctionRef<bool()> done)
+    ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
   if (done()) return;
-  lock.unlock();
+  mutex.unlock();
   const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(60);
   while (!done() && std::chrono::steady_clock::now() < end) std::this_thread::yield();
-  lock.lock();
+  mutex.lock();
 }
 
 }  // namespace
@@ -23,7 +24,7 @@ struct ThreadPool::Job {
   size_t count;
   size_t started = 0;
   std::atomic<size_t> finished = 0;
-  std::condition_variable all_finished;
+  CondVar all_finished;
 };
 
 ThreadPool::ThreadPool(size_t threads) {
@@ -32,10 +33,10 @@ ThreadPool::ThreadPool(size_t threads) {
 
 ThreadPool::~ThreadPool() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     stopping_ = true;
   }
-  work_arrived_.notify_all();
+  work_arrived_.NotifyAll();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -45,39 +46,39 @@ void ThreadPool::ParallelFor(size_t count, absl::FunctionRef<void(size_t)> task)
     return;
   }
   Job job{.task = task, .count = count};
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   jobs_.push_front(&job);
   ++arrivals_;
-  for (size_t i = 1; i < std::min(count, threads()); ++i) work_arrived_.notify_one();
-  while (job.started < count) RunNextTask(job, lock);
+  for (size_t i = 1; i < std::min(count, threads()); ++i) work_arrived_.NotifyOne();
+  while (job.started < count) RunNextTask(job);
   const auto finished = [&] { return job.finished == count; };
-  LingerUntil(lock, finished);
-  job.all_finished.wait(lock, finished);
+  LingerUntil(mutex_, finished);
+  while (!finished()) job.all_finished.Wait(mutex_);
 }
 
 void ThreadPool::Work() {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   while (true) {
     // One job often follows another at once, as a read's votes follow its scan.
     if (jobs_.empty())
-      LingerUntil(lock, [this, seen = arrivals_.load()] { return arrivals_ != seen; });
-    work_arrived_.wait(lock, [this] { return stopping_ || !jobs_.empty(); });
+      LingerUntil(mutex_, [this, seen = arrivals_.load()] { return arrivals_ != seen; });
+    while (!stopping_ && jobs_.empty()) work_arrived_.Wait(mutex_);
     if (stopping_) return;
     Job* job = jobs_.front();
     jobs_.pop_front();
     jobs_.push_back(job);
     const Busy busy(*this);
-    RunNextTask(*job, lock);
+    RunNextTask(*job);
   }
 }
 
-void ThreadPool::RunNextTask(Job& job, std::unique_lock<std::mutex>& lock) {
+void ThreadPool::RunNextTask(Job& job) {
   const size_t index = job.started++;
   if (job.started == job.count) std::erase(jobs_, &job);
-  lock.unlock();
+  mutex_.unlock();
   job.task(index);
-  lock.lock();
-  if (++job.finished == job.count) job.all_finished.notify_one();
+  mutex_.lock();
+  if (++job.finished == job.count) job.all_finished.NotifyOne();
 }
 
 }  // namespace sdm

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstddef>
 #include <deque>
-#include <mutex>
 #include <thread>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "common/mutex.h"
 
 namespace sdm {
 
@@ -45,13 +44,13 @@ class ThreadPool {
   struct Job;
 
   void Work();
-  // Runs the next task of `job`, releasing `lock` meanwhile.
-  void RunNextTask(Job& job, std::unique_lock<std::mutex>& lock);
+  // Runs the next task of `job`, releasing mutex_ meanwhile.
+  void RunNextTask(Job& job) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  std::mutex mutex_;
-  std::condition_variable work_arrived_;
-  std::deque<Job*> jobs_;             // Those with tasks not yet started. Guarded by mutex_.
-  bool stopping_ = false;             // Guarded by mutex_.
+  Mutex mutex_;
+  CondVar work_arrived_;
+  std::deque<Job*> jobs_ ABSL_GUARDED_BY(mutex_);  // Those with tasks not yet started.
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::atomic<size_t> arrivals_ = 0;  // Of jobs. Changed under mutex_.
   std::atomic<size_t> busy_ = 0;
   std::vector<std::thread> workers_;

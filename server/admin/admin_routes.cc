@@ -7,7 +7,7 @@
 #include "sdm/v1/memory_service.pb.h"
 #include "server/admin/admin_steps.h"
 #include "server/process/logging.h"
-#include "server/process/repeater.h"
+#include "server/process/periodic_thread.h"
 #include "server/rpc/routes.h"
 #include "server/storage/chunks.h"
 
@@ -69,7 +69,9 @@ absl::StatusOr<std::shared_ptr<HostedMemory>> FindServing(Call& call, absl::stri
 // or the memory is deleted.
 class ImpatientSink final : public ByteSink {
  public:
-  ImpatientSink(Call& call, const HostedMemory& memory) : call_(call), memory_(memory) {}
+  ImpatientSink(Call& call, const HostedMemory& memory) : call_(call), memory_(memory) {
+    watcher_.Start(absl::Milliseconds(100), [this] { Watch(); });
+  }
 
   absl::Status Append(absl::string_view bytes) override {
     give_up_ = Clock::now() + std::chrono::seconds(10);
@@ -93,7 +95,7 @@ class ImpatientSink final : public ByteSink {
   const HostedMemory& memory_;
   std::atomic<Clock::time_point> give_up_ = Clock::time_point::max();
   bool cancelled_ = false;  // The watcher's own.
-  std::jthread watcher_ = Repeat(absl::Milliseconds(100), [this] { Watch(); });
+  PeriodicThread watcher_;
 };
 
 // A backup goes through the disk, so that a slow client holds up no change. When the disk fails, a

@@ -6,13 +6,14 @@ add_library(sdm_cluster STATIC
   cluster.cc
   etcd/etcd.cc
   etcd/etcd_log.cc
+  etcd/key_value_store.cc
   etcd/store.cc
   node/creation.cc
   node/listing.cc
   peers/membership.cc
+  replicas/maintenance.cc
   replicas/replica.cc
   replicas/replicas.cc
-  replicas/upkeep.cc
   routes/cluster_registry.cc
   routes/router.cc
   split/panel.cc

@@ -10,7 +10,9 @@
 #include "common/defaults.h"
 #include "common/random_id.h"
 #include "core/base/instruction_set.h"
-#include "server/cluster/replicas/upkeep.h"
+#include "server/binary/fixed_model.h"
+#include "server/cluster/etcd/etcd.h"
+#include "server/cluster/replicas/maintenance.h"
 #include "server/cluster/routes/cluster_registry.h"
 #include "server/cluster/routes/router.h"
 #include "server/process/logging.h"
@@ -73,11 +75,11 @@ absl::Status CheckAddresses(const Options& options, const Tokens& tokens) {
 }
 
 // Another cluster would take the folders for leftovers, and another shard could not use them.
-absl::Status ClaimDirectory(const DataDirectory& directory, const wire::Charter& charter,
+absl::Status ClaimDirectory(const DataDirectory& directory, const wire::ClusterConfig& config,
                             uint32_t shard) {
   const std::filesystem::path path = directory.root() / kMemberFile;
   const std::string own =
-      absl::StrCat("shard ", shard, "/", charter.shards(), " of cluster ", charter.id());
+      absl::StrCat("shard ", shard, "/", config.shards(), " of cluster ", config.id());
   if (Cluster::CheckNotOurs(directory).ok()) {
     return ReplaceFile(path, [&](ByteSink& file) { return file.Append(own); });
   }
@@ -97,30 +99,38 @@ wire::Member NewMember(uint32_t shard) {
   return self;
 }
 
+SnapshotReader::Loader PartLoader(Share share) {
+  return [share](StateReader& in, uint32_t version, ThreadPool& pool) {
+    return FixedModel::LoadPart(in, version, share, pool);
+  };
+}
+
 class JoinedCluster final : public Cluster {
  public:
   JoinedCluster(const Options& options, DataDirectory directory, const Host& host,
-                const Routes& ordinary, std::unique_ptr<Store> store, const wire::Charter& charter,
-                ClientTls peer_tls)
+                const Routes& ordinary, std::unique_ptr<Etcd> etcd, Store store,
+                const wire::ClusterConfig& config, const ClientTls& peer_tls)
       : options_(options),
         directory_(std::move(directory)),
         host_(host),
+        etcd_(std::move(etcd)),
         store_(std::move(store)),
-        members_(*store_, charter, NewMember(options.cluster.shard), std::move(peer_tls)),
+        members_(store_, config, NewMember(options.cluster.shard),
+                 [peer_tls](const std::string& address) {
+                   return Channel::To(address, peer_tls, /*ping=*/false);
+                 }),
         // The rest of the quota is for what etcd has not compacted yet, and for gaps in its file.
-        replicas_(directory_.root() / "replicas", host, *store_, members_,
+        replicas_(directory_.root() / "replicas", host,
+                  PartLoader({options.cluster.shard, config.shards()}), store_, members_,
                   options.cluster.etcd_quota / 4),
-        node_{host_, options.max_memories, *store_, members_, replicas_, ordinary},
+        node_{host_, options.max_memories, store_, members_, replicas_, ordinary},
         registry_(node_),
-        router_(node_) {}
+        router_(node_),
+        maintenance_(replicas_, members_, options.snapshot_log_bytes) {}
 
   ~JoinedCluster() override {
-    store_->etcd().StopRetrying();
+    etcd_->StopRetrying();
     members_.Leave();
-    upkeep_.reset();
-    for (const std::shared_ptr<Replica>& replica : replicas_.All()) {
-      if (replica->memory()->vitals().log_bytes > 0) replica->Save();
-    }
   }
 
   // What is not on the disk is copied later, while the siblings answer for it.
@@ -142,7 +152,7 @@ class JoinedCluster final : public Cluster {
     SDM_RETURN_IF_ERROR(members_.Announce(advertised));
     LogInfo(absl::StrCat("joined as ", advertised, ", a replica of shard ", node_.shard(), "/",
                          node_.shards()));
-    upkeep_.emplace(replicas_, members_, options_.snapshot_log_bytes);
+    maintenance_.Start();
     return absl::OkStatus();
   }
 
@@ -150,13 +160,14 @@ class JoinedCluster final : public Cluster {
   const Options& options_;
   const DataDirectory directory_;
   const Host host_;
-  const std::unique_ptr<Store> store_;
+  const std::unique_ptr<Etcd> etcd_;
+  Store store_;
   Membership members_;
   Replicas replicas_;
   const Node node_;
   ClusterRegistry registry_;
   Router router_;
-  std::optional<Upkeep> upkeep_;
+  Maintenance maintenance_;
 };
 
 }  // namespace
@@ -186,12 +197,14 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(const Options& options,
               options.cluster.peer_ca.empty() ? tls.client_ca : options.cluster.peer_ca,
               tls.certificate, tls.key));
   SDM_ASSIGN_OR_RETURN(Etcd::Settings settings, EtcdSettings(options.cluster));
-  auto store = std::make_unique<Store>(std::move(settings), options.cluster.name);
-  SDM_ASSIGN_OR_RETURN(const wire::Charter charter, store->Open(options.cluster.shards));
-  SDM_RETURN_IF_ERROR(ClaimDirectory(directory, charter, options.cluster.shard));
-  tokens.AdmitNodes(charter.node_token());
-  auto joined = std::make_unique<JoinedCluster>(options, std::move(directory), host, ordinary,
-                                                std::move(store), charter, std::move(peer_tls));
+  auto etcd = std::make_unique<Etcd>(std::move(settings));
+  Store store(*etcd, options.cluster.name);
+  SDM_ASSIGN_OR_RETURN(const wire::ClusterConfig config, store.Open(options.cluster.shards));
+  SDM_RETURN_IF_ERROR(ClaimDirectory(directory, config, options.cluster.shard));
+  tokens.AdmitNodes(config.node_token());
+  auto joined =
+      std::make_unique<JoinedCluster>(options, std::move(directory), host, ordinary,
+                                      std::move(etcd), std::move(store), config, peer_tls);
   SDM_RETURN_IF_ERROR(joined->LoadReplicas());
   return joined;
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "common/status_macros.h"
 #include "server/memory/registry.h"
 #include "server/migration/version_1.h"
@@ -27,13 +26,13 @@ constexpr Kind kCatalogueKind{
 constexpr const Kind* kOnlyCatalogues[] = {&kCatalogueKind};
 
 // From the memory's own snapshot. One that cannot be read keeps its folder, under its id as a name.
-Identity FindIdentity(const DataDirectory& directory, const std::string& id) {
+Identity FindIdentity(const DataDirectory& directory, const std::string& id, absl::Time now) {
   if (const auto file = File::Open(DataDirectory::SnapshotIn(directory.memories() / id), O_RDONLY);
       file.ok()) {
     const absl::StatusOr<SnapshotHeader> header = SnapshotReader(**file).ReadHeader();
     if (header.ok() && header->identity.id == id) return header->identity;
   }
-  return {.name = id, .id = id, .create_time = absl::Now()};
+  return {.name = id, .id = id, .create_time = now};
 }
 
 }  // namespace
@@ -48,28 +47,29 @@ absl::Status NoSuchMemoryError(absl::string_view name) {
 }
 
 absl::StatusOr<std::shared_ptr<LocalMemory>> Catalogue::Open(const DataDirectory& directory,
-                                                             const Host& host) {
+                                                             const Host& host, Budget& budget) {
+  const Host own{kOnlyCatalogues, host.pool, budget, host.clock, host.new_log};
   const fs::path folder = directory.catalogue();
   std::error_code error;
   if (!fs::exists(folder, error) && !error) {
     auto catalogue = std::make_unique<Catalogue>();
     SDM_ASSIGN_OR_RETURN(const std::vector<std::string> ids, directory.MemoryIds());
     for (const std::string& id : ids) {
-      Identity identity = FindIdentity(directory, id);
+      Identity identity = FindIdentity(directory, id, host.clock.Now());
       if (std::string name = directory.NotedName(id); CheckName(name).ok()) identity.name = name;
       if (catalogue->by_name_.contains(identity.name)) identity.name = id;
       LogWarning(absl::StrCat("there is no catalogue; found memory ", Quoted(identity.name)));
       catalogue->by_name_[identity.name] = identity;
     }
     Discard(TemporaryPath(folder));
-    MemoryState state{.identity = {"catalogue", "catalogue", "catalogue", absl::Now()},
+    MemoryState state{.identity = {"catalogue", "catalogue", "catalogue", host.clock.Now()},
                       .kind = &kCatalogueKind,
                       .model = std::move(catalogue),
-                      .reservation = Reservation(host.budget)};
-    SDM_RETURN_IF_ERROR(LocalMemory::Create(TemporaryPath(folder), std::move(state)).status());
+                      .reservation = Reservation(budget)};
+    SDM_RETURN_IF_ERROR(LocalMemory::Create(TemporaryPath(folder), std::move(state), own).status());
     SDM_RETURN_IF_ERROR(RenameDurably(TemporaryPath(folder), folder));
   }
-  auto opened = LocalMemory::Open(folder, {kOnlyCatalogues, host.pool, host.budget});
+  auto opened = LocalMemory::Open(folder, own);
   if (absl::IsDataLoss(opened.status())) {
     return absl::DataLossError(absl::StrCat(
         "the catalogue is damaged: ", opened.status().message(), ". Move ", folder.string(),

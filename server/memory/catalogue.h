@@ -15,7 +15,7 @@ class Catalogue final : public Model {
  public:
   // Opens the directory's catalogue. If there is none, makes one that lists the memories found.
   static absl::StatusOr<std::shared_ptr<LocalMemory>> Open(const DataDirectory& directory,
-                                                           const Host& host);
+                                                           const Host& host, Budget& budget);
 
   static std::string Addition(const Identity& identity);
   static std::string Removal(const Identity& identity);

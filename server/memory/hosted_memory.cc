@@ -3,9 +3,9 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "common/byte_size.h"
 #include "common/status_macros.h"
 #include "server/storage/data_directory.h"
@@ -29,6 +29,19 @@ absl::Status CheckWanted(bool closed, const IsCancelled& cancelled) {
   return cancelled() ? absl::CancelledError("the snapshot was cancelled") : absl::OkStatus();
 }
 
+// A snapshot stops short of the end of the disk, which every memory's log needs.
+absl::Status CheckRoom(const fs::path& folder, size_t written, size_t least) {
+  constexpr size_t kSmallBytes = 256 << 10;
+  if (least < kSmallBytes) return absl::OkStatus();
+  std::error_code unknown;  // The sizes are then the largest.
+  const fs::space_info disk = fs::space(folder, unknown);
+  const size_t margin = std::min<size_t>(disk.capacity / 16, 64 << 20);
+  if (disk.available >= margin + least - written) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the disk has no room for a snapshot of at least ", ByteSize(least),
+                   " beside the ", ByteSize(margin), " that are kept free for logs"));
+}
+
 class FunctionSink final : public ByteSink {
  public:
   explicit FunctionSink(std::function<absl::Status(absl::string_view)> append)
@@ -42,13 +55,26 @@ class FunctionSink final : public ByteSink {
 }  // namespace
 
 HostedMemory::Writer::~Writer() {
-  memory_.Publish(log_bytes_, log_bytes_ > 0 ? work_ : absl::ZeroDuration());
+  const size_t ram_bytes = state_.Bytes();
+  state_.reservation.Settle(ram_bytes);
+  const MutexLock lock(memory_.vitals_mutex_);
+  Vitals& vitals = memory_.vitals_;
+  vitals.position = state_.position;
+  vitals.erase_position = state_.erase_position;
+  vitals.ram_bytes = ram_bytes;
+  vitals.load = state_.model->Fullness();
+  vitals.scores = state_.model->Scores();
+  vitals.condition = state_.model->Diagnose();
+  if (log_bytes_ == 0) return;
+  vitals.log_bytes += log_bytes_;
+  vitals.replay_time += work_;
+  vitals.change_time = memory_.clock_.Now();
 }
 
 LogRecord HostedMemory::Writer::NextRecord(size_t records_ahead, const RequestKey& key,
                                            absl::string_view change) const {
-  return {.position = memory_.state_.position + records_ahead + 1,
-          .version = memory_.state_.kind->version,
+  return {.position = state_.position + records_ahead + 1,
+          .version = state_.kind->version,
           .request_id = key.id,
           .digest = key.digest,
           .change = change};
@@ -56,74 +82,87 @@ LogRecord HostedMemory::Writer::NextRecord(size_t records_ahead, const RequestKe
 
 absl::StatusOr<PreparedChange> HostedMemory::Writer::Prepare(absl::string_view change,
                                                              uint64_t rows_ahead) {
-  const absl::Time start = absl::Now();
-  absl::StatusOr<PreparedChange> prepared = memory_.state_.model->Prepare(change, rows_ahead);
-  work_ += absl::Now() - start;
+  const absl::Time start = memory_.clock_.Now();
+  absl::StatusOr<PreparedChange> prepared = state_.model->Prepare(change, rows_ahead);
+  work_ += memory_.clock_.Now() - start;
   return prepared;
 }
 
 absl::Status HostedMemory::Writer::Reserve(const PreparedChange& prepared) {
-  return memory_.state_.reservation.Grow(GrowthBytes(prepared));
+  return state_.reservation.Grow(GrowthBytes(prepared));
 }
 
 std::vector<absl::StatusOr<std::string>> HostedMemory::Writer::Apply(
     std::span<const LogRecord> records, std::span<const PreparedChange> prepared) {
-  MemoryState& state = memory_.state_;
+  assert(records.size() == prepared.size());
   std::vector<absl::StatusOr<std::string>> outcomes;
-  const std::unique_lock exclusive = memory_.ExcludeReaders();
-  const absl::Time start = absl::Now();
-  for (size_t i = 0; i < records.size(); ++i) {
-    const absl::StatusOr<std::string>& outcome = outcomes.emplace_back(prepared[i].apply());
-    if (outcome.ok()) state.requests.Add({records[i].request_id, records[i].digest}, *outcome);
-    state.position = records[i].position;
-    if (prepared[i].erases) state.erase_position = state.position;
-    log_bytes_ += StoredBytes(records[i]);
-  }
-  work_ += absl::Now() - start;
+  WhileExcludingReaders([&] {
+    const absl::Time start = memory_.clock_.Now();
+    for (size_t i = 0; i < records.size(); ++i) {
+      assert(records[i].position == state_.position + 1);
+      const absl::StatusOr<std::string>& outcome = outcomes.emplace_back(prepared[i].apply());
+      if (outcome.ok()) state_.requests.Add({records[i].request_id, records[i].digest}, *outcome);
+      state_.position = records[i].position;
+      if (prepared[i].erases) state_.erase_position = state_.position;
+      log_bytes_ += StoredBytes(records[i]);
+    }
+    work_ += memory_.clock_.Now() - start;
+  });
   return outcomes;
 }
 
 void HostedMemory::Writer::Skip(const LogRecord& record) {
-  const std::unique_lock exclusive = memory_.ExcludeReaders();
-  memory_.state_.position = record.position;
+  assert(record.position == state_.position + 1);
+  WhileExcludingReaders([&] { state_.position = record.position; });
   log_bytes_ += StoredBytes(record);
 }
 
+void HostedMemory::Writer::WhileExcludingReaders(absl::FunctionRef<void()> change) {
+  memory_.change_waits_since_ = absl::ToUnixNanos(memory_.clock_.Now());
+  const MutexLock lock(memory_.model_mutex_);
+  memory_.change_waits_since_ = INT64_MAX;
+  change();
+}
+
 void HostedMemory::Writer::NoteStorageFailure(absl::Status why) {
-  const std::lock_guard lock(memory_.vitals_mutex_);
+  const MutexLock lock(memory_.vitals_mutex_);
   memory_.vitals_.storage = std::move(why);
 }
 
-HostedMemory::HostedMemory(fs::path folder, MemoryState state, absl::Time saved_at,
+HostedMemory::HostedMemory(fs::path folder, MemoryState state, WallClock& clock,
                            AfterSnapshot after_snapshot)
     : folder_(std::move(folder)),
+      first_identity_(state.identity),
+      kind_version_(state.kind->version),
+      clock_(clock),
       after_snapshot_(std::move(after_snapshot)),
       state_(std::move(state)),
-      vitals_{.snapshot_time = saved_at,
+      vitals_{.snapshot_time = state_.saved_at,
               .snapshot_position = state_.position,
-              .trimmed_position = state_.position} {
-  Publish(0, absl::ZeroDuration());
+              .trimmed_position = state_.position},
+      name_(first_identity_.name) {
+  const Writer fills_in_the_vitals(*this);
 }
 
 absl::StatusOr<Reservation> HostedMemory::Check(absl::string_view change) {
   Writer writer(*this);
   SDM_ASSIGN_OR_RETURN(const PreparedChange prepared, writer.Prepare(change, 0));
-  Reservation growth(state_.reservation.budget());
+  Reservation growth(writer.state_.reservation.budget());
   SDM_RETURN_IF_ERROR(growth.Grow(GrowthBytes(prepared)));
   return growth;
 }
 
 absl::Status HostedMemory::Follow(const LogRecord& record, absl::StatusOr<std::string>& outcome) {
-  SDM_RETURN_IF_ERROR(CheckVersion(absl::StrCat("log record ", record.position), record.version,
-                                   state_.kind->version));
+  SDM_RETURN_IF_ERROR(
+      CheckVersion(absl::StrCat("log record ", record.position), record.version, kind_version_));
   Writer writer(*this);
   std::string upgraded;
   absl::string_view change = record.change;
-  if (record.version < state_.kind->version) {
-    SDM_ASSIGN_OR_RETURN(upgraded, state_.model->Upgrade(change, record.version));
+  if (record.version < kind_version_) {
+    SDM_ASSIGN_OR_RETURN(upgraded, writer.state_.model->Upgrade(change, record.version));
     change = upgraded;
   }
-  if (const auto earlier = state_.requests.Find({record.request_id, record.digest});
+  if (const auto earlier = writer.state_.requests.Find({record.request_id, record.digest});
       !earlier.ok()) {
     outcome = earlier.status();
   } else if (earlier->has_value()) {
@@ -143,63 +182,42 @@ absl::Status HostedMemory::Follow(const LogRecord& record, absl::StatusOr<std::s
 }
 
 Identity HostedMemory::identity() const {
-  const std::lock_guard lock(vitals_mutex_);
-  return {name_, id(), kind(), state_.identity.create_time};
+  const MutexLock lock(vitals_mutex_);
+  return {name_, id(), kind(), first_identity_.create_time};
 }
 
 void HostedMemory::SetName(std::string name) {
-  const std::lock_guard lock(vitals_mutex_);
+  const MutexLock lock(vitals_mutex_);
   name_ = std::move(name);
 }
 
 UseCounts HostedMemory::usage() const {
-  const std::lock_guard lock(vitals_mutex_);
+  const MutexLock lock(vitals_mutex_);
   return usage_;
 }
 
 void HostedMemory::NoteUse(Use use) {
   if (use == Use::kNone) return;
-  const std::lock_guard lock(vitals_mutex_);
+  const MutexLock lock(vitals_mutex_);
   ++(use == Use::kRead ? usage_.reads : usage_.writes);
-  usage_.last_use = absl::Now();
+  usage_.last_use = clock_.Now();
 }
 
 Vitals HostedMemory::vitals() const {
-  const std::lock_guard lock(vitals_mutex_);
+  const MutexLock lock(vitals_mutex_);
   return vitals_;
 }
 
 absl::StatusOr<std::optional<std::string>> HostedMemory::FindOutcome(const RequestKey& key) const {
-  const std::shared_lock lock(model_mutex_);
+  const ReaderMutexLock lock(model_mutex_);
   SDM_ASSIGN_OR_RETURN(std::optional<std::string> outcome, state_.requests.Find(key));
   if (!outcome) SDM_RETURN_IF_ERROR(state_.requests.CheckIsNew(key.id));
   return outcome;
 }
 
-std::unique_lock<FairSharedMutex> HostedMemory::ExcludeReaders() {
-  change_waits_since_ = absl::GetCurrentTimeNanos();
-  std::unique_lock exclusive(model_mutex_);
-  change_waits_since_ = INT64_MAX;
-  return exclusive;
-}
-
 absl::Duration HostedMemory::ChangeDelay() const {
-  return absl::Nanoseconds(std::max<int64_t>(absl::GetCurrentTimeNanos() - change_waits_since_, 0));
-}
-
-void HostedMemory::Publish(size_t log_bytes, absl::Duration replay_time) {
-  const size_t ram_bytes = state_.Bytes();
-  state_.reservation.Settle(ram_bytes);
-  const std::lock_guard lock(vitals_mutex_);
-  vitals_.position = state_.position;
-  vitals_.erase_position = state_.erase_position;
-  vitals_.ram_bytes = ram_bytes;
-  vitals_.load = state_.model->Fullness();
-  vitals_.scores = state_.model->Scores();
-  vitals_.condition = state_.model->Diagnose();
-  vitals_.log_bytes += log_bytes;
-  vitals_.replay_time += replay_time;
-  if (log_bytes > 0) vitals_.change_time = absl::Now();
+  const int64_t since = change_waits_since_;
+  return since == INT64_MAX ? absl::ZeroDuration() : clock_.Now() - absl::FromUnixNanos(since);
 }
 
 absl::StatusOr<Vitals> HostedMemory::SaveTo(Write write, const IsCancelled& cancelled) {
@@ -210,95 +228,92 @@ absl::StatusOr<Vitals> HostedMemory::SaveTo(Write write, const IsCancelled& canc
   });
   FrameWriter frames(sink);
   StateWriter out(frames);
-  std::unique_lock lock(change_mutex_);
-  state_.identity.name = identity().name;
+  std::optional<Writer> writer(*this);
   Vitals saved = vitals();
-  saved.snapshot_time = absl::Now();
-  const std::function<void()> finish = BeginSnapshot(state_, saved.snapshot_time, out);
+  saved.snapshot_time = clock_.Now();
+  writer->state_.identity = identity();
+  const std::function<void()> finish = BeginSnapshot(writer->state_, saved.snapshot_time, out);
   changes_wait = false;
-  lock.unlock();
+  writer.reset();
   finish();
   SDM_RETURN_IF_ERROR(out.status());
   SDM_RETURN_IF_ERROR(frames.Finish());
   return saved;
 }
 
-// A snapshot stops short of the end of the disk, which every memory's log needs. After that it does
-// not begin again until it can get further.
-absl::Status HostedMemory::CheckRoom(size_t written, size_t more) {
-  constexpr size_t kSmallBytes = 256 << 10;
-  const size_t least =
-      std::max(written + more, std::min(least_snapshot_bytes_, vitals().ram_bytes));
-  if (least < kSmallBytes) return absl::OkStatus();
-  std::error_code unknown;  // The sizes are then the largest.
-  const fs::space_info disk = fs::space(folder_, unknown);
-  const size_t margin = std::min<size_t>(disk.capacity / 16, 64 << 20);
-  if (disk.available >= margin + least - written) return absl::OkStatus();
-  least_snapshot_bytes_ = least;
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the disk has no room for a snapshot of at least ", ByteSize(least),
-                   " beside the ", ByteSize(margin), " that are kept free for logs"));
-}
-
 absl::Status HostedMemory::ReplaceSnapshot(const IsCancelled& cancelled) {
   SDM_RETURN_IF_ERROR(CheckWanted(closed_, cancelled));
+  // After running out of room, a snapshot does not begin again until it can get further.
+  size_t least = std::min(least_snapshot_bytes_, vitals().ram_bytes);
   Vitals saved;
-  absl::Status replaced =
-      ReplaceFile(DataDirectory::SnapshotIn(folder_), [&](File& file) -> absl::Status {
+  absl::Status status = ReplaceFile(
+      DataDirectory::SnapshotIn(folder_),
+      [&](File& file) ABSL_EXCLUSIVE_LOCKS_REQUIRED(snapshot_mutex_) -> absl::Status {
         size_t written = 0;
         const auto write = [&](absl::string_view bytes, bool changes_wait) -> absl::Status {
-          SDM_RETURN_IF_ERROR(CheckRoom(written, bytes.size()));
+          least = std::max(least, written + bytes.size());
+          SDM_RETURN_IF_ERROR(CheckRoom(folder_, written, least));
           written += bytes.size();
           return changes_wait ? file.AppendWithoutWaiting(bytes) : file.Append(bytes);
         };
         SDM_ASSIGN_OR_RETURN(saved, SaveTo(write, cancelled));
-        least_snapshot_bytes_ = 0;
         return absl::OkStatus();
       });
-  if (absl::IsCancelled(replaced)) return replaced;
-  {
-    const std::lock_guard lock(vitals_mutex_);
-    vitals_.snapshot_failed = !replaced.ok();
-    if (!replaced.ok()) return replaced;
+  if (absl::IsCancelled(status)) return status;
+  least_snapshot_bytes_ = absl::IsResourceExhausted(status) ? least : 0;
+  const MutexLock lock(vitals_mutex_);
+  vitals_.snapshot_failed = !status.ok();
+  if (status.ok()) {
+    assert(saved.position >= vitals_.snapshot_position && saved.log_bytes <= vitals_.log_bytes);
     vitals_.log_bytes -= saved.log_bytes;
     vitals_.replay_time -= saved.replay_time;
     vitals_.snapshot_time = saved.snapshot_time;
     vitals_.snapshot_position = saved.position;
+    vitals_mutex_.unlock();
+    if (after_snapshot_) status = after_snapshot_(saved.position);
+    vitals_mutex_.lock();
   }
-  if (after_snapshot_) SDM_RETURN_IF_ERROR(after_snapshot_(saved.position));
-  const std::lock_guard lock(vitals_mutex_);
-  vitals_.trimmed_position = saved.position;
-  return absl::OkStatus();
+  if (status.ok()) {
+    vitals_.trimmed_position = saved.position;
+    vitals_.failures_in_a_row = 0;
+  } else {
+    ++vitals_.failures_in_a_row;
+    vitals_.failure_time = clock_.Now();
+  }
+  return status;
 }
 
 absl::Status HostedMemory::Snapshot(const IsCancelled& cancelled) {
-  const std::unique_lock lock(snapshot_mutex_, std::try_to_lock);
-  return lock ? ReplaceSnapshot(cancelled) : absl::AbortedError("another snapshot is running");
+  if (!snapshot_mutex_.try_lock()) return absl::AbortedError("another snapshot is running");
+  absl::Status status = ReplaceSnapshot(cancelled);
+  snapshot_mutex_.unlock();
+  return status;
 }
 
 absl::StatusOr<std::unique_ptr<File>> HostedMemory::OpenFreshSnapshot(
     const IsCancelled& cancelled) {
-  const std::lock_guard lock(snapshot_mutex_);
+  const MutexLock lock(snapshot_mutex_);
   SDM_RETURN_IF_ERROR(ReplaceSnapshot(cancelled));
   return File::Open(DataDirectory::SnapshotIn(folder_), O_RDONLY);
 }
 
 absl::Status HostedMemory::WriteSnapshot(ByteSink& sink) {
-  const std::lock_guard lock(snapshot_mutex_);
+  const MutexLock lock(snapshot_mutex_);
   return SaveTo([&](absl::string_view bytes, bool) { return sink.Append(bytes); }, NeverCancelled)
       .status();
 }
 
 void HostedMemory::AwaitSnapshot(absl::FunctionRef<void()> before_waiting) {
-  std::unique_lock lock(snapshot_mutex_, std::try_to_lock);
-  if (lock) return;
-  before_waiting();
-  lock.lock();
+  if (!snapshot_mutex_.try_lock()) {
+    before_waiting();
+    snapshot_mutex_.lock();
+  }
+  snapshot_mutex_.unlock();
 }
 
 void HostedMemory::Close() {
   closed_ = true;
-  const std::lock_guard no_snapshot(snapshot_mutex_);
+  const MutexLock no_snapshot(snapshot_mutex_);
 }
 
 }  // namespace sdm::server

@@ -4,14 +4,11 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <mutex>
-#include <shared_mutex>
 
 #include "core/base/cancellation.h"
 #include "core/base/fair_shared_mutex.h"
 #include "server/memory/snapshot.h"
 #include "server/storage/file.h"
-#include "server/storage/log_record.h"
 
 namespace sdm::server {
 
@@ -29,6 +26,8 @@ struct Vitals {
   absl::Time change_time;  // When the last change was applied or replayed.
   absl::Time snapshot_time;
   uint64_t snapshot_position = 0;
+  int failures_in_a_row = 0;  // Of snapshots, or of the trims that follow them.
+  absl::Time failure_time;
   uint64_t erase_position = 0;    // Of the last change that erased something.
   uint64_t trimmed_position = 0;  // This server's disk has no record or snapshot from before it.
 };
@@ -56,16 +55,17 @@ class HostedMemory {
   template <typename ConcreteModel>
   class Reader {
    public:
-    explicit Reader(const HostedMemory& memory) : lock_(memory.model_mutex_), memory_(memory) {}
+    explicit Reader(const HostedMemory& memory)
+        : lock_(memory.model_mutex_), state_(memory.state_) {}
     const ConcreteModel& operator*() const {
-      return static_cast<const ConcreteModel&>(*memory_.state_.model);
+      return static_cast<const ConcreteModel&>(*state_.model);
     }
     const ConcreteModel* operator->() const { return &**this; }
-    uint64_t position() const { return memory_.state_.position; }
+    uint64_t position() const { return state_.position; }
 
    private:
-    std::shared_lock<FairSharedMutex> lock_;
-    const HostedMemory& memory_;
+    const ReaderMutexLock lock_;
+    const MemoryState& state_;
   };
 
   class Writer;
@@ -73,12 +73,14 @@ class HostedMemory {
   // Told the position of each new snapshot, before the next can begin.
   using AfterSnapshot = std::function<absl::Status(uint64_t)>;
 
-  // Snapshots go to `folder`, which holds one already if there is a `saved_at`.
-  HostedMemory(std::filesystem::path folder, MemoryState state,
-               absl::Time saved_at = absl::UnixEpoch(), AfterSnapshot after_snapshot = nullptr);
+  // Snapshots go to `folder`.
+  HostedMemory(std::filesystem::path folder, MemoryState state, WallClock& clock,
+               AfterSnapshot after_snapshot = nullptr);
 
-  const std::string& id() const { return state_.identity.id; }
-  const std::string& kind() const { return state_.identity.kind; }
+  const std::string& id() const { return first_identity_.id; }
+  const std::string& kind() const { return first_identity_.kind; }
+  uint32_t kind_version() const { return kind_version_; }
+  WallClock& clock() const { return clock_; }
   Identity identity() const;
   // The catalogue decides the name. This one is for descriptions, messages and later snapshots.
   void SetName(std::string name);
@@ -121,43 +123,43 @@ class HostedMemory {
   bool closed() const { return closed_; }
 
  private:
-  void Publish(size_t log_bytes, absl::Duration replay_time);
-  // For a Writer.
-  std::unique_lock<FairSharedMutex> ExcludeReaders();
-
-  // These need snapshot_mutex_. `write` is also told whether changes are waiting for it. SaveTo
-  // returns the vitals as of the state that it saved.
+  // `write` is also told whether changes are waiting for it. Returns the vitals as of the state
+  // that it saved.
   using Write = absl::FunctionRef<absl::Status(absl::string_view, bool)>;
-  absl::StatusOr<Vitals> SaveTo(Write write, const IsCancelled& cancelled);
-  absl::Status ReplaceSnapshot(const IsCancelled& cancelled);
-  absl::Status CheckRoom(size_t written, size_t more);
+  absl::StatusOr<Vitals> SaveTo(Write write, const IsCancelled& cancelled)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(snapshot_mutex_);
+  absl::Status ReplaceSnapshot(const IsCancelled& cancelled)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(snapshot_mutex_);
 
   const std::filesystem::path folder_;
+  const Identity first_identity_;
+  const uint32_t kind_version_;
+  WallClock& clock_;
   const AfterSnapshot after_snapshot_;
   std::atomic<bool> closed_ = false;
 
-  std::mutex snapshot_mutex_;  // Held through a whole snapshot.
-  // What a snapshot that ran out of room had reached. Guarded by snapshot_mutex_.
-  size_t least_snapshot_bytes_ = 0;
+  Mutex snapshot_mutex_;  // Held through a whole snapshot.
+  // What a snapshot that ran out of room had reached.
+  size_t least_snapshot_bytes_ ABSL_GUARDED_BY(snapshot_mutex_) = 0;
   FairSharedMutex change_mutex_;  // Held by a Writer. Fair, so snapshots get a turn.
 
-  // Changing state_ takes change_mutex_ and model_mutex_. Reading it takes either.
   mutable FairSharedMutex model_mutex_;
-  MemoryState state_;
+  // Only a Writer changes it, so a Writer may read it without this lock.
+  MemoryState state_ ABSL_GUARDED_BY(model_mutex_);
   std::atomic<int64_t> change_waits_since_ = INT64_MAX;  // In nanoseconds since 1970.
 
-  mutable std::mutex vitals_mutex_;
-  Vitals vitals_;    // Guarded by vitals_mutex_.
-  UseCounts usage_;  // Guarded by vitals_mutex_.
-  // Guarded by vitals_mutex_. A snapshot copies it to state_, under change_mutex_.
-  std::string name_ = state_.identity.name;
+  mutable Mutex vitals_mutex_;
+  Vitals vitals_ ABSL_GUARDED_BY(vitals_mutex_);
+  UseCounts usage_ ABSL_GUARDED_BY(vitals_mutex_);
+  std::string name_ ABSL_GUARDED_BY(vitals_mutex_);
 };
 
 // The one turn to change a memory. Reads go on, except during Apply. Destruction brings the vitals
 // up to date, and gives back what was reserved and not used.
 class HostedMemory::Writer {
  public:
-  explicit Writer(HostedMemory& memory) : lock_(memory.change_mutex_), memory_(memory) {}
+  explicit Writer(HostedMemory& memory)
+      : lock_(memory.change_mutex_), memory_(memory), state_(memory.state_) {}
   ~Writer();
 
   // The record that would follow those applied so far and `records_ahead` more.
@@ -169,15 +171,20 @@ class HostedMemory::Writer {
   // Applies logged changes, and gives their outcomes. All three run in step.
   std::vector<absl::StatusOr<std::string>> Apply(std::span<const LogRecord> records,
                                                  std::span<const PreparedChange> prepared);
-  // Passes over a logged change that is a repeat, or is refused.
-  void Skip(const LogRecord& record);
 
   // Sets Vitals::storage.
   void NoteStorageFailure(absl::Status why);
 
  private:
-  const std::lock_guard<FairSharedMutex> lock_;
+  friend class HostedMemory;
+
+  // Passes over a logged change that is a repeat, or is refused.
+  void Skip(const LogRecord& record);
+  void WhileExcludingReaders(absl::FunctionRef<void()> change);
+
+  const MutexLock<FairSharedMutex> lock_;
   HostedMemory& memory_;
+  MemoryState& state_;
   size_t log_bytes_ = 0;
   absl::Duration work_;  // What a replay would do again, so without any wait for a lock.
 };

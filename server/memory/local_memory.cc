@@ -35,17 +35,18 @@ struct LocalMemory::Group {
 };
 
 // The memory may outlive this, but Close has ended its snapshots by then.
-LocalMemory::LocalMemory(const fs::path& folder, MemoryState state, absl::Time saved_at)
-    : memory_(std::make_shared<HostedMemory>(folder, std::move(state), saved_at,
+LocalMemory::LocalMemory(const fs::path& folder, MemoryState state, const Host& host)
+    : memory_(std::make_shared<HostedMemory>(folder, std::move(state), host.clock,
                                              [this](uint64_t position) { return Trim(position); })),
-      log_(folder) {}
+      log_(host.new_log(folder)) {}
 
 absl::StatusOr<std::shared_ptr<LocalMemory>> LocalMemory::Create(const fs::path& folder,
-                                                                 MemoryState state) {
+                                                                 MemoryState state,
+                                                                 const Host& host) {
   const uint64_t position = state.position;
-  std::shared_ptr<LocalMemory> local(new LocalMemory(folder, std::move(state), absl::UnixEpoch()));
+  std::shared_ptr<LocalMemory> local(new LocalMemory(folder, std::move(state), host));
   SDM_RETURN_IF_ERROR(CreateFolder(folder));
-  SDM_RETURN_IF_ERROR(local->log_.Create(position));
+  SDM_RETURN_IF_ERROR(local->log_->Create(position));
   SDM_RETURN_IF_ERROR(local->memory_->Snapshot());  // Syncs the folder too.
   return local;
 }
@@ -56,8 +57,8 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> LocalMemory::Open(const fs::path& f
   SnapshotReader reader(*file);
   SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
   SDM_ASSIGN_OR_RETURN(MemoryState state, reader.ReadState(header, host));
-  std::shared_ptr<LocalMemory> local(new LocalMemory(folder, std::move(state), header.time));
-  SDM_RETURN_IF_ERROR(local->log_.Replay(
+  std::shared_ptr<LocalMemory> local(new LocalMemory(folder, std::move(state), host));
+  SDM_RETURN_IF_ERROR(local->log_->Replay(
       header.position, [&](const LogRecord& record) { return local->Replay(record); }));
   Discard(TemporaryPath(DataDirectory::SnapshotIn(folder)));
   return local;
@@ -93,7 +94,7 @@ size_t LocalMemory::Commit(std::span<Proposal* const> waiting) {
   }
   if (group.records.empty()) return answered;
 
-  const absl::Status logged = log_.Append(group.records);
+  const absl::Status logged = log_->Append(group.records);
   NoteResult(writer, logged);
   std::vector<absl::StatusOr<std::string>> outcomes;
   if (logged.ok()) outcomes = writer.Apply(group.records, group.prepared);
@@ -142,7 +143,7 @@ bool LocalMemory::Admit(Writer& writer, Proposal& proposal, Group& group) {
 absl::Status LocalMemory::Trim(uint64_t position) {
   Writer writer(*memory_);
   if (!memory_->vitals().storage.ok()) return absl::OkStatus();
-  absl::Status trimmed = log_.Trim(position);
+  absl::Status trimmed = log_->Trim(position);
   NoteResult(writer, trimmed);
   return trimmed;
 }
@@ -160,7 +161,7 @@ void LocalMemory::NoteResult(Writer& writer, const absl::Status& logged) {
 void LocalMemory::Close() {
   memory_->Close();
   const Writer no_commit(*memory_);
-  log_.Disconnect();
+  log_->CloseFiles();
 }
 
 }  // namespace sdm::server

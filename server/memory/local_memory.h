@@ -5,7 +5,6 @@
 
 #include "core/base/combiner.h"
 #include "server/memory/hosted_memory.h"
-#include "server/storage/sqlite_log.h"
 
 namespace sdm::server {
 
@@ -15,7 +14,7 @@ class LocalMemory {
  public:
   // Makes `folder`, with a first snapshot and an empty log, all durable on return.
   static absl::StatusOr<std::shared_ptr<LocalMemory>> Create(const std::filesystem::path& folder,
-                                                             MemoryState state);
+                                                             MemoryState state, const Host& host);
   // Leaves the files as they were if it fails.
   static absl::StatusOr<std::shared_ptr<LocalMemory>> Open(const std::filesystem::path& folder,
                                                            const Host& host);
@@ -29,7 +28,7 @@ class LocalMemory {
                                      const IsCancelled& cancelled);
 
   // Closes the files if no change has come since the last such call.
-  void CloseFilesIfIdle() { log_.DisconnectIfIdle(); }
+  void CloseFilesIfIdle() { log_->CloseFilesIfIdle(); }
 
   // Stops any snapshot, refuses all later changes, and closes the files. Reads still work.
   void Close();
@@ -39,7 +38,7 @@ class LocalMemory {
   struct Proposal;
   struct Group;
 
-  LocalMemory(const std::filesystem::path& folder, MemoryState state, absl::Time saved_at);
+  LocalMemory(const std::filesystem::path& folder, MemoryState state, const Host& host);
 
   absl::Status Replay(const LogRecord& record);
   // Commits the first few of `waiting` together, and returns how many it has answered.
@@ -52,7 +51,8 @@ class LocalMemory {
 
   const std::shared_ptr<HostedMemory> memory_;
   Combiner<Proposal> commits_;
-  SqliteLog log_;  // Written only under a Writer, and not once the memory is closed.
+  const std::unique_ptr<Log>
+      log_;  // Written only under a Writer, and not once the memory is closed.
 };
 
 }  // namespace sdm::server

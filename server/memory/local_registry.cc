@@ -3,67 +3,47 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <cassert>
+#include <list>
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "common/random_id.h"
 #include "common/status_macros.h"
 #include "server/memory/catalogue.h"
 #include "server/process/logging.h"
-#include "server/process/repeater.h"
 
 namespace sdm::server {
+namespace {
 
-// Makes the creates, renames and deletes of one name take turns, so that a concurrent repeat finds
-// the first one's outcome.
-class LocalRegistry::NameClaim {
- public:
-  NameClaim(LocalRegistry& registry, absl::string_view name) : registry_(registry), name_(name) {
-    std::unique_lock lock(registry_.mutex_);
-    held_ = registry_.claim_released_.wait_for(lock, std::chrono::seconds(10), [this] {
-      return registry_.claimed_names_.insert(name_).second;
-    });
-  }
+constexpr std::chrono::seconds kNameLockTimeout(10);
 
-  ~NameClaim() {
-    if (!held_) return;
-    const std::lock_guard lock(registry_.mutex_);
-    registry_.claimed_names_.erase(name_);
-    registry_.claim_released_.notify_all();
-  }
+absl::Status NameBusyError(absl::string_view name) {
+  return absl::UnavailableError(absl::StrCat(
+      "another call is still creating, renaming or deleting ", Quoted(name), "; try again"));
+}
 
-  absl::Status status() const {
-    return held_ ? absl::OkStatus()
-                 : absl::UnavailableError(
-                       absl::StrCat("another call is still creating, renaming or deleting ",
-                                    Quoted(name_), "; try again"));
-  }
-
- private:
-  LocalRegistry& registry_;
-  const std::string name_;
-  bool held_;
-};
+}  // namespace
 
 LocalRegistry::LocalRegistry(DataDirectory directory, const Host& host, const Limits& limits)
-    : directory_(std::move(directory)), host_(host), limits_(limits) {}
+    : directory_(std::move(directory)),
+      host_(host),
+      limits_(limits),
+      snapshotter_([this] { return Hosted(); }, {limits.snapshot_log_bytes}, host.clock) {}
 
 absl::StatusOr<std::unique_ptr<LocalRegistry>> LocalRegistry::Open(DataDirectory directory,
                                                                    const Host& host,
                                                                    const Limits& limits) {
   auto registry = absl::WrapUnique(new LocalRegistry(std::move(directory), host, limits));
   SDM_RETURN_IF_ERROR(registry->Recover());
-  registry->snapshotter_.emplace([self = registry.get()] { return self->Hosted(); },
-                                 Snapshotter::Limits{.log_bytes = limits.snapshot_log_bytes});
-  registry->file_closer_ =
-      Repeat(absl::Seconds(2), [self = registry.get()] { self->CloseIdleFiles(); });
+  registry->snapshotter_.Start();
+  registry->file_closer_.Start(absl::Seconds(2),
+                               [self = registry.get()] { self->CloseIdleFiles(); });
   return registry;
 }
 
 absl::Status LocalRegistry::Recover() {
-  SDM_ASSIGN_OR_RETURN(catalogue_,
-                       Catalogue::Open(directory_, {{}, host_.pool, catalogue_budget_}));
+  SDM_ASSIGN_OR_RETURN(catalogue_, Catalogue::Open(directory_, host_, catalogue_budget_));
   const auto catalogue = catalogue_->memory()->Read<Catalogue>();
   std::set<std::string> listed_ids;
   std::vector<Identity> listed;
@@ -108,38 +88,41 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> LocalRegistry::Load(const Identity&
 Listing LocalRegistry::Add(const Identity& identity,
                            absl::StatusOr<std::shared_ptr<LocalMemory>> local) {
   if (local.ok()) (*local)->memory()->SetName(identity.name);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!local.ok()) return listings_[identity.name] = {identity, local.status()};
+  assert(!loaded_.contains(identity.id));
   const LocalMemory& added = *(loaded_[identity.id] = *std::move(local));
   return listings_[identity.name] = {identity, added.memory()};
 }
 
 LocalRegistry::~LocalRegistry() {
-  if (snapshotter_) snapshotter_->Finish();
+  if (catalogue_ != nullptr) snapshotter_.Finish();
 }
 
 Snapshotter::Memories LocalRegistry::Hosted() const {
   Snapshotter::Memories memories = {catalogue_->memory()};
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [id, local] : loaded_) memories.emplace_back(local->memory());
   return memories;
 }
 
 void LocalRegistry::CloseIdleFiles() {
   catalogue_->CloseFilesIfIdle();
-  std::unique_lock lock(mutex_);
-  std::vector<std::weak_ptr<LocalMemory>> all;
-  all.reserve(loaded_.size());
-  for (const auto& [id, local] : loaded_) all.emplace_back(local);
-  lock.unlock();
-  for (const std::weak_ptr<LocalMemory>& listed : all) {
-    if (const auto local = listed.lock()) local->CloseFilesIfIdle();
+  for (const std::weak_ptr<HostedMemory>& hosted : Hosted()) {
+    const std::shared_ptr<HostedMemory> memory = hosted.lock();
+    if (const auto local = memory ? FindLoaded(memory->id()) : nullptr) local->CloseFilesIfIdle();
   }
+}
+
+std::shared_ptr<LocalMemory> LocalRegistry::FindLoaded(const std::string& id) const {
+  const MutexLock lock(mutex_);
+  const auto found = loaded_.find(id);
+  return found == loaded_.end() ? nullptr : found->second;
 }
 
 absl::StatusOr<Listing> LocalRegistry::Find(absl::string_view name, absl::string_view id) const {
   SDM_RETURN_IF_ERROR(CheckName(name));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = listings_.find(std::string(name));
   if (found == listings_.end()) return NoSuchMemoryError(name);
   SDM_RETURN_IF_ERROR(CheckId(found->second.identity, id));
@@ -148,7 +131,7 @@ absl::StatusOr<Listing> LocalRegistry::Find(absl::string_view name, absl::string
 
 std::vector<Listing> LocalRegistry::List(absl::string_view after_name, size_t count) const {
   std::vector<Listing> page;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (auto it = listings_.upper_bound(std::string(after_name));
        it != listings_.end() && page.size() < count; ++it) {
     page.push_back(it->second);
@@ -158,12 +141,13 @@ std::vector<Listing> LocalRegistry::List(absl::string_view after_name, size_t co
 
 absl::Status LocalRegistry::CheckRoomFor(absl::string_view name) const {
   SDM_RETURN_IF_ERROR(CheckName(name));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (listings_.contains(std::string(name))) return NameTakenError(name);
-  const auto being_created = std::ranges::count_if(claimed_names_, [&](const std::string& other) {
-    return other != name && !listings_.contains(other);
-  });
-  return CheckCount(listings_.size() + being_created, limits_.max_memories);
+  size_t count = listings_.size();  // With those that are being created.
+  for (const std::string& other : name_locks_.Held()) {
+    if (other != name && !listings_.contains(other)) ++count;
+  }
+  return CheckCount(count, limits_.max_memories);
 }
 
 absl::Status LocalRegistry::CheckCreate(absl::string_view name, size_t bytes) const {
@@ -173,8 +157,8 @@ absl::Status LocalRegistry::CheckCreate(absl::string_view name, size_t bytes) co
 
 absl::StatusOr<Listing> LocalRegistry::Create(absl::string_view name, const RequestKey& key,
                                               IfTaken if_taken, Builder build) {
-  const NameClaim claim(*this, name);
-  SDM_RETURN_IF_ERROR(claim.status());
+  const KeyLocks::Lock name_lock(name_locks_, name, kNameLockTimeout);
+  if (!name_lock) return NameBusyError(name);
   SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
                        catalogue_->memory()->FindOutcome(key));
   if (earlier) {
@@ -191,7 +175,7 @@ absl::StatusOr<Listing> LocalRegistry::Create(absl::string_view name, const Requ
 
   SDM_ASSIGN_OR_RETURN(MemoryState state, build());
   const Identity identity{std::string(name), RandomId(), std::string(state.kind->name),
-                          absl::FromUnixMicros(absl::ToUnixMicros(absl::Now()))};
+                          absl::FromUnixMicros(absl::ToUnixMicros(host_.clock.Now()))};
   state.identity = identity;
   absl::StatusOr<std::shared_ptr<LocalMemory>> local = Store(std::move(state), key, replaced);
   if (!local.ok()) {
@@ -214,8 +198,9 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> LocalRegistry::Store(
     MemoryState state, const RequestKey& key, const std::optional<Identity>& replaced) {
   const Identity identity = state.identity;
   SDM_RETURN_IF_ERROR(directory_.MarkUnsettled(identity.id));
-  SDM_ASSIGN_OR_RETURN(std::shared_ptr<LocalMemory> local,
-                       LocalMemory::Create(directory_.memories() / identity.id, std::move(state)));
+  SDM_ASSIGN_OR_RETURN(
+      std::shared_ptr<LocalMemory> local,
+      LocalMemory::Create(directory_.memories() / identity.id, std::move(state), host_));
   if (replaced) directory_.MarkUnsettled(replaced->id).IgnoreError();  // As for a delete.
   const std::string change =
       replaced ? Catalogue::Exchange(*replaced, identity) : Catalogue::Addition(identity);
@@ -225,12 +210,9 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> LocalRegistry::Store(
 
 absl::Status LocalRegistry::Rename(absl::string_view name, absl::string_view id,
                                    absl::string_view new_name, const RequestKey& key) {
-  // Claimed in order, so that two renames cannot wait for each other.
-  const NameClaim first(*this, std::min(name, new_name));
-  SDM_RETURN_IF_ERROR(first.status());
-  std::optional<NameClaim> second;
-  if (name != new_name) {
-    SDM_RETURN_IF_ERROR(second.emplace(*this, std::max(name, new_name)).status());
+  std::list<KeyLocks::Lock> locks;  // Taken in order, so that two renames cannot deadlock.
+  for (const absl::string_view each : std::set{name, new_name}) {
+    if (!locks.emplace_back(name_locks_, each, kNameLockTimeout)) return NameBusyError(each);
   }
   SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
                        catalogue_->memory()->FindOutcome(key));
@@ -249,7 +231,7 @@ absl::Status LocalRegistry::Rename(absl::string_view name, absl::string_view id,
     return status;
   }
   LogInfo(absl::StrCat("renamed memory ", Quoted(name), " to ", Quoted(new_name)));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (renamed.memory.ok()) (*renamed.memory)->SetName(renamed.identity.name);
   listings_.erase(old.identity.name);
   listings_[renamed.identity.name] = renamed;
@@ -271,8 +253,8 @@ absl::Status LocalRegistry::LogRemoval(const Identity& identity, const RequestKe
 absl::Status LocalRegistry::Delete(absl::string_view name, absl::string_view id,
                                    absl::string_view request_id) {
   const RequestKey key = DeleteKey(name, id, request_id);
-  const NameClaim claim(*this, name);
-  SDM_RETURN_IF_ERROR(claim.status());
+  const KeyLocks::Lock name_lock(name_locks_, name, kNameLockTimeout);
+  if (!name_lock) return NameBusyError(name);
   SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
                        catalogue_->memory()->FindOutcome(key));
   if (earlier) return absl::OkStatus();
@@ -281,7 +263,7 @@ absl::Status LocalRegistry::Delete(absl::string_view name, absl::string_view id,
     SDM_ASSIGN_OR_RETURN(const Listing listing, Find(name, id));
     identity = listing.identity;
     SDM_RETURN_IF_ERROR(LogRemoval(identity, key));
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     listings_.erase(identity.name);
   }
   Destroy(identity.id);
@@ -291,9 +273,9 @@ absl::Status LocalRegistry::Delete(absl::string_view name, absl::string_view id,
 }
 
 void LocalRegistry::Destroy(const std::string& id) {
-  std::unique_lock lock(mutex_);
+  mutex_.lock();
   auto removed = loaded_.extract(id);
-  lock.unlock();
+  mutex_.unlock();
   if (removed) removed.mapped()->Close();
   removed = {};
   directory_.RemoveMemory(id);
@@ -303,11 +285,7 @@ void LocalRegistry::Destroy(const std::string& id) {
 absl::StatusOr<std::string> LocalRegistry::Change(HostedMemory& memory, const RequestKey& key,
                                                   absl::string_view change,
                                                   const IsCancelled& cancelled) {
-  std::unique_lock lock(mutex_);
-  const auto found = loaded_.find(memory.id());
-  const std::shared_ptr<LocalMemory> local = found == loaded_.end() ? nullptr : found->second;
-  lock.unlock();
-  if (local != nullptr) {
+  if (const std::shared_ptr<LocalMemory> local = FindLoaded(memory.id())) {
     absl::StatusOr<std::string> outcome = Commit(*local, key, change, cancelled);
     if (!absl::IsNotFound(outcome.status()) || !memory.closed()) return outcome;
   }
@@ -319,7 +297,7 @@ absl::StatusOr<std::string> LocalRegistry::Commit(LocalMemory& local, const Requ
                                                   absl::string_view change,
                                                   const IsCancelled& cancelled) {
   absl::StatusOr<std::string> outcome = local.Change(key, change, cancelled);
-  snapshotter_->Notice(*local.memory());
+  snapshotter_.Notice(*local.memory());
   return outcome;
 }
 

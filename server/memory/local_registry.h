@@ -1,14 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "server/memory/key_locks.h"
 #include "server/memory/local_memory.h"
 #include "server/memory/registry.h"
 #include "server/memory/snapshotter.h"
@@ -46,8 +44,6 @@ class LocalRegistry final : public Registry {
                                      const IsCancelled& cancelled) override;
 
  private:
-  class NameClaim;
-
   LocalRegistry(DataDirectory directory, const Host& host, const Limits& limits);
 
   absl::Status Recover();
@@ -64,6 +60,8 @@ class LocalRegistry final : public Registry {
   absl::StatusOr<std::string> Commit(LocalMemory& local, const RequestKey& key,
                                      absl::string_view change,
                                      const IsCancelled& cancelled = NeverCancelled);
+  // Null if there is none.
+  std::shared_ptr<LocalMemory> FindLoaded(const std::string& id) const;
   void CloseIdleFiles();
   Snapshotter::Memories Hosted() const;
 
@@ -74,14 +72,15 @@ class LocalRegistry final : public Registry {
   Budget catalogue_budget_{SIZE_MAX};
   std::shared_ptr<LocalMemory> catalogue_;
 
-  mutable std::mutex mutex_;
-  std::map<std::string, Listing> listings_;                     // By name. Guarded by mutex_.
-  std::map<std::string, std::shared_ptr<LocalMemory>> loaded_;  // By id. Guarded by mutex_.
-  std::set<std::string> claimed_names_;                         // See NameClaim. Guarded by mutex_.
-  std::condition_variable claim_released_;
+  // The creates, renames and deletes of one name take turns, so that a concurrent repeat finds the
+  // first one's outcome.
+  KeyLocks name_locks_;
+  mutable Mutex mutex_;
+  std::map<std::string, Listing> listings_ ABSL_GUARDED_BY(mutex_);                     // By name.
+  std::map<std::string, std::shared_ptr<LocalMemory>> loaded_ ABSL_GUARDED_BY(mutex_);  // By id.
 
-  std::optional<Snapshotter> snapshotter_;
-  std::jthread file_closer_;
+  Snapshotter snapshotter_;
+  PeriodicThread file_closer_;
 };
 
 }  // namespace sdm::server

@@ -45,14 +45,7 @@ absl::StatusOr<SnapshotHeader> SnapshotReader::ReadHeader() {
 }
 
 absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& header,
-                                                      const Host& host) {
-  return ReadState(header, host, [&](const Kind& kind, StateReader& in) {
-    return kind.load(in, header.kind_version, host.pool);
-  });
-}
-
-absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& header,
-                                                      const Host& host, Loader load) {
+                                                      const Host& host, const Loader& load) {
   const auto kind = std::ranges::find(host.kinds, header.identity.kind, &Kind::name);
   if (kind == host.kinds.end()) {
     return absl::FailedPreconditionError(absl::StrCat("this server has no memories of the kind ",
@@ -65,14 +58,16 @@ absl::StatusOr<MemoryState> SnapshotReader::ReadState(const SnapshotHeader& head
                     .kind = *kind,
                     .position = header.position,
                     .erase_position = header.erase_position,
-                    .reservation = Reservation(host.budget)};
+                    .reservation = Reservation(host.budget),
+                    .saved_at = header.time};
   StateReader in(frames_, [&](size_t bytes) { return state.reservation.Grow(bytes); });
   state.requests.Load(in, [&](std::string outcome) {
     const bool is_old = header.kind_version < state.kind->version && state.kind->upgrade_outcome;
     return is_old ? state.kind->upgrade_outcome(outcome, header.kind_version) : std::move(outcome);
   });
   SDM_RETURN_IF_ERROR(in.status());
-  SDM_ASSIGN_OR_RETURN(state.model, load(*state.kind, in));
+  SDM_ASSIGN_OR_RETURN(state.model,
+                       (load ? load : state.kind->load)(in, header.kind_version, host.pool));
   SDM_RETURN_IF_ERROR(in.status());
   SDM_RETURN_IF_ERROR(frames_.Finish());
   SDM_RETURN_IF_ERROR(state.reservation.Resize(state.Bytes()));

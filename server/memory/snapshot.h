@@ -8,7 +8,9 @@
 #include "server/memory/identity.h"
 #include "server/memory/request_window.h"
 #include "server/model/model.h"
+#include "server/process/wall_clock.h"
 #include "server/storage/frames.h"
+#include "server/storage/log.h"
 
 // The content of a snapshot, which is also that of a backup. See docs/storage.md.
 namespace sdm::server {
@@ -22,6 +24,7 @@ struct MemoryState {
   RequestWindow requests;
   std::unique_ptr<Model> model;
   Reservation reservation;
+  absl::Time saved_at;  // Of the snapshot that it was read from, if any.
 
   static constexpr size_t kOverheadBytes = 16 << 10;  // Its locks, paths and listings.
   size_t Bytes() const { return model->Bytes() + requests.Bytes() + kOverheadBytes; }
@@ -32,6 +35,8 @@ struct Host {
   std::span<const Kind* const> kinds;
   ThreadPool& pool;
   Budget& budget;
+  WallClock& clock = WallClock::System();
+  std::function<std::unique_ptr<Log>(const std::filesystem::path& folder)> new_log = NewSqliteLog;
 };
 
 // Starts to write `state` to `out`, as Model::BeginSave does.
@@ -53,13 +58,11 @@ class SnapshotReader {
   explicit SnapshotReader(ByteSource& source) : frames_(source) {}
 
   absl::StatusOr<SnapshotHeader> ReadHeader();
-  // The rest, reserved from the host's budget as it is allocated.
-  absl::StatusOr<MemoryState> ReadState(const SnapshotHeader& header, const Host& host);
-  // The same, with the model loaded by `load` in place of its kind's own.
-  using Loader =
-      absl::FunctionRef<absl::StatusOr<std::unique_ptr<Model>>(const Kind&, StateReader&)>;
+  // The rest, reserved from the host's budget as it is allocated. `load` replaces the kind's own.
+  using Loader = std::function<absl::StatusOr<std::unique_ptr<Model>>(
+      StateReader&, uint32_t version, ThreadPool&)>;
   absl::StatusOr<MemoryState> ReadState(const SnapshotHeader& header, const Host& host,
-                                        Loader load);
+                                        const Loader& load = nullptr);
   // What follows the header, for a caller that reads it piece by piece.
   FrameReader& frames() { return frames_; }
 

@@ -1,9 +1,9 @@
 #include "server/memory/snapshotter.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "server/process/logging.h"
 
 namespace sdm::server {
@@ -11,8 +11,8 @@ namespace {
 
 constexpr absl::Duration kRound = absl::Seconds(1);
 constexpr absl::Duration kTimeToStop = absl::Seconds(4);
-constexpr absl::Duration kFirstPause = absl::Seconds(10);
-constexpr absl::Duration kLongestPause = absl::Minutes(5);
+constexpr absl::Duration kFirstBackoff = absl::Seconds(10);
+constexpr absl::Duration kLongestBackoff = absl::Minutes(5);
 
 double Gigabytes(size_t bytes) { return static_cast<double>(bytes) / 1e9; }
 
@@ -21,8 +21,8 @@ bool HoldsErasedData(const Vitals& vitals) {
 }
 
 // A large memory waits longer, so that a rare write does not keep the disk busy.
-bool IsIdle(const Vitals& vitals) {
-  return absl::Now() - vitals.change_time >
+bool IsIdle(const Vitals& vitals, absl::Time now) {
+  return now - vitals.change_time >
          std::max(absl::Seconds(5), absl::Minutes(10) * Gigabytes(vitals.ram_bytes));
 }
 
@@ -33,23 +33,26 @@ bool IsHarmless(const absl::Status& status) {
 
 }  // namespace
 
-absl::Status SnapshotAndLog(HostedMemory& memory, const IsCancelled& cancelled) {
-  const absl::Time start = absl::Now();
-  absl::Status status = memory.Snapshot(cancelled);
+void TrySnapshot(HostedMemory& memory, absl::Duration longest_backoff,
+                 const IsCancelled& cancelled) {
+  const absl::Time start = memory.clock().Now();
+  if (const Vitals vitals = memory.vitals(); vitals.failures_in_a_row > 0) {
+    const absl::Duration backoff = kFirstBackoff * std::exp2(vitals.failures_in_a_row - 1);
+    if (absl::AbsDuration(start - vitals.failure_time) < std::min(backoff, longest_backoff)) return;
+  }
+  const absl::Status status = memory.Snapshot(cancelled);
   const std::string subject = absl::StrCat("snapshot of ", Quoted(memory.identity().name));
   if (status.ok()) {
-    const absl::Duration taken = absl::Trunc(absl::Now() - start, absl::Milliseconds(1));
+    const absl::Duration taken = absl::Trunc(memory.clock().Now() - start, absl::Milliseconds(1));
     LogInfo(absl::StrCat(subject, " took ", absl::FormatDuration(taken)));
   } else if (!IsHarmless(status)) {
     LogError(absl::StrCat(subject, " failed: ", status.message()));
   }
-  return status;
 }
 
-Snapshotter::Snapshotter(std::function<Memories()> list, const Limits& limits)
-    : list_(std::move(list)),
-      limits_(limits),
-      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+void Snapshotter::Start() {
+  thread_.Start(kRound, [this] { SaveDue(); });
+}
 
 // What is larger costs more to save, so it may run up a longer replay in between.
 absl::Duration Snapshotter::AllowedReplay(double memories, size_t ram_bytes) const {
@@ -57,17 +60,15 @@ absl::Duration Snapshotter::AllowedReplay(double memories, size_t ram_bytes) con
 }
 
 bool Snapshotter::IsDue(const Vitals& vitals) const {
-  const absl::Duration age = absl::AbsDuration(absl::Now() - vitals.snapshot_time);
+  const absl::Duration age = absl::AbsDuration(clock_.Now() - vitals.snapshot_time);
   return (HoldsErasedData(vitals) && age > absl::Seconds(10)) ||
          vitals.log_bytes > limits_.log_bytes ||
          vitals.replay_time > AllowedReplay(1, vitals.ram_bytes);
 }
 
 void Snapshotter::Notice(const HostedMemory& memory) {
-  if (const Vitals vitals = memory.vitals(); vitals.snapshot_failed || !IsDue(vitals)) return;
-  const std::lock_guard lock(mutex_);
-  noticed_ = true;
-  wake_.notify_one();
+  const Vitals vitals = memory.vitals();
+  if (vitals.failures_in_a_row == 0 && IsDue(vitals)) thread_.Wake();
 }
 
 std::vector<Snapshotter::Candidate> Snapshotter::Rank() const {
@@ -86,19 +87,8 @@ std::vector<Snapshotter::Candidate> Snapshotter::Rank() const {
   return changed;
 }
 
-void Snapshotter::Run(const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
-    if (!SaveDue(stop)) continue;
-    std::unique_lock lock(mutex_);
-    wake_.wait_for(lock, stop, absl::ToChronoSeconds(kRound), [this] { return noticed_; });
-    noticed_ = false;
-  }
-}
-
-bool Snapshotter::SaveDue(const std::stop_token& stop) {
-  const absl::Time start = absl::Now();
-  absl::erase_if(failures_,
-                 [&](const auto& failure) { return start > failure.second.until + kLongestPause; });
+void Snapshotter::SaveDue() {
+  const absl::Time start = clock_.Now();
   const std::vector<Candidate> changed = Rank();
   absl::Duration excess = -AllowedReplay(4, 0);
   for (const auto& [memory, vitals] : changed) {
@@ -106,46 +96,28 @@ bool Snapshotter::SaveDue(const std::stop_token& stop) {
   }
   for (const Candidate& candidate : changed) {
     // Thousands may have gone idle together, and must not hold up one that falls due meanwhile.
-    if (stop.stop_requested() || absl::Now() - start > kRound) return false;
+    if (give_up_at_ != INT64_MAX || clock_.Now() - start > kRound) return thread_.Wake();
     const Vitals& vitals = candidate.vitals;
     const absl::Duration share = vitals.replay_time - AllowedReplay(0, vitals.ram_bytes);
-    if (IsDue(vitals) || IsIdle(vitals) || std::min(excess, share) > absl::ZeroDuration()) {
-      Save(candidate);
+    if (IsDue(vitals) || IsIdle(vitals, start) || std::min(excess, share) > absl::ZeroDuration()) {
+      Save(candidate, kLongestBackoff);
       excess -= std::max(share, absl::Duration());
     }
   }
-  return true;
 }
 
-void Snapshotter::Save(const Candidate& candidate) {
+void Snapshotter::Save(const Candidate& candidate, absl::Duration longest_backoff) {
   const std::shared_ptr<HostedMemory> memory = candidate.memory.lock();
   if (memory == nullptr) return;
-  const auto failure = failures_.find(memory->id());
-  const bool has_failed = failure != failures_.end();
-  if (has_failed && absl::Now() < failure->second.until) return;
-  const absl::Status status = SnapshotAndLog(*memory, [&] {
-    return !HoldsErasedData(candidate.vitals) && absl::GetCurrentTimeNanos() > give_up_at_;
+  TrySnapshot(*memory, longest_backoff, [&] {
+    return !HoldsErasedData(candidate.vitals) && absl::ToUnixNanos(clock_.Now()) > give_up_at_;
   });
-  if (status.ok()) {
-    failures_.erase(memory->id());
-  } else if (!IsHarmless(status)) {
-    const auto pause =
-        has_failed ? std::min(2 * failure->second.pause, kLongestPause) : kFirstPause;
-    failures_[memory->id()] = {pause, absl::Now() + pause};
-  }
-}
-
-void Snapshotter::Stop() {
-  if (!thread_.joinable()) return;
-  give_up_at_ = absl::ToUnixNanos(absl::Now() + kTimeToStop);
-  thread_.request_stop();
-  thread_.join();
 }
 
 void Snapshotter::Finish() {
-  Stop();
-  failures_.clear();
-  for (const Candidate& candidate : Rank()) Save(candidate);
+  give_up_at_ = absl::ToUnixNanos(clock_.Now() + kTimeToStop);
+  thread_.Stop();
+  for (const Candidate& candidate : Rank()) Save(candidate, absl::ZeroDuration());
 }
 
 }  // namespace sdm::server

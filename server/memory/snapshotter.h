@@ -1,19 +1,16 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
-#include <thread>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "server/memory/hosted_memory.h"
+#include "server/process/periodic_thread.h"
 
 namespace sdm::server {
 
-// One thread that takes snapshots, so that a restart has little to replay: of a memory whose log
+// Takes snapshots, so that a restart has little to replay: of a memory whose log
 // has grown long or slow, that has erased something, or that has gone idle, and of the slowest
 // while all the logs together are too slow.
 class Snapshotter {
@@ -27,15 +24,17 @@ class Snapshotter {
     absl::Duration replay_time = absl::Seconds(1);
   };
 
-  // `list` is called from the thread.
-  Snapshotter(std::function<Memories()> list, const Limits& limits);
-  // Gives the snapshot in progress a few seconds.
-  ~Snapshotter() { Stop(); }
+  Snapshotter(std::function<Memories()> list, const Limits& limits, WallClock& clock)
+      : list_(std::move(list)), limits_(limits), clock_(clock) {}
 
+  // Starts a thread that calls SaveDue every second.
+  void Start();
+  // One round. It leaves to the next what it cannot begin within a second.
+  void SaveDue();
   // Has the thread look now, and not at its next round, if `memory` is due. Thread-safe.
   void Notice(const HostedMemory& memory);
 
-  // Ends the thread, and uses the same few seconds to save what has changed. The logs keep the
+  // Ends the thread, and takes a few seconds to save what has changed. The logs keep the
   // rest. Erased data leaves the disk however long that takes.
   void Finish();
 
@@ -44,32 +43,23 @@ class Snapshotter {
     std::weak_ptr<HostedMemory> memory;
     Vitals vitals;
   };
-  struct Backoff {
-    absl::Duration pause;
-    absl::Time until;
-  };
 
   absl::Duration AllowedReplay(double memories, size_t ram_bytes) const;
   bool IsDue(const Vitals& vitals) const;
   // The most urgent come first.
   std::vector<Candidate> Rank() const;
-  void Run(const std::stop_token& stop);
-  // False if it has left some for the next round.
-  bool SaveDue(const std::stop_token& stop);
-  void Save(const Candidate& candidate);
-  void Stop();
+  void Save(const Candidate& candidate, absl::Duration longest_backoff);
 
   const std::function<Memories()> list_;
   const Limits limits_;
-  absl::flat_hash_map<std::string, Backoff> failures_;  // By memory id. The thread's own.
-  std::atomic<int64_t> give_up_at_ = INT64_MAX;         // In nanoseconds since 1970.
-  std::mutex mutex_;
-  std::condition_variable_any wake_;
-  bool noticed_ = true;  // Guarded by mutex_.
-  std::jthread thread_;
+  WallClock& clock_;
+  std::atomic<int64_t> give_up_at_ = INT64_MAX;  // In nanoseconds since 1970. Set by Finish.
+  PeriodicThread thread_;
 };
 
-// As HostedMemory::Snapshot, and logs how it went.
-absl::Status SnapshotAndLog(HostedMemory& memory, const IsCancelled& cancelled = NeverCancelled);
+// Takes a snapshot and logs how it went, unless one is running or failed a short while ago. That
+// while doubles with each failure, from ten seconds up to `longest_backoff`.
+void TrySnapshot(HostedMemory& memory, absl::Duration longest_backoff,
+                 const IsCancelled& cancelled = NeverCancelled);
 
 }  // namespace sdm::server

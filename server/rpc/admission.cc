@@ -1,11 +1,13 @@
 #include "server/rpc/admission.h"
 
+#include <cassert>
+
 #include "absl/strings/str_cat.h"
 
 namespace sdm::server {
 
 absl::Status Admission::Enter(const std::string& memory_name) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (draining_) return absl::UnavailableError("it is stopping");
   if (calls_ >= max_calls_) {
     return absl::ResourceExhaustedError(absl::StrCat("the server is busy with its limit of ",
@@ -22,15 +24,17 @@ absl::Status Admission::Enter(const std::string& memory_name) {
 }
 
 void Admission::Leave(const std::string& memory_name) {
-  const std::lock_guard lock(mutex_);
-  if (--calls_ == 0) idle_.notify_all();
+  const MutexLock lock(mutex_);
+  assert(calls_by_memory_.contains(memory_name));
+  if (--calls_ == 0) idle_.NotifyAll();
   if (--calls_by_memory_[memory_name] == 0) calls_by_memory_.erase(memory_name);
 }
 
 void Admission::Drain(std::chrono::seconds patience) {
-  std::unique_lock lock(mutex_);
+  const auto deadline = CondVar::Clock::now() + patience;
+  const MutexLock lock(mutex_);
   draining_ = true;
-  idle_.wait_for(lock, patience, [this] { return calls_ == 0; });
+  while (calls_ > 0 && idle_.WaitUntil(mutex_, deadline)) continue;
 }
 
 }  // namespace sdm::server

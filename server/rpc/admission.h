@@ -1,12 +1,11 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "common/mutex.h"
 
 namespace sdm::server {
 
@@ -25,11 +24,11 @@ class Admission {
 
  private:
   const size_t max_calls_;
-  std::mutex mutex_;
-  std::condition_variable idle_;
-  bool draining_ = false;                                     // Guarded by mutex_.
-  size_t calls_ = 0;                                          // Guarded by mutex_.
-  absl::flat_hash_map<std::string, size_t> calls_by_memory_;  // Guarded by mutex_.
+  Mutex mutex_;
+  CondVar idle_;
+  bool draining_ ABSL_GUARDED_BY(mutex_) = false;
+  size_t calls_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<std::string, size_t> calls_by_memory_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sdm::server

@@ -1,27 +1,28 @@
 #include "server/rpc/byte_semaphore.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace sdm::server {
 
 bool ByteSemaphore::Lease::TryGrowTo(size_t bytes) {
   if (std::min(bytes, semaphore_.capacity_) <= bytes_) return true;
-  const std::lock_guard lock(semaphore_.mutex_);
+  const MutexLock lock(semaphore_.mutex_);
   return semaphore_.waiters_.empty() && Take(bytes);
 }
 
 absl::Status ByteSemaphore::Lease::WaitFor(size_t bytes, const IsCancelled& cancelled) {
   ShrinkTo(0);
+  const MutexLock lock(semaphore_.mutex_);
   std::list<Lease*>& waiters = semaphore_.waiters_;
-  std::unique_lock lock(semaphore_.mutex_);
   if (waiters.empty() && Take(bytes)) return absl::OkStatus();
   const auto place = waiters.insert(waiters.end(), this);
   bool gone = false;
   while (!gone && !(place == waiters.begin() && Take(bytes))) {
-    if (turn_.wait_for(lock, std::chrono::milliseconds(100)) != std::cv_status::timeout) continue;
-    lock.unlock();
+    if (turn_.WaitFor(semaphore_.mutex_, std::chrono::milliseconds(100))) continue;
+    semaphore_.mutex_.unlock();
     gone = cancelled();
-    lock.lock();
+    semaphore_.mutex_.lock();
   }
   waiters.erase(place);
   WakeFirstWaiter();
@@ -30,7 +31,7 @@ absl::Status ByteSemaphore::Lease::WaitFor(size_t bytes, const IsCancelled& canc
 
 void ByteSemaphore::Lease::ShrinkTo(size_t bytes) {
   if (bytes >= bytes_) return;
-  const std::lock_guard lock(semaphore_.mutex_);
+  const MutexLock lock(semaphore_.mutex_);
   Set(bytes);
   WakeFirstWaiter();
 }
@@ -54,11 +55,12 @@ void ByteSemaphore::Lease::Set(size_t bytes) {
   if (bytes_ == 0 && bytes > 0) place_ = holders.insert(holders.end(), this);
   if (bytes_ > 0 && bytes == 0) holders.erase(place_);
   semaphore_.taken_ = semaphore_.taken_ - bytes_ + bytes;
+  assert(semaphore_.taken_ <= semaphore_.capacity_);
   bytes_ = bytes;
 }
 
 void ByteSemaphore::Lease::WakeFirstWaiter() const {
-  if (!semaphore_.waiters_.empty()) semaphore_.waiters_.front()->turn_.notify_one();
+  if (!semaphore_.waiters_.empty()) semaphore_.waiters_.front()->turn_.NotifyOne();
 }
 
 }  // namespace sdm::server

@@ -2,12 +2,11 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <functional>
 #include <list>
-#include <mutex>
 
 #include "absl/status/status.h"
+#include "common/mutex.h"
 #include "core/base/cancellation.h"
 
 namespace sdm::server {
@@ -27,10 +26,10 @@ class ByteSemaphore {
  private:
   const size_t capacity_;
   const Clock::duration patience_;
-  std::mutex mutex_;
-  size_t taken_ = 0;           // Guarded by mutex_.
-  std::list<Lease*> holders_;  // Guarded by mutex_.
-  std::list<Lease*> waiters_;  // Guarded by mutex_.
+  Mutex mutex_;
+  size_t taken_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::list<Lease*> holders_ ABSL_GUARDED_BY(mutex_);
+  std::list<Lease*> waiters_ ABSL_GUARDED_BY(mutex_);
 };
 
 // One call's bytes, given back on destruction. To ask for more than the capacity is to ask for all
@@ -58,16 +57,15 @@ class ByteSemaphore::Lease {
   }
 
  private:
-  // These need the semaphore's mutex.
-  bool Take(size_t bytes);
-  void Set(size_t bytes);
-  void WakeFirstWaiter() const;
+  bool Take(size_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(semaphore_.mutex_);
+  void Set(size_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(semaphore_.mutex_);
+  void WakeFirstWaiter() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(semaphore_.mutex_);
 
   ByteSemaphore& semaphore_;
   const std::function<void()> cancel_;
   size_t bytes_ = 0;
   std::list<Lease*>::iterator place_;  // Among the holders, if there are bytes.
-  std::condition_variable turn_;
+  CondVar turn_;
   std::atomic<Clock::time_point> awaiting_since_ = Clock::time_point::max();
 };
 

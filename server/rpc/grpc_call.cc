@@ -118,7 +118,7 @@ absl::Status GrpcCall::Send(const Message& response) {
 bool GrpcCall::Cancelled() {
   const Clock::time_point now = Clock::now();
   if (cancelled_ || now < next_poll_.load()) return cancelled_;
-  const std::lock_guard lock(poll_mutex_);
+  const MutexLock lock(poll_mutex_);
   next_poll_ = now + kPollPause;
   if (context_.IsCancelled()) cancelled_ = true;
   return cancelled_;

@@ -4,8 +4,8 @@
 #include <grpcpp/support/sync_stream.h>
 
 #include <atomic>
-#include <mutex>
 
+#include "common/mutex.h"
 #include "server/rpc/byte_semaphore.h"
 #include "server/rpc/routes.h"
 
@@ -71,7 +71,7 @@ class GrpcCall : public Call {
   GrpcStream& stream_;
   const size_t max_parsed_bytes_;
 
-  std::mutex poll_mutex_;  // IsCancelled polls a queue that only a few threads may share.
+  Mutex poll_mutex_;  // IsCancelled polls a queue that only a few threads may share.
   std::atomic<Clock::time_point> next_poll_;
   std::atomic<bool> cancelled_ = false;
 };

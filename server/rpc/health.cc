@@ -11,7 +11,7 @@ Health::Health(const Routes& routes, const Registry& registry) : registry_(regis
 
 Health::Response::ServingStatus Health::StatusOf(const std::string& service) const {
   if (!services_.contains(service)) return Response::SERVICE_UNKNOWN;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return registry_.IsReady() && !stopping_ ? Response::SERVING : Response::NOT_SERVING;
 }
 
@@ -23,15 +23,15 @@ absl::StatusOr<Health::Response> Health::Check(const Request& request) const {
 }
 
 absl::Status Health::Watch(Call& call) {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   // With this code alone, the standard has a client go on using the server.
   if (watchers_ == kMaxWatchers) {
     return absl::UnimplementedError("the server has its limit of watchers; poll with Check");
   }
   ++watchers_;
-  lock.unlock();
+  mutex_.unlock();
   absl::Status status = Follow(call);
-  lock.lock();
+  mutex_.lock();
   --watchers_;
   return status;
 }
@@ -47,17 +47,17 @@ absl::Status Health::Follow(Call& call) {
       SDM_RETURN_IF_ERROR(call.Send(sent));
     }
     if (stopping) return absl::UnavailableError("it is stopping");
-    std::unique_lock lock(mutex_);
-    stopping =
-        stopped_.wait_for(lock, std::chrono::milliseconds(250), [this] { return stopping_; });
+    const MutexLock lock(mutex_);
+    if (!stopping_) stopped_.WaitFor(mutex_, std::chrono::milliseconds(250));
+    stopping = stopping_;
   }
   return absl::CancelledError("the client has gone");
 }
 
 void Health::Stop() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   stopping_ = true;
-  stopped_.notify_all();
+  stopped_.NotifyAll();
 }
 
 }  // namespace sdm::server

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "common/mutex.h"
 #include "server/rpc/health.pb.h"
 #include "server/rpc/routes.h"
 
@@ -38,10 +37,10 @@ class Health {
   std::set<std::string> services_ = {""};
   const Registry& registry_;
 
-  mutable std::mutex mutex_;
-  std::condition_variable stopped_;
-  bool stopping_ = false;  // Guarded by mutex_.
-  int watchers_ = 0;       // Guarded by mutex_.
+  mutable Mutex mutex_;
+  CondVar stopped_;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  int watchers_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace sdm::server

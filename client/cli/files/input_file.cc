@@ -9,13 +9,13 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
-#include <mutex>
 #include <set>
 #include <utility>
 
 #include "absl/memory/memory.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/mutex.h"
 #include "common/quoted.h"
 #include "common/status_macros.h"
 
@@ -26,9 +26,9 @@ constexpr size_t kReadBytes = size_t{64} << 10;
 constexpr absl::string_view kScratchFailure =
     "cannot keep a copy of the input; set TMPDIR to a folder with room";
 
-std::mutex inputs_mutex;
-// Paths, since a new file can get a deleted one's inode. Guarded by inputs_mutex.
-std::set<std::string> inputs;
+Mutex inputs_mutex;
+// Paths, since a new file can get a deleted one's inode.
+std::set<std::string> inputs ABSL_GUARDED_BY(inputs_mutex);
 
 }  // namespace
 
@@ -52,12 +52,12 @@ absl::Status WriteScratch(int descriptor, absl::string_view bytes) {
 }
 
 void NoteInput(const std::string& path) {
-  const std::lock_guard lock(inputs_mutex);
+  const MutexLock lock(inputs_mutex);
   inputs.insert(path);
 }
 
 bool IsInput(const struct stat& file) {
-  const std::lock_guard lock(inputs_mutex);
+  const MutexLock lock(inputs_mutex);
   return S_ISREG(file.st_mode) && std::ranges::any_of(inputs, [&](const std::string& path) {
            struct stat input {};
            const int failed =

@@ -1,15 +1,14 @@
 #include "core/binary/counters/location_saver.h"
 
 #include <algorithm>
-#include <mutex>
 
 namespace sdm {
 
 bool LocationSaver::Preserve(std::span<const uint32_t> locations) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (out_ == nullptr) return false;
   for (const uint32_t location : locations) {
-    if (location < saved_.size()) SaveOnce(location);
+    if (location < locations_) SaveOnce(location);
   }
   return true;
 }
@@ -17,13 +16,13 @@ bool LocationSaver::Preserve(std::span<const uint32_t> locations) {
 void LocationSaver::Finish() {
   constexpr size_t kBytesPerTurn = 256 << 10;
   const size_t per_turn = kBytesPerTurn / record_bytes_;
-  for (size_t first = 0; first < saved_.size(); first += per_turn) {
-    const std::lock_guard lock(mutex_);
+  for (size_t first = 0; first < locations_; first += per_turn) {
+    const MutexLock lock(mutex_);
     if (!out_->status().ok()) break;
-    const size_t last = std::min(saved_.size(), first + per_turn);
+    const size_t last = std::min(locations_, first + per_turn);
     for (size_t location = first; location < last; ++location) SaveOnce(location);
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   out_ = nullptr;
 }
 

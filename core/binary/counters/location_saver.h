@@ -20,7 +20,11 @@ class LocationSaver {
 
   // `out` and whatever `save` reads must stay valid until Finish returns.
   LocationSaver(uint32_t locations, size_t record_bytes, Save save, StateWriter& out)
-      : record_bytes_(record_bytes), save_(std::move(save)), out_(&out), saved_(locations) {}
+      : locations_(locations),
+        record_bytes_(record_bytes),
+        save_(std::move(save)),
+        out_(&out),
+        saved_(locations) {}
 
   // Call before changing `locations`. Those that are newer than the save are passed over. Returns
   // false once the save is over.
@@ -30,13 +34,14 @@ class LocationSaver {
   void Finish();
 
  private:
-  void SaveOnce(uint32_t location);
+  void SaveOnce(uint32_t location) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  const size_t locations_;
   const size_t record_bytes_;
   const Save save_;
-  FairSharedMutex mutex_;    // Fair, or Finish would take it back before a writer woke up.
-  StateWriter* out_;         // Null when finished. Guarded by mutex_.
-  std::vector<bool> saved_;  // Its values are guarded by mutex_.
+  FairSharedMutex mutex_;  // Fair, or Finish would take it back before a writer woke up.
+  StateWriter* out_ ABSL_GUARDED_BY(mutex_);  // Null when finished.
+  std::vector<bool> saved_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sdm

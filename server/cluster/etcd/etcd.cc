@@ -17,58 +17,6 @@ constexpr absl::Duration kPatience = absl::Seconds(6);
 
 }  // namespace
 
-pb::TxnRequest::Operation& Transaction::Add() {
-  return in_else_ ? *request_.add_failure() : *request_.add_success();
-}
-
-Transaction& Transaction::If(const std::string& key, int64_t last_changed_at) {
-  pb::TxnRequest::Compare& compare = *request_.add_compare();
-  compare.set_target(pb::TxnRequest::Compare::MOD);
-  compare.set_key(key);
-  compare.set_mod_revision(last_changed_at);
-  return *this;
-}
-
-Transaction& Transaction::Get(const Keys& keys, int64_t limit) {
-  pb::TxnRequest::Range& range = *Add().mutable_range();
-  range.set_key(keys.first);
-  range.set_range_end(keys.end);
-  range.set_limit(limit);
-  return *this;
-}
-
-Transaction& Transaction::Count(const Keys& keys) {
-  pb::TxnRequest::Range& range = *Add().mutable_range();
-  range.set_key(keys.first);
-  range.set_range_end(keys.end);
-  range.set_count_only(true);
-  return *this;
-}
-
-Transaction& Transaction::Put(const std::string& key, std::string value, int64_t lease) {
-  pb::TxnRequest::Put& put = *Add().mutable_put();
-  put.set_key(key);
-  put.set_value(std::move(value));
-  put.set_lease(lease);
-  return *this;
-}
-
-Transaction& Transaction::Delete(const Keys& keys) {
-  pb::TxnRequest::DeleteRange& range = *Add().mutable_delete_range();
-  range.set_key(keys.first);
-  range.set_range_end(keys.end);
-  return *this;
-}
-
-Transaction& Transaction::Else() {
-  in_else_ = true;
-  return *this;
-}
-
-bool IsEtcdFull(const absl::Status& status) {
-  return absl::StrContains(status.message(), "database space exceeded");
-}
-
 Etcd::Etcd(Settings settings) : settings_(std::move(settings)) {
   for (const std::string& endpoint : settings_.endpoints) {
     members_.push_back(Channel::To(endpoint, settings_.tls, /*ping=*/true));
@@ -77,23 +25,23 @@ Etcd::Etcd(Settings settings) : settings_(std::move(settings)) {
 
 absl::Status Etcd::Try(Channel& member, const Message& request, Message& response,
                        absl::Duration timeout) {
-  std::unique_lock lock(token_mutex_);
+  token_mutex_.lock();
   std::string token = token_;
-  lock.unlock();
+  token_mutex_.unlock();
   if (token.empty() && !settings_.user.empty()) {
     pb::AuthenticateRequest login;
     login.set_name(settings_.user);
     login.set_password(settings_.password);
     pb::AuthenticateResponse granted;
     SDM_RETURN_IF_ERROR(member.Call(login, granted, {}, timeout));
-    const std::lock_guard relock(token_mutex_);
+    const MutexLock lock(token_mutex_);
     token = token_ = granted.token();
   }
   absl::Status status = member.Call(request, response, {"token", token}, timeout);
   // Tokens expire, and any change to etcd's users makes them out of date.
   if (!token.empty() && (absl::IsUnauthenticated(status) ||
                          absl::StrContains(status.message(), "auth store is old"))) {
-    lock.lock();
+    const MutexLock lock(token_mutex_);
     if (token_ == token) token_.clear();
     return absl::UnavailableError(status.message());
   }

@@ -1,6 +1,7 @@
 #include "server/cluster/etcd/etcd_log.h"
 
-#include "absl/strings/match.h"
+#include <cassert>
+
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "server/process/logging.h"
@@ -22,7 +23,7 @@ Transaction& EtcdLog::GetTail(Transaction& transaction, uint64_t position, int l
 }
 
 std::string EtcdLog::name() const {
-  const std::lock_guard lock(name_mutex_);
+  const MutexLock lock(name_mutex_);
   return name_;
 }
 
@@ -33,7 +34,7 @@ absl::StatusOr<std::optional<wire::Head>> EtcdLog::HeadIn(const Result& result) 
   }
   const std::string prefix = layout_.Head("");
   SDM_ASSIGN_OR_RETURN(const Result all, etcd_.Run(Transaction().Get(Keys::Under(prefix))));
-  const std::lock_guard lock(name_mutex_);
+  const MutexLock lock(name_mutex_);
   for (const etcdserverpb::KeyValue& stored : all.found(0)) {
     SDM_ASSIGN_OR_RETURN(const wire::Head head, Parse<wire::Head>(stored));
     if (head.id() != id_) continue;
@@ -73,6 +74,7 @@ absl::StatusOr<std::vector<wire::Batch>> EtcdLog::BatchesIn(const Result& result
 // however late it arrives. The batch moves on to another place only once this one is someone
 // else's.
 absl::Status EtcdLog::Append(wire::Batch& batch) {
+  assert(batch.records_size() >= 1 && batch.records_size() <= kMaxBatchRecords);
   constexpr int kMaxRaces = 50;
   for (int race = 0; race < kMaxRaces; ++race) {
     batch.set_first(head_.position() + 1);

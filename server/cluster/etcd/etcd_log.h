@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <vector>
 
 #include "server/cluster/etcd/store.h"
@@ -48,10 +47,10 @@ class EtcdLog {
   std::string name() const;
   absl::StatusOr<std::vector<wire::Batch>> BatchesIn(const Result& result) const;
 
-  Etcd& etcd_;
+  KeyValueStore& etcd_;
   const Layout& layout_;
-  mutable std::mutex name_mutex_;
-  mutable std::string name_;  // Where the head was last found. Guarded by name_mutex_.
+  mutable Mutex name_mutex_;
+  mutable std::string name_ ABSL_GUARDED_BY(name_mutex_);  // Where the head was last found.
   const std::string id_;
   wire::Head head_;            // As Append last saw it.
   int64_t head_revision_ = 1;  // No key has revision 1, so the first try learns the head.

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "server/cluster/etcd/etcd.h"
+#include "server/cluster/etcd/key_value_store.h"
 
 namespace sdm::server::cluster {
 
@@ -14,7 +14,7 @@ class Layout {
   explicit Layout(absl::string_view cluster_name)
       : root_(absl::StrCat("/sdm/", cluster_name, "/")) {}
 
-  std::string Charter() const { return root_ + "cluster"; }
+  std::string Config() const { return root_ + "cluster"; }
   std::string Member(absl::string_view address) const {
     return absl::StrCat(root_, "nodes/", address);
   }

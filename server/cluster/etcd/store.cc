@@ -37,33 +37,33 @@ bool View::IsLive(absl::string_view run) const {
                              [&](const wire::Member& member) { return member.run() == run; });
 }
 
-absl::StatusOr<wire::Charter> Store::Open(uint32_t shards) {
-  wire::Charter charter;
-  charter.set_format(kLayoutVersion);
-  charter.set_id(RandomId());
-  charter.set_shards(shards);
-  charter.set_node_token(RandomId() + RandomId());
-  charter_ = charter.SerializeAsString();
-  const std::string key = layout_.Charter();
+absl::StatusOr<wire::ClusterConfig> Store::Open(uint32_t shards) {
+  wire::ClusterConfig config;
+  config.set_format(kLayoutVersion);
+  config.set_id(RandomId());
+  config.set_shards(shards);
+  config.set_node_token(RandomId() + RandomId());
+  config_ = config.SerializeAsString();
+  const std::string key = layout_.Config();
   // Reading first lets a server start while a full etcd refuses writes.
   SDM_ASSIGN_OR_RETURN(Result result, etcd_.Run(Transaction().Get({key})));
   if (result.found(0).empty()) {
     SDM_ASSIGN_OR_RETURN(result,
-                         etcd_.Run(Transaction().If(key, 0).Put(key, charter_).Else().Get({key})));
-    if (result.succeeded()) return charter;
+                         etcd_.Run(Transaction().If(key, 0).Put(key, config_).Else().Get({key})));
+    if (result.succeeded()) return config;
   }
-  charter_ = result.found(0)[0].value();
-  SDM_ASSIGN_OR_RETURN(charter, Parse<wire::Charter>(result.found(0)[0]));
-  SDM_RETURN_IF_ERROR(CheckVersion("the cluster in etcd", charter.format(), kLayoutVersion));
-  if (charter.shards() == shards) return charter;
+  config_ = result.found(0)[0].value();
+  SDM_ASSIGN_OR_RETURN(config, Parse<wire::ClusterConfig>(result.found(0)[0]));
+  SDM_RETURN_IF_ERROR(CheckVersion("the cluster in etcd", config.format(), kLayoutVersion));
+  if (config.shards() == shards) return config;
   return absl::FailedPreconditionError(absl::StrCat(
-      "--shard says ", shards, " shards, but this cluster has ", charter.shards(),
+      "--shard says ", shards, " shards, but this cluster has ", config.shards(),
       "; to change their number, back up the memories and restore them into a new --cluster"));
 }
 
 absl::StatusOr<std::shared_ptr<const View>> Store::ReadView(std::shared_ptr<const View> known) {
   Transaction read;
-  read.Get({layout_.Charter()});
+  read.Get({layout_.Config()});
   SDM_ASSIGN_OR_RETURN(Result result, etcd_.Run(read));
   if (result.revision() == known->revision) return known;
   for (const std::string& prefix :
@@ -72,7 +72,7 @@ absl::StatusOr<std::shared_ptr<const View>> Store::ReadView(std::shared_ptr<cons
   }
   SDM_ASSIGN_OR_RETURN(result, etcd_.Run(read));
   // Servers remove the files of what a view does not list, so it must be this cluster's.
-  if (result.found(0).empty() || result.found(0)[0].value() != charter_ ||
+  if (result.found(0).empty() || result.found(0)[0].value() != config_ ||
       result.revision() < known->revision || result.found(3).size() != result.found(4).size()) {
     return absl::DataLossError("etcd has lost data of this cluster");
   }

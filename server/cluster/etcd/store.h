@@ -38,17 +38,16 @@ inline Identity IdentityOf(const wire::Entry& entry) {
   return {entry.name(), entry.id(), entry.kind(), absl::FromUnixMicros(entry.create_micros())};
 }
 
-// The cluster's charter, members and catalogue in etcd. Thread-safe.
+// The cluster's config, members and catalogue in etcd. Thread-safe.
 class Store {
  public:
-  Store(Etcd::Settings settings, absl::string_view cluster_name)
-      : etcd_(std::move(settings)), layout_(cluster_name) {}
+  Store(KeyValueStore& etcd, absl::string_view cluster_name) : etcd_(etcd), layout_(cluster_name) {}
 
-  Etcd& etcd() { return etcd_; }
+  KeyValueStore& etcd() { return etcd_; }
   const Layout& layout() const { return layout_; }
 
-  // Reads the charter, or writes it if this is the first server. Call it first, and once.
-  absl::StatusOr<wire::Charter> Open(uint32_t shards);
+  // Reads the config, or writes it if this is the first server. Call it first, and once.
+  absl::StatusOr<wire::ClusterConfig> Open(uint32_t shards);
 
   // Returns `known` if nothing has changed since.
   absl::StatusOr<std::shared_ptr<const View>> ReadView(std::shared_ptr<const View> known);
@@ -76,9 +75,9 @@ class Store {
   absl::Status AddReceipt(const RequestKey& key, const wire::Entry& entry,
                           Transaction& transaction);
 
-  Etcd etcd_;
+  KeyValueStore& etcd_;
   const Layout layout_;
-  std::string charter_;  // As stored.
+  std::string config_;  // As stored.
 };
 
 }  // namespace sdm::server::cluster

@@ -17,18 +17,10 @@ absl::Status Survey(const Node& node, Call& /*call*/, const wire::SurveyRequest&
   response.set_shard(node.shard());
   for (const wire::Entry& entry : request.entries()) {
     Report& report = *response.add_reports();
-    // Asked first, so that a replica that arrives meanwhile is seen in one of the two states.
-    if (node.replicas.IsArriving(entry.id())) report.set_needs_log_after(0);
-    const absl::StatusOr<std::shared_ptr<Replica>> replica = node.replicas.Serving(entry);
-    if (!replica.ok()) {
-      report.set_problem(std::string(replica.status().message()));
-      continue;
+    if (const std::shared_ptr<Replica> replica = node.replicas.Survey(entry, report)) {
+      DescribeInList({IdentityOf(entry), replica->memory()}, /*with_usage=*/true,
+                     *report.mutable_memory());
     }
-    DescribeInList({IdentityOf(entry), (*replica)->memory()}, /*with_usage=*/true,
-                   *report.mutable_memory());
-    if (!(*replica)->CanSave()) continue;
-    report.set_needs_log_after((*replica)->memory()->vitals().snapshot_position);
-    report.set_saved(true);
   }
   return absl::OkStatus();
 }

@@ -6,7 +6,6 @@
 #include "absl/time/clock.h"
 #include "common/status_macros.h"
 #include "server/process/logging.h"
-#include "server/process/repeater.h"
 
 namespace sdm::server::cluster {
 namespace {
@@ -25,18 +24,19 @@ absl::Status ShardError(uint32_t shard, const absl::Status& last_failure) {
       absl::StrCat("shard ", shard, " has no replica that can answer: ", last_failure.message()));
 }
 
-Membership::Membership(Store& store, const wire::Charter& charter, wire::Member self, ClientTls tls)
+Membership::Membership(Store& store, const wire::ClusterConfig& config, wire::Member self,
+                       Connect connect)
     : store_(store),
-      shards_(charter.shards()),
+      shards_(config.shards()),
       self_(std::move(self)),
-      tls_(std::move(tls)),
-      authorization_{"authorization", "Bearer " + charter.node_token()},
+      connect_(std::move(connect)),
+      authorization_{"authorization", "Bearer " + config.node_token()},
       view_(std::make_shared<View>()) {}
 
 void Membership::Leave() {
   stopping_ = true;
-  poller_ = {};
-  renewer_ = {};
+  poller_.Stop();
+  renewer_.Stop();
   if (lease_ != 0) store_.etcd().RevokeLease(lease_);
 }
 
@@ -44,8 +44,8 @@ absl::Status Membership::Announce(const std::string& address) {
   address_ = address;
   // While etcd is full this server can still read and delete. The poller joins once there is room.
   if (absl::Status joined = Register(); !joined.ok() && !IsEtcdFull(joined)) return joined;
-  renewer_ = Repeat(kRenewalPause, [this] { store_.etcd().RenewLease(lease_).IgnoreError(); });
-  poller_ = Repeat(kPollPause, [this] { Poll(); });
+  renewer_.Start(kRenewalPause, [this] { store_.etcd().RenewLease(lease_).IgnoreError(); });
+  poller_.Start(kPollPause, [this] { Poll(); });
   return absl::OkStatus();
 }
 
@@ -77,16 +77,16 @@ void Membership::Poll() {
 }
 
 std::shared_ptr<const View> Membership::view() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return view_;
 }
 
 absl::StatusOr<std::shared_ptr<const View>> Membership::FreshView() {
   SDM_ASSIGN_OR_RETURN(std::shared_ptr<const View> fresh, store_.ReadView(view()));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (fresh->revision > view_->revision) {
+    std::erase_if(peers_, [&](const auto& peer) { return !fresh->IsLive(peer.first); });
     view_ = std::move(fresh);
-    std::erase_if(peers_, [this](const auto& peer) { return !view_->IsLive(peer.first); });
   }
   return view_;
 }
@@ -107,15 +107,16 @@ absl::StatusOr<std::vector<wire::Member>> Membership::Candidates(uint32_t shard,
 
   std::ranges::rotate(found, found.begin() + static_cast<ptrdiff_t>(turn % found.size()));
   const absl::Time forgotten = absl::Now() - kLeaseLife;
-  const std::lock_guard lock(mutex_);
-  std::ranges::stable_sort(found, {}, [&](const wire::Member& member) {
-    return std::max(forgotten, peers_[member.run()].failed_at);
-  });
+  const MutexLock lock(mutex_);
+  std::ranges::stable_sort(found, {},
+                           [&](const wire::Member& member) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+                             return std::max(forgotten, peers_[member.run()].failed_at);
+                           });
   return found;
 }
 
 void Membership::NoteFailure(const wire::Member& member) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   peers_[member.run()].failed_at = absl::Now();
 }
 
@@ -133,9 +134,9 @@ absl::Status Membership::TryEach(uint32_t shard,
 
 // Each run of a server gets a new channel, since the old one may lead to a machine that is gone.
 std::shared_ptr<Channel> Membership::ChannelTo(const wire::Member& member) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::shared_ptr<Channel>& channel = peers_[member.run()].channel;
-  if (channel == nullptr) channel = Channel::To(member.address(), tls_, /*ping=*/false);
+  if (channel == nullptr) channel = connect_(member.address());
   return channel;
 }
 

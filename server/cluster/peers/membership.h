@@ -1,12 +1,12 @@
 #pragma once
 
 #include <map>
-#include <mutex>
-#include <thread>
 
 #include "absl/functional/function_ref.h"
 #include "core/base/cancellation.h"
 #include "server/cluster/etcd/store.h"
+#include "server/cluster/transport/channel.h"
+#include "server/process/periodic_thread.h"
 
 namespace sdm::server::cluster {
 
@@ -15,8 +15,10 @@ namespace sdm::server::cluster {
 // Thread-safe.
 class Membership {
  public:
+  using Connect = std::function<std::shared_ptr<Channel>(const std::string& address)>;
+
   // `self` lacks its address.
-  Membership(Store& store, const wire::Charter& charter, wire::Member self, ClientTls tls);
+  Membership(Store& store, const wire::ClusterConfig& config, wire::Member self, Connect connect);
 
   // Tells the others of this server, from now on.
   absl::Status Announce(const std::string& address);
@@ -59,7 +61,7 @@ class Membership {
   Store& store_;
   const uint32_t shards_;
   const wire::Member self_;
-  const ClientTls tls_;
+  const Connect connect_;
   const Header authorization_;
   std::string address_;  // Set before the threads start.
   std::atomic<int64_t> lease_ = 0;
@@ -67,12 +69,12 @@ class Membership {
   std::atomic<bool> stopping_ = false;
   absl::Status last_poll_;  // The poller's own.
 
-  mutable std::mutex mutex_;
-  std::shared_ptr<const View> view_;   // Guarded by mutex_.
-  std::map<std::string, Peer> peers_;  // By run. Guarded by mutex_.
+  mutable Mutex mutex_;
+  std::shared_ptr<const View> view_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, Peer> peers_ ABSL_GUARDED_BY(mutex_);  // By run.
 
-  std::jthread renewer_;
-  std::jthread poller_;
+  PeriodicThread renewer_;
+  PeriodicThread poller_;
 };
 
 inline Watch UntilCancelled(IsCancelled cancelled) {

@@ -1,13 +1,12 @@
 #include "server/cluster/replicas/replica.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "common/defaults.h"
 #include "common/random_id.h"
 #include "common/status_macros.h"
-#include "server/memory/snapshotter.h"
 #include "server/process/logging.h"
 
 namespace sdm::server::cluster {
@@ -20,11 +19,10 @@ struct Replica::Proposal {
   std::optional<absl::StatusOr<std::string>> outcome;  // Guarded by mutex_.
 };
 
-Replica::Replica(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory,
-                 uint32_t kind_version, Store& store, Membership& members, uint64_t log_budget)
+Replica::Replica(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory, Store& store,
+                 Membership& members, uint64_t log_budget)
     : entry_(entry),
       memory_(std::move(memory)),
-      kind_version_(kind_version),
       members_(members),
       log_budget_(log_budget),
       log_(store, entry.name(), entry.id()),
@@ -32,14 +30,14 @@ Replica::Replica(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory,
       begun_(applied_) {}
 
 void Replica::FollowName(const wire::Listed& listed) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (listed.entry_revision() <= named_at_) return;
   named_at_ = listed.entry_revision();
   memory_->SetName(listed.entry().name());
 }
 
 absl::Status Replica::problem() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return problem_;
 }
 
@@ -57,13 +55,13 @@ absl::StatusOr<std::string> Replica::Change(const RequestKey& key, absl::string_
   if (cancelled()) return CallerLeftError();  // The check waits for the changes ahead.
 
   Proposal proposal{.ticket = RandomId(), .key = key, .change = change};
-  std::unique_lock lock(mutex_);
+  mutex_.lock();
   awaiting_[proposal.ticket] = &proposal;
-  lock.unlock();
+  mutex_.unlock();
   appends_.Submit(proposal, [this](std::span<Proposal* const> waiting) { return Append(waiting); });
   const absl::Status status =
       proposal.position.ok() ? CatchUp(*proposal.position) : proposal.position.status();
-  lock.lock();
+  const MutexLock lock(mutex_);
   awaiting_.erase(proposal.ticket);
   if (proposal.outcome) return *std::move(proposal.outcome);
   return status.ok() ? absl::DataLossError("etcd's log has gone back in time") : status;
@@ -81,7 +79,7 @@ size_t Replica::Append(std::span<Proposal* const> waiting) {
     }
     wire::Batch::Record& record = *batch.add_records();
     record.set_ticket(proposal->ticket);
-    record.set_version(kind_version_);
+    record.set_version(memory_->kind_version());
     record.set_request_id(proposal->key.id.data(), proposal->key.id.size());
     record.set_digest(proposal->key.digest);
     record.set_change(proposal->change.data(), proposal->change.size());
@@ -95,7 +93,7 @@ size_t Replica::Append(std::span<Proposal* const> waiting) {
   }
   const size_t count = batch.records_size();
   for (size_t i = 0; i < count; ++i) waiting[i]->position = batch.first() + i;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (batch.first() == (batches_.empty() ? applied_ : LastOf(batches_.back())) + 1) {
     batches_.push_back(std::move(batch));  // Saves reading it back.
   }
@@ -105,7 +103,8 @@ size_t Replica::Append(std::span<Proposal* const> waiting) {
 // Writers slow to the pace of the snapshots, and etcd never fills. One log may take only three
 // quarters of the budget, so that one whose shard is stuck leaves room for the others.
 absl::Status Replica::WaitForRoom() {
-  const absl::Time give_up = absl::Now() + absl::Seconds(5);
+  WallClock& clock = memory_->clock();
+  const absl::Time give_up = clock.Now() + absl::Seconds(5);
   for (std::shared_ptr<const View> view = members_.view();;) {
     const auto found = view->memories.find(memory_->identity().name);
     const wire::Listed& listed =
@@ -117,36 +116,37 @@ absl::Status Replica::WaitForRoom() {
     if (own < log_budget_ / 4 * 3 && view->log_bytes - LogBytes(listed) + own < log_budget_) {
       return absl::OkStatus();
     }
-    if (absl::Now() > give_up) {
+    if (clock.Now() > give_up) {
       return absl::UnavailableError(
           absl::StrCat("the log of ", Quoted(memory_->identity().name),
                        " in etcd is full until its replicas have taken or copied a snapshot"));
     }
-    absl::SleepFor(absl::Milliseconds(20));
+    clock.SleepFor(absl::Milliseconds(20));
     SDM_ASSIGN_OR_RETURN(view, members_.FreshView());
   }
 }
 
 uint64_t Replica::Ceiling() const {
   uint64_t ceiling = UINT64_MAX;
-  for (const Stop& stop : stops_) {
-    if (stop.position < ceiling && members_.view()->IsLive(stop.owner)) ceiling = stop.position;
+  for (const Pin* pin : pins_) {
+    if (pin->position_ < ceiling && members_.view()->IsLive(pin->owner_run_))
+      ceiling = pin->position_;
   }
   return ceiling;
 }
 
 absl::Status Replica::CatchUp(uint64_t position, bool wait) {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   while (applied_ < position) {
     if (advancing_ || Ceiling() <= applied_) {
       if (!wait) break;
-      changed_.wait_for(lock, std::chrono::milliseconds(100));  // An owner may die meanwhile.
+      changed_.WaitFor(mutex_, std::chrono::milliseconds(100));  // An owner may die meanwhile.
       continue;
     }
     advancing_ = true;
-    absl::Status status = Advance(position, lock);
+    absl::Status status = Advance(position);
     advancing_ = false;
-    changed_.notify_all();
+    changed_.NotifyAll();
     if (absl::IsUnavailable(status) || absl::IsNotFound(status)) return status;
 
     const std::string message = absl::StrCat("this replica of ", Quoted(memory_->identity().name),
@@ -158,12 +158,13 @@ absl::Status Replica::CatchUp(uint64_t position, bool wait) {
   return absl::OkStatus();
 }
 
-absl::Status Replica::Advance(uint64_t target, std::unique_lock<std::mutex>& lock) {
+absl::Status Replica::Advance(uint64_t target) {
+  assert(advancing_ && begun_ == applied_);
   if (batches_.empty()) {
     const uint64_t after = applied_;
-    lock.unlock();
+    mutex_.unlock();
     absl::StatusOr<std::vector<wire::Batch>> read = log_.ReadAfter(after);
-    lock.lock();
+    mutex_.lock();
     SDM_RETURN_IF_ERROR(read.status());
     batches_.assign(std::make_move_iterator(read->begin()), std::make_move_iterator(read->end()));
   }
@@ -176,12 +177,12 @@ absl::Status Replica::Advance(uint64_t target, std::unique_lock<std::mutex>& loc
     }
     const wire::Batch::Record& record = batch.records(static_cast<int>(position - batch.first()));
     begun_ = position;
-    lock.unlock();
+    mutex_.unlock();
     absl::StatusOr<std::string> outcome;
     absl::Status status = memory_->Follow(
         {position, record.version(), record.request_id(), record.digest(), record.change()},
         outcome);
-    lock.lock();
+    mutex_.lock();
     if (!status.ok()) {
       begun_ = applied_;
       return status;
@@ -195,28 +196,23 @@ absl::Status Replica::Advance(uint64_t target, std::unique_lock<std::mutex>& loc
   return absl::OkStatus();
 }
 
-void Replica::Save() {
-  constexpr int64_t kSecondsAfterFailure = 10;
-  if (absl::ToUnixSeconds(absl::Now()) < save_failed_at_ + kSecondsAfterFailure) return;
-  const absl::Status saved = SnapshotAndLog(*memory_);
-  if (!absl::IsAborted(saved)) save_failed_at_ = saved.ok() ? 0 : absl::ToUnixSeconds(absl::Now());
+Replica::Pin::Pin(Replica& replica, std::string owner_run)
+    : replica_(replica), owner_run_(std::move(owner_run)) {
+  const MutexLock lock(replica_.mutex_);
+  position_ = replica_.begun_;
+  replica_.pins_.push_back(this);
 }
 
-Replica::Hold::Hold(Replica& replica, const std::string& owner_run) : replica_(replica) {
-  const std::lock_guard lock(replica_.mutex_);
-  stop_ = replica_.stops_.insert(replica_.stops_.end(), {owner_run, replica_.begun_});
+Replica::Pin::~Pin() {
+  const MutexLock lock(replica_.mutex_);
+  std::erase(replica_.pins_, this);
+  replica_.changed_.NotifyAll();
 }
 
-Replica::Hold::~Hold() {
-  const std::lock_guard lock(replica_.mutex_);
-  replica_.stops_.erase(stop_);
-  replica_.changed_.notify_all();
-}
-
-uint64_t Replica::Hold::MoveTo(uint64_t position) {
-  const std::lock_guard lock(replica_.mutex_);
-  replica_.changed_.notify_all();
-  return stop_->position = std::max(position, replica_.begun_);
+uint64_t Replica::Pin::MoveTo(uint64_t position) {
+  const MutexLock lock(replica_.mutex_);
+  replica_.changed_.NotifyAll();
+  return position_ = std::max(position, replica_.begun_);
 }
 
 }  // namespace sdm::server::cluster

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/random_id.h"
-#include "server/binary/fixed_model.h"
+#include "common/status_macros.h"
 #include "server/process/logging.h"
 #include "server/storage/chunks.h"
 #include "server/storage/data_directory.h"
@@ -36,54 +36,34 @@ absl::Status ArithmeticError(const wire::Entry& entry, const wire::Member& self)
                                                     ", whose floating-point results could differ"));
 }
 
+absl::Status BusyError() { return absl::UnavailableError("the replica is on its way already"); }
+
+absl::Status CheckIsOf(const wire::Entry& entry, const SnapshotHeader& header) {
+  if (header.identity.id == entry.id()) return absl::OkStatus();
+  return absl::DataLossError("the snapshot is another memory's");
+}
+
 }  // namespace
 
-class Replicas::Claim {
- public:
-  Claim(Replicas& replicas, std::string id) : replicas_(replicas), id_(std::move(id)) {
-    const std::lock_guard lock(replicas_.mutex_);
-    held_ = replicas_.claimed_.insert(id_).second;
-  }
-
-  ~Claim() {
-    const std::lock_guard lock(replicas_.mutex_);
-    if (held_) replicas_.claimed_.erase(id_);
-  }
-
-  absl::Status status() const {
-    return held_ ? absl::OkStatus() : absl::UnavailableError("the replica is on its way already");
-  }
-
- private:
-  Replicas& replicas_;
-  const std::string id_;
-  bool held_;
-};
-
 std::shared_ptr<Replica> Replicas::Find(const std::string& id) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = replicas_.find(id);
   return found == replicas_.end() ? nullptr : found->second;
 }
 
 std::vector<std::shared_ptr<Replica>> Replicas::All() const {
   std::vector<std::shared_ptr<Replica>> all;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   all.reserve(replicas_.size());
   for (const auto& [id, replica] : replicas_) all.push_back(replica);
   return all;
-}
-
-bool Replicas::IsArriving(const std::string& id) const {
-  const std::lock_guard lock(mutex_);
-  return claimed_.contains(id);
 }
 
 absl::StatusOr<std::shared_ptr<Replica>> Replicas::Serving(const wire::Entry& entry) const {
   std::shared_ptr<Replica> replica = Find(entry.id());
   absl::Status problem;
   if (replica == nullptr) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = problems_.find(entry.id());
     problem = found == problems_.end() ? absl::UnknownError("it has no copy yet") : found->second;
   } else if (replica->entry().lineage() != entry.lineage()) {
@@ -104,59 +84,70 @@ absl::StatusOr<std::shared_ptr<Replica>> Replicas::Serving(const wire::Entry& en
   return Serving(entry);
 }
 
-absl::StatusOr<MemoryState> Replicas::Read(const wire::Entry& entry, SnapshotReader& reader,
-                                           const SnapshotHeader& header, bool whole) const {
-  if (!whole && header.identity.id != entry.id())
-    return absl::DataLossError("the snapshot is another memory's");
-  if (!entry.split()) return reader.ReadState(header, host_);
-  const Share share{members_.self().shard(), members_.shards()};
-  return reader.ReadState(header, host_, [&](const Kind& /*kind*/, StateReader& in) {
-    return FixedModel::LoadPart(in, header.kind_version, share, host_.pool);
-  });
+std::shared_ptr<Replica> Replicas::Survey(const wire::Entry& entry,
+                                          wire::SurveyResponse::Report& report) const {
+  // Asked first, so that a replica that arrives meanwhile is seen in one of the two states.
+  if (folder_locks_.Held().contains(entry.id())) report.set_needs_log_after(0);
+  const absl::StatusOr<std::shared_ptr<Replica>> replica = Serving(entry);
+  if (!replica.ok()) {
+    report.set_problem(std::string(replica.status().message()));
+    return nullptr;
+  }
+  // A replica that cannot save holds no log back.
+  if (const Vitals vitals = (*replica)->memory()->vitals(); !vitals.snapshot_failed) {
+    report.set_needs_log_after(vitals.snapshot_position);
+    report.set_saved(true);
+  }
+  return *replica;
 }
 
-void Replicas::Serve(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory,
-                     uint32_t kind_version) {
-  auto replica = std::make_shared<Replica>(entry, std::move(memory), kind_version, store_, members_,
-                                           log_budget_);
-  const std::lock_guard lock(mutex_);
+absl::StatusOr<MemoryState> Replicas::Read(
+    const wire::Entry& entry, ByteSource& snapshot,
+    absl::FunctionRef<absl::Status(const SnapshotHeader&)> check) const {
+  SnapshotReader reader(snapshot);
+  SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
+  SDM_RETURN_IF_ERROR(check(header));
+  return reader.ReadState(header, host_, entry.split() ? load_part_ : nullptr);
+}
+
+void Replicas::Serve(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory) {
+  auto replica = std::make_shared<Replica>(entry, std::move(memory), store_, members_, log_budget_);
+  const MutexLock lock(mutex_);
   replicas_[entry.id()] = std::move(replica);
   problems_.erase(entry.id());
 }
 
 absl::Status Replicas::SaveAndServe(const wire::Entry& entry, MemoryState state) {
   const fs::path folder = FolderOf(entry.id());
-  const uint32_t kind_version = state.kind->version;
   state.identity = IdentityOf(entry);
-  auto memory = std::make_shared<HostedMemory>(folder, std::move(state));
+  auto memory = std::make_shared<HostedMemory>(folder, std::move(state), clock());
   SDM_RETURN_IF_ERROR(CreateFolder(folder));
   SDM_RETURN_IF_ERROR(memory->Snapshot());
-  SDM_RETURN_IF_ERROR(
-      WriteLineages(folder, entry.lineage()));  // Last: it vouches for the snapshot.
-  Serve(entry, std::move(memory), kind_version);
+  // Last, because it says which lineage the snapshot is of.
+  SDM_RETURN_IF_ERROR(WriteLineages(folder, entry.lineage()));
+  Serve(entry, std::move(memory));
   return absl::OkStatus();
 }
 
 void Replicas::Unload(const std::string& id) {
-  std::unique_lock lock(mutex_);
+  mutex_.lock();
   const auto removed = replicas_.extract(id);
-  lock.unlock();
+  mutex_.unlock();
   if (removed) removed.mapped()->memory()->Close();
 }
 
 absl::Status Replicas::Install(const wire::Entry& entry, MemoryState state) {
-  const Claim claim(*this, entry.id());
-  SDM_RETURN_IF_ERROR(claim.status());
+  const KeyLocks::Lock folder_lock(folder_locks_, entry.id());
+  if (!folder_lock) return BusyError();
   return SaveAndServe(entry, std::move(state));
 }
 
 absl::Status Replicas::Install(const wire::Entry& entry, ByteSource& snapshot) {
-  const Claim claim(*this, entry.id());
-  SDM_RETURN_IF_ERROR(claim.status());
+  const KeyLocks::Lock folder_lock(folder_locks_, entry.id());
+  if (!folder_lock) return BusyError();
   if (Find(entry.id()) != nullptr) return absl::OkStatus();  // The call was held up for long.
-  SnapshotReader reader(snapshot);
-  SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
-  SDM_ASSIGN_OR_RETURN(MemoryState state, Read(entry, reader, header, /*whole=*/true));
+  const auto of_any_memory = [](const SnapshotHeader&) { return absl::OkStatus(); };  // A restore.
+  SDM_ASSIGN_OR_RETURN(MemoryState state, Read(entry, snapshot, of_any_memory));
   return SaveAndServe(entry, std::move(state));
 }
 
@@ -164,15 +155,15 @@ absl::Status Replicas::Load(const wire::Listed& listed) {
   const wire::Entry& entry = listed.entry();
   const fs::path folder = FolderOf(entry.id());
   SDM_ASSIGN_OR_RETURN(const auto file, File::Open(DataDirectory::SnapshotIn(folder), O_RDONLY));
-  SnapshotReader reader(*file);
-  SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
-  if (header.position < entry.floor())
-    return absl::FailedPreconditionError("its snapshot is older than the log");
-  if (header.position > listed.head().position())
-    return absl::OutOfRangeError("its snapshot is newer than the log, so etcd has lost changes");
-  SDM_ASSIGN_OR_RETURN(MemoryState state, Read(entry, reader, header, /*whole=*/false));
-  const uint32_t kind_version = state.kind->version;
-  Serve(entry, std::make_shared<HostedMemory>(folder, std::move(state), header.time), kind_version);
+  const auto fits_log = [&](const SnapshotHeader& header) {
+    if (header.position < entry.floor())
+      return absl::FailedPreconditionError("its snapshot is older than the log");
+    if (header.position > listed.head().position())
+      return absl::OutOfRangeError("its snapshot is newer than the log, so etcd has lost changes");
+    return CheckIsOf(entry, header);
+  };
+  SDM_ASSIGN_OR_RETURN(MemoryState state, Read(entry, *file, fits_log));
+  Serve(entry, std::make_shared<HostedMemory>(folder, std::move(state), clock()));
   return absl::OkStatus();
 }
 
@@ -188,9 +179,7 @@ absl::Status Replicas::Copy(const wire::Entry& entry, const wire::Member& siblin
     SDM_RETURN_IF_ERROR(stream->Read(chunk).status());
     return std::move(*chunk.mutable_data());
   });
-  SnapshotReader reader(source);
-  SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
-  SDM_ASSIGN_OR_RETURN(MemoryState state, Read(entry, reader, header, /*whole=*/false));
+  SDM_ASSIGN_OR_RETURN(MemoryState state, Read(entry, source, std::bind_front(CheckIsOf, entry)));
   SDM_RETURN_IF_ERROR(SaveAndServe(entry, std::move(state)));
   LogInfo(absl::StrCat("copied ", Quoted(entry.name()), " from ", sibling.address()));
   return absl::OkStatus();
@@ -242,16 +231,16 @@ absl::Status Replicas::Fetch(const wire::Listed& listed, bool announced) {
 }
 
 absl::Status Replicas::Recover(const wire::Entry& entry, bool announced) {
-  const Claim claim(*this, entry.id());
-  SDM_RETURN_IF_ERROR(claim.status());
-  // Read under the claim, so that no snapshot here can be newer.
+  const KeyLocks::Lock folder_lock(folder_locks_, entry.id());
+  if (!folder_lock) return BusyError();
+  // Read under the lock, so that no snapshot here can be newer.
   SDM_ASSIGN_OR_RETURN(const wire::Listed listed, store_.Find(entry.name()));
   if (listed.entry().id() != entry.id() || Serving(listed.entry()).ok()) return absl::OkStatus();
   Unload(entry.id());
   absl::Status status = Fetch(listed, announced);
   if (status.ok()) return status;
   Unload(entry.id());
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (announced && std::exchange(problems_[entry.id()], status) != status) {
     LogError(absl::StrCat("not serving ", Quoted(entry.name()), ": ", status.message()));
   }
@@ -259,7 +248,7 @@ absl::Status Replicas::Recover(const wire::Entry& entry, bool announced) {
 }
 
 void Replicas::Sweep() {
-  const std::lock_guard one_sweep(sweep_mutex_);
+  const MutexLock one_sweep(sweep_mutex_);
   std::set<std::string> ids;
   for (const std::shared_ptr<Replica>& replica : All()) ids.insert(replica->entry().id());
   std::error_code error;
@@ -272,11 +261,11 @@ void Replicas::Sweep() {
   if (!view.ok()) return;
   for (const std::string& id : ids) {
     if ((*view)->ids.contains(id)) continue;
-    const Claim claim(*this, id);
-    if (!claim.status().ok()) continue;
+    const KeyLocks::Lock folder_lock(folder_locks_, id);
+    if (!folder_lock) continue;
     Unload(id);
     Discard(FolderOf(id));
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     problems_.erase(id);
   }
   malloc_trim(0);

@@ -3,10 +3,9 @@
 #include <atomic>
 #include <filesystem>
 #include <map>
-#include <mutex>
-#include <set>
 
 #include "server/cluster/replicas/replica.h"
+#include "server/memory/key_locks.h"
 
 namespace sdm::server::cluster {
 
@@ -14,14 +13,17 @@ namespace sdm::server::cluster {
 // Thread-safe.
 class Replicas {
  public:
-  Replicas(std::filesystem::path folder, const Host& host, Store& store, Membership& members,
-           uint64_t log_budget)
+  // `load_part` loads this shard's part of a split memory, from a snapshot of it or of the whole.
+  Replicas(std::filesystem::path folder, const Host& host, SnapshotReader::Loader load_part,
+           Store& store, Membership& members, uint64_t log_budget)
       : folder_(std::move(folder)),
         host_(host),
+        load_part_(std::move(load_part)),
         store_(store),
         members_(members),
         log_budget_(log_budget) {}
 
+  WallClock& clock() const { return host_.clock; }
   uint64_t log_budget() const { return log_budget_; }
   std::filesystem::path FolderOf(const std::string& id) const { return folder_ / id; }
 
@@ -32,8 +34,10 @@ class Replicas {
   // Sound or not. Null if there is none.
   std::shared_ptr<Replica> Find(const std::string& id) const;
   std::vector<std::shared_ptr<Replica>> All() const;
-  // Whether a replica is being loaded or copied.
-  bool IsArriving(const std::string& id) const;
+  // Reports how much of the log this server needs. Returns the replica if it serves, and otherwise
+  // reports why not.
+  std::shared_ptr<Replica> Survey(const wire::Entry& entry,
+                                  wire::SurveyResponse::Report& report) const;
 
   // Both keep a new memory's share, durably. `snapshot` is of the whole memory.
   absl::Status Install(const wire::Entry& entry, MemoryState state);
@@ -54,32 +58,32 @@ class Replicas {
   }
 
  private:
-  class Claim;
-
   absl::Status Fetch(const wire::Listed& listed, bool announced);
   // OUT_OF_RANGE if the snapshot is ahead of the log.
   absl::Status Load(const wire::Listed& listed);
   absl::Status Copy(const wire::Entry& entry, const wire::Member& sibling);
   absl::Status TakeOver(const wire::Listed& listed);
-  // `whole` tells a snapshot of the whole memory from one of this shard's share.
-  absl::StatusOr<MemoryState> Read(const wire::Entry& entry, SnapshotReader& reader,
-                                   const SnapshotHeader& header, bool whole) const;
+  // `check` may refuse a snapshot before its RAM is taken.
+  absl::StatusOr<MemoryState> Read(
+      const wire::Entry& entry, ByteSource& snapshot,
+      absl::FunctionRef<absl::Status(const SnapshotHeader&)> check) const;
   absl::Status SaveAndServe(const wire::Entry& entry, MemoryState state);
-  void Serve(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory, uint32_t kind_version);
+  void Serve(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory);
   void Unload(const std::string& id);
 
   const std::filesystem::path folder_;
   const Host host_;
+  const SnapshotReader::Loader load_part_;
   Store& store_;
   Membership& members_;
   const uint64_t log_budget_;
   std::atomic<bool> tried_all_ = false;
 
-  std::mutex sweep_mutex_;    // Held through a sweep, so that its end means that the RAM is free.
-  mutable std::mutex mutex_;  // Guards all that follows, which is by id.
-  std::map<std::string, std::shared_ptr<Replica>> replicas_;
-  std::map<std::string, absl::Status> problems_;  // Why the last Recover failed.
-  std::set<std::string> claimed_;                 // One thread is at work on their folders.
+  KeyLocks folder_locks_;  // By id, as are the maps.
+  Mutex sweep_mutex_;      // Held through a sweep, so that its end means that the RAM is free.
+  mutable Mutex mutex_;
+  std::map<std::string, std::shared_ptr<Replica>> replicas_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, absl::Status> problems_ ABSL_GUARDED_BY(mutex_);  // Why Recover failed.
 };
 
 }  // namespace sdm::server::cluster

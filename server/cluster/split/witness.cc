@@ -70,7 +70,7 @@ void DescribeBackground(const Background& background, wire::Answer::Background& 
 // A save has fixed its position by the time that it writes.
 class ReleasingSink final : public ByteSink {
  public:
-  ReleasingSink(ByteSink& sink, std::optional<Replica::Hold>& hold) : sink_(sink), hold_(hold) {}
+  ReleasingSink(ByteSink& sink, std::optional<Replica::Pin>& hold) : sink_(sink), hold_(hold) {}
 
   absl::Status Append(absl::string_view bytes) override {
     hold_.reset();
@@ -79,7 +79,7 @@ class ReleasingSink final : public ByteSink {
 
  private:
   ByteSink& sink_;
-  std::optional<Replica::Hold>& hold_;
+  std::optional<Replica::Pin>& hold_;
 };
 
 absl::Status Consult(const Node& node, Call& call, const wire::Question& first,

@@ -22,7 +22,7 @@ class Witness {
 
   const Node& node_;
   const std::shared_ptr<Replica> replica_;
-  std::optional<Replica::Hold> hold_;
+  std::optional<Replica::Pin> hold_;
   std::optional<FileChunks> saved_;
 };
 

@@ -1,9 +1,6 @@
-#include "server/cluster/replicas/upkeep.h"
+#include "server/cluster/replicas/maintenance.h"
 
 #include <algorithm>
-
-#include "absl/time/clock.h"
-#include "server/process/repeater.h"
 
 namespace sdm::server::cluster {
 namespace {
@@ -13,6 +10,8 @@ constexpr absl::Duration kLongPause = absl::Milliseconds(250);
 // Ten times a single server's. A sibling answers during a replay, whereas all the replicas of a
 // memory fall due together, and may share their disks with etcd.
 constexpr absl::Duration kReplayTime = absl::Seconds(10);
+// Short, because writers may be waiting for the log to be trimmed.
+constexpr absl::Duration kLongestBackoff = absl::Seconds(10);
 
 Snapshotter::Memories MemoriesOf(const Replicas& replicas) {
   Snapshotter::Memories memories;
@@ -22,17 +21,28 @@ Snapshotter::Memories MemoriesOf(const Replicas& replicas) {
 
 }  // namespace
 
-Upkeep::Upkeep(Replicas& replicas, Membership& members, size_t snapshot_log_bytes)
+Maintenance::Maintenance(Replicas& replicas, Membership& members, size_t snapshot_log_bytes)
     : replicas_(replicas),
       members_(members),
-      snapshotter_([this] { return MemoriesOf(replicas_); }, {snapshot_log_bytes, kReplayTime}),
-      recoverer_(Repeat(kLongPause, [this] { Recover(); })),
-      sweeper_(Repeat(kLongPause, [this] { replicas_.Sweep(); })),
-      follower_(Repeat(kPause, [this] { Follow(); })),
-      trimmer_(Repeat(kPause, [this] { Trim(); })) {}
+      snapshotter_([this] { return MemoriesOf(replicas_); }, {snapshot_log_bytes, kReplayTime},
+                   replicas.clock()) {}
 
-void Upkeep::Recover() {
-  std::erase_if(next_tries_, [](const auto& next) { return next.second < absl::Now(); });
+void Maintenance::Stop() {
+  for (PeriodicThread& thread : threads_) thread.Stop();
+  snapshotter_.Finish();
+}
+
+void Maintenance::Start() {
+  snapshotter_.Start();
+  threads_[0].Start(kLongPause, [this] { Recover(); });
+  threads_[1].Start(kLongPause, [this] { replicas_.Sweep(); });
+  threads_[2].Start(kPause, [this] { Follow(); });
+  threads_[3].Start(kPause, [this] { Trim(); });
+}
+
+void Maintenance::Recover() {
+  const WallClock& clock = replicas_.clock();
+  std::erase_if(next_tries_, [&](const auto& next) { return next.second < clock.Now(); });
   const std::shared_ptr<const View> view = members_.view();
   for (const auto& [name, listed] : view->memories) {
     const wire::Entry& entry = listed.entry();
@@ -46,15 +56,15 @@ void Upkeep::Recover() {
         stuck->memory()->vitals().position >= entry.floor()) {
       continue;
     }
-    const absl::Time start = absl::Now();
+    const absl::Time start = clock.Now();
     if (replicas_.Recover(entry, /*announced=*/true).ok()) continue;
     // A try holds the log back, so tries may take only a small share of the time.
-    next_tries_[entry.id()] = absl::Now() + std::max(absl::Seconds(1), 2 * (absl::Now() - start));
+    next_tries_[entry.id()] = clock.Now() + std::max(absl::Seconds(1), 2 * (clock.Now() - start));
   }
   replicas_.NoteTriedAll();
 }
 
-void Upkeep::Follow() {
+void Maintenance::Follow() {
   const std::shared_ptr<const View> view = members_.view();
   for (const auto& [name, listed] : view->memories) {
     const std::shared_ptr<Replica> replica = replicas_.Find(listed.entry().id());
@@ -66,7 +76,7 @@ void Upkeep::Follow() {
 }
 
 // The logs that are due for no trim add up to an eighth of the budget at most.
-void Upkeep::Trim() {
+void Maintenance::Trim() {
   const std::shared_ptr<const View> view = members_.view();
   for (const auto& [name, listed] : view->memories) {
     const wire::Entry& entry = listed.entry();
@@ -81,7 +91,9 @@ void Upkeep::Trim() {
     // A snapshot falls below the log if that was trimmed while this server had lost its lease.
     const bool below_log = vitals.snapshot_position < entry.floor();
     // Until it has saved again, a replica that failed to counts as having no snapshot.
-    if (below_log || (too_long && (holds_back || !replica.CanSave()))) replica.Save();
+    if (below_log || (too_long && (holds_back || vitals.snapshot_failed))) {
+      TrySnapshot(*replica.memory(), kLongestBackoff);
+    }
     const bool has_erased_data =
         std::min(vitals.erase_position, vitals.snapshot_position) > entry.floor();
     if (!too_long && !has_erased_data) continue;
@@ -91,7 +103,7 @@ void Upkeep::Trim() {
   }
 }
 
-uint64_t Upkeep::SavedEverywhere(const View& view, const wire::Entry& entry) {
+uint64_t Maintenance::SavedEverywhere(const View& view, const wire::Entry& entry) {
   wire::SurveyRequest request;
   *request.add_entries() = entry;
   uint64_t position = UINT64_MAX;
