@@ -1,11 +1,11 @@
 #include "server/kinds.h"
 
 #include "server/admin/admin_routes.h"
-#include "server/binary/binary_kind.h"
-#include "server/continuous/continuous_kinds.h"
+#include "server/binary/binary_model.h"
+#include "server/continuous/real_model.h"
 #include "server/rows/row_routes.h"
 #include "server/rpc/reflection.h"
-#include "server/table/table_kind.h"
+#include "server/table/table_model.h"
 
 namespace sdm::server {
 
@@ -21,6 +21,7 @@ std::span<const Kind* const> AllKinds() {
 
 void AddAllRoutes(Routes& routes) {
   AddAdminRoutes(routes);
+  AddBinaryCreationRoutes(routes);
   AddBinaryRoutes(routes);
   AddContinuousRoutes(routes);
   rows::AddRowRoutes(routes);

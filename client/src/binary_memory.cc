@@ -125,13 +125,6 @@ absl::StatusOr<v1::BinaryMemory> BinaryMemory::DryRun(const Connection& connecti
   return SendCreate(connection, name, config, patterns, true);
 }
 
-absl::StatusOr<BinaryMemory> BinaryMemory::Open(const Connection& connection,
-                                                const std::string& name) {
-  SDM_ASSIGN_OR_RETURN(auto found, Fetch(connection, RequestFor<v1::GetBinaryMemoryRequest>(name),
-                                         &v1::GetBinaryMemoryResponse::binary_memory));
-  return BinaryMemory(connection, std::move(found));
-}
-
 absl::StatusOr<BinaryMemory> BinaryMemory::OpenOrCreate(const Connection& connection,
                                                         const std::string& name,
                                                         const v1::BinaryConfig& config) {

@@ -7,29 +7,6 @@
 
 namespace sdm::client {
 
-absl::StatusOr<ContinuousMemory> ContinuousMemory::Create(const Connection& connection,
-                                                          const std::string& name,
-                                                          const v1::ContinuousConfig& config) {
-  SDM_ASSIGN_OR_RETURN(
-      auto created,
-      Fetch(connection, CreateRequest<v1::CreateContinuousMemoryRequest>(name, config),
-            &v1::CreateContinuousMemoryResponse::continuous_memory));
-  return ContinuousMemory(connection, std::move(created));
-}
-
-absl::StatusOr<ContinuousMemory> ContinuousMemory::Open(const Connection& connection,
-                                                        const std::string& name) {
-  SDM_ASSIGN_OR_RETURN(auto found,
-                       Fetch(connection, RequestFor<v1::GetContinuousMemoryRequest>(name),
-                             &v1::GetContinuousMemoryResponse::continuous_memory));
-  return ContinuousMemory(connection, std::move(found));
-}
-
-absl::StatusOr<v1::ContinuousMemory> ContinuousMemory::Stats() const {
-  return Fetch(connection_, RequestFor<v1::GetContinuousMemoryRequest>(description_.memory()),
-               &v1::GetContinuousMemoryResponse::continuous_memory);
-}
-
 absl::Status ContinuousMemory::Write(RealRows addresses, RealRows data,
                                      const TrainingOptions& options) const {
   const size_t address_width = description_.config().address_width();

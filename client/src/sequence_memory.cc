@@ -24,27 +24,6 @@ absl::Status ReadPiece(const RecordingSource& source, uint64_t first, size_t cou
 
 }  // namespace
 
-absl::StatusOr<SequenceMemory> SequenceMemory::Create(const Connection& connection,
-                                                      const std::string& name,
-                                                      const v1::SequenceConfig& config) {
-  SDM_ASSIGN_OR_RETURN(
-      auto created, Fetch(connection, CreateRequest<v1::CreateSequenceMemoryRequest>(name, config),
-                          &v1::CreateSequenceMemoryResponse::sequence_memory));
-  return SequenceMemory(connection, std::move(created));
-}
-
-absl::StatusOr<SequenceMemory> SequenceMemory::Open(const Connection& connection,
-                                                    const std::string& name) {
-  SDM_ASSIGN_OR_RETURN(auto found, Fetch(connection, RequestFor<v1::GetSequenceMemoryRequest>(name),
-                                         &v1::GetSequenceMemoryResponse::sequence_memory));
-  return SequenceMemory(connection, std::move(found));
-}
-
-absl::StatusOr<v1::SequenceMemory> SequenceMemory::Stats() const {
-  return Fetch(connection_, RequestFor<v1::GetSequenceMemoryRequest>(description_.memory()),
-               &v1::GetSequenceMemoryResponse::sequence_memory);
-}
-
 absl::StatusOr<std::vector<RecordingSource>> SequenceMemory::SourcesOf(
     std::span<const RealRows> recordings) const {
   std::vector<RecordingSource> sources;

@@ -50,27 +50,6 @@ void AddOutcome(const v1::LearnTableResponse& part, v1::LearnTableResponse& tota
 
 }  // namespace
 
-absl::StatusOr<TableMemory> TableMemory::Create(const Connection& connection,
-                                                const std::string& name,
-                                                const v1::TableConfig& config) {
-  SDM_ASSIGN_OR_RETURN(auto created,
-                       Fetch(connection, CreateRequest<v1::CreateTableMemoryRequest>(name, config),
-                             &v1::CreateTableMemoryResponse::table_memory));
-  return TableMemory(connection, std::move(created));
-}
-
-absl::StatusOr<TableMemory> TableMemory::Open(const Connection& connection,
-                                              const std::string& name) {
-  SDM_ASSIGN_OR_RETURN(auto found, Fetch(connection, RequestFor<v1::GetTableMemoryRequest>(name),
-                                         &v1::GetTableMemoryResponse::table_memory));
-  return TableMemory(connection, std::move(found));
-}
-
-absl::StatusOr<v1::TableMemory> TableMemory::Stats() const {
-  return Fetch(connection_, RequestFor<v1::GetTableMemoryRequest>(description_.memory()),
-               &v1::GetTableMemoryResponse::table_memory);
-}
-
 absl::StatusOr<v1::SurveyTableResponse> TableMemory::FormatFor(const TableRows& rows, int max_rows,
                                                                const v1::RowFormat& given,
                                                                v1::SurveyPurpose purpose) const {

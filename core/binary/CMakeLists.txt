@@ -26,6 +26,7 @@ target_sources(sdm_core PRIVATE
   merit.cc
   parts.cc
   recall.cc
+  tally.cc
   types/binomial.cc
   types/config.cc
   types/packed_rows.cc

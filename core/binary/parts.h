@@ -5,7 +5,7 @@
 #include "core/binary/binary_memory.h"
 
 // A memory split by location into parts of whole blocks. Every part takes every write; reads add up
-// the parts' votes (recall.h). BinaryMemory::Load makes a part from a save of the whole.
+// the parts' votes (tally.h). BinaryMemory::Load makes a part from a save of the whole.
 namespace sdm {
 
 // Whether each location takes a write without regard to the others, and each part would have some.

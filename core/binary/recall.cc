@@ -12,8 +12,6 @@
 namespace sdm {
 namespace {
 
-// Cues are taken this many at a time, which bounds the scratch space and the time to cancel.
-constexpr size_t kCuesPerPass = 64;
 // The most selected locations that a read holds at once.
 constexpr double kMaxSelected = 1 << 21;
 
@@ -35,6 +33,11 @@ absl::Status CheckCues(uint32_t bits, PackedRows cues, PackedRows mask) {
 
 absl::Status MaskError(size_t row, absl::string_view problem) {
   return absl::InvalidArgumentError(absl::StrFormat("mask, row %d: %s", row, problem));
+}
+
+ReadRule RuleFor(const BinaryConfig& config, const RecallOptions& options) {
+  const bool sums_only = config.grows() || config.writes == WriteMode::kCorrect;
+  return options.rule.value_or(sums_only ? ReadRule::kSum : ReadRule::kCentred);
 }
 
 absl::Status CheckOptions(const BinaryConfig& config, const RecallOptions& options) {
@@ -76,10 +79,10 @@ std::vector<uint8_t> BitsAtLeast(const std::vector<Number>& sums, double thresho
   return data;
 }
 
-// One cue on its way to an answer.
-class Trail {
+// The state of one cue, from its first read to its last.
+class Iteration {
  public:
-  Trail(const Cue& cue, uint32_t iterations, Recollection& result)
+  Iteration(const Cue& cue, uint32_t iterations, Recollection& result)
       : cue_(cue), iterations_(iterations), result_(&result) {
     // A partly known cue is no answer that the iteration could come back to.
     if (iterations > 0 && cue.known.empty())
@@ -90,14 +93,14 @@ class Trail {
   bool finished() const { return finished_; }
   Recollection& result() const { return *result_; }
 
-  // Takes the answer to the present cue. Returns whether it ends the trail.
+  // Takes the answer to the present cue. Returns whether that was the last read.
   bool Step(size_t voters, std::vector<uint8_t> data) {
     Recollection& result = *result_;
     ++result.iterations;
     result.written_locations = voters;
     result.data = std::move(data);
     if (voters == 0) std::ranges::fill(result.data, 0);
-    const std::optional<RecallOutcome> outcome = Judge();
+    const std::optional<RecallOutcome> outcome = Outcome();
     if (outcome) {
       result.outcome = *outcome;
     } else {
@@ -107,7 +110,7 @@ class Trail {
   }
 
  private:
-  std::optional<RecallOutcome> Judge() const {
+  std::optional<RecallOutcome> Outcome() const {
     if (result_->written_locations == 0) return RecallOutcome::kNoData;
     if (iterations_ == 0) return RecallOutcome::kRead;
     const auto seen = std::find(visited_.rbegin(), visited_.rend(), result_->data);
@@ -125,98 +128,55 @@ class Trail {
   bool finished_ = false;
 };
 
-// Has `step` take each trail one step from its cue, until all have finished.
-absl::StatusOr<std::vector<Recollection>> FollowTrails(
+// Has `step` read at the present cue of each iteration, until all have finished.
+absl::StatusOr<std::vector<Recollection>> Iterate(
     PackedRows cues, const RecallOptions& options, size_t per_pass, const IsCancelled& cancelled,
-    absl::FunctionRef<absl::Status(std::span<const Cue>, std::span<Trail>)> step) {
+    absl::FunctionRef<absl::Status(std::span<const Cue>, std::span<Iteration>)> step) {
   std::vector<Recollection> results(cues.size());
-  std::vector<Trail> trails;
-  for (size_t next = 0; next < cues.size() || !trails.empty();) {
+  std::vector<Iteration> active;
+  for (size_t next = 0; next < cues.size() || !active.empty();) {
     if (next > 0 && cancelled()) return absl::CancelledError("the read was cancelled");
-    for (; next < cues.size() && trails.size() < per_pass; ++next) {
+    for (; next < cues.size() && active.size() < per_pass; ++next) {
       Cue cue{.bits = cues[next]};
       if (!options.mask.empty()) cue.known = options.mask[next % options.mask.size()];
       if (CountOnes(cue.known) == cues.width()) cue.known = {};
-      trails.emplace_back(cue, options.iterations, results[next]);
+      active.emplace_back(cue, options.iterations, results[next]);
     }
-    std::vector<Cue> current(trails.size());
-    std::ranges::transform(trails, current.begin(), &Trail::cue);
-    SDM_RETURN_IF_ERROR(step(current, trails));
-    std::erase_if(trails, [](const Trail& trail) { return trail.finished(); });
+    std::vector<Cue> current(active.size());
+    std::ranges::transform(active, current.begin(), &Iteration::cue);
+    SDM_RETURN_IF_ERROR(step(current, active));
+    std::erase_if(active, [](const Iteration& iteration) { return iteration.finished(); });
   }
   return results;
 }
 
-Tally TallyOf(const BinaryMemory& memory, Selection selection, const RecallOptions& options,
-              VoteRule rule) {
-  const Electorate electorate(memory.counters(), selection);
-  Tally tally{.voters = static_cast<uint32_t>(electorate.size()),
-              .sums = electorate.Sums(rule, memory.totals(), memory.pool())};
-  if (rule.rule == ReadRule::kCentred) tally.load = electorate.Load(rule.cap);
-  if (options.with_probabilities) tally.probabilities = electorate.Probabilities(memory.totals());
-  if (options.with_selected) tally.selected = std::move(selection);
-  for (uint32_t& location : tally.selected) location += memory.range().first;
-  return tally;
+// The most cues whose selected locations a read can hold at once.
+absl::StatusOr<size_t> AffordableCues(const Selector& selector, size_t cues,
+                                      const RecallOptions& options) {
+  // A partly known cue can select far more locations than a whole one.
+  double most_selected = selector.expected_selected();
+  for (size_t row = 0; row < options.mask.size(); ++row) {
+    const absl::StatusOr<double> selected = selector.CheckMask(options.mask[row]);
+    if (!selected.ok()) return MaskError(row, selected.status().message());
+    most_selected = std::max(most_selected, *selected);
+  }
+  const auto affordable =
+      static_cast<size_t>(std::max(1.0, kMaxSelected / std::max(1.0, most_selected)));
+  if (!options.with_selected || cues <= affordable) return affordable;
+  return absl::InvalidArgumentError(
+      absl::StrFormat("each cue may select %.0f locations, too many to list for %d cues; read at "
+                      "most %d in one call",
+                      most_selected, cues, affordable));
 }
 
-// One read of a fixed memory, whole or split, apart from where its tallies come from.
-class FixedRead {
- public:
-  FixedRead(const BinaryMemory& memory, const RecallOptions& options, const Background& background)
-      : memory_(memory), options_(options), rule_{RuleFor(memory.config(), options)} {
-    if (rule_.rule != ReadRule::kCentred) return;
-    rule_.cap = centring_.emplace(background, memory.config().data_bits).cap();
-  }
-
-  VoteRule rule() const { return rule_; }
-
-  void Step(Trail& trail, Tally tally) const {
-    if (centring_) centring_->Subtract(tally.load, tally.sums);
-    if (!trail.Step(tally.voters, BitsAtLeast(tally.sums, options_.threshold))) return;
-    if (options_.with_sums) trail.result().sums = std::move(tally.sums);
-    trail.result().probabilities = std::move(tally.probabilities);
-    trail.result().selected = std::move(tally.selected);
-  }
-
-  absl::StatusOr<std::vector<Recollection>> Follow(
-      PackedRows cues, size_t per_pass, const IsCancelled& cancelled,
-      absl::FunctionRef<absl::Status(std::span<const Cue>, std::span<Trail>)> step) const {
-    SDM_RETURN_IF_ERROR(CheckRead(memory_.config(), cues, options_));
-    // A partly known cue can select far more locations than a whole one.
-    double most_selected = memory_.selector().expected_selected();
-    for (size_t row = 0; row < options_.mask.size(); ++row) {
-      const absl::StatusOr<double> selected = memory_.selector().CheckMask(options_.mask[row]);
-      if (!selected.ok()) return MaskError(row, selected.status().message());
-      most_selected = std::max(most_selected, *selected);
-    }
-    const auto affordable =
-        static_cast<size_t>(std::max(1.0, kMaxSelected / std::max(1.0, most_selected)));
-    if (options_.with_selected && cues.size() > affordable) {
-      return absl::InvalidArgumentError(
-          absl::StrFormat("each cue may select %.0f locations, too many to list for %d cues; read "
-                          "at most %d in one call",
-                          most_selected, cues.size(), affordable));
-    }
-    return FollowTrails(cues, options_,
-                        std::min<size_t>({per_pass, affordable, memory_.max_write_rows()}),
-                        cancelled, step);
-  }
-
- private:
-  const BinaryMemory& memory_;
-  const RecallOptions& options_;
-  VoteRule rule_;
-  std::optional<Centring> centring_;
-};
-
 void StepGrowing(const GrowingMemory& memory, const RecallOptions& options, std::vector<Hit> hits,
-                 Blend& blend, Trail& trail) {
-  Recollection& result = trail.result();
+                 Blend& blend, Iteration& iteration) {
+  Recollection& result = iteration.result();
   Selection voters;
   if (!hits.empty()) {
     std::ranges::sort(
         hits, {}, [](Hit hit) { return static_cast<uint64_t>(hit.distance) << 32 | hit.location; });
-    blend.Compute(trail.cue(), hits);
+    blend.Compute(iteration.cue(), hits);
     voters = blend.Voters();
     // The majority of different ids would be one that nobody stored.
     if (!memory.HoldLikeData(voters)) voters = {hits[0].location};
@@ -226,9 +186,9 @@ void StepGrowing(const GrowingMemory& memory, const RecallOptions& options, std:
     hits.resize(std::clamp<size_t>(options.matches, 1, hits.size()));
     result.matches = std::move(hits);
   }
-  if (!trail.Step(voters.size(), options.threshold == 0
-                                     ? memory.Data(voters)
-                                     : BitsAtLeast(memory.Counters(voters), options.threshold))) {
+  if (!iteration.Step(voters.size(), options.threshold == 0 ? memory.Data(voters)
+                                                            : BitsAtLeast(memory.Counters(voters),
+                                                                          options.threshold))) {
     return;
   }
   if (options.with_sums || options.with_probabilities) {
@@ -268,29 +228,39 @@ size_t RecallScratchBytes(const BinaryConfig& config, size_t selected, size_t cu
          (config.grows() ? cues : in_a_pass) * cue_bytes;
 }
 
-ReadRule RuleFor(const BinaryConfig& config, const RecallOptions& options) {
-  const bool sums_only = config.grows() || config.writes == WriteMode::kCorrect;
-  return options.rule.value_or(sums_only ? ReadRule::kSum : ReadRule::kCentred);
-}
-
 absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, PackedRows cues,
                                                  const RecallOptions& options,
                                                  const IsCancelled& cancelled) {
-  const ThreadPool::Busy busy(memory.pool());
-  const FixedRead read(memory, options, memory.background());
-  const Selector& selector = memory.selector();
-  const auto step = [&](std::span<const Cue> current, std::span<Trail> trails) {
-    std::vector<Selection> selections(current.size());
-    if (selector.FavoursBatches()) selections = selector.Select(current);
-    memory.pool().ParallelFor(trails.size(), [&](size_t i) {
-      // This way one thread scans while another waits for counters.
-      if (!selector.FavoursBatches()) selections[i] = selector.Select(current[i]);
-      read.Step(trails[i], TallyOf(memory, std::move(selections[i]), options, read.rule()));
+  return Recall(memory, LocalVotes(memory), cues, options, cancelled);
+}
+
+absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory,
+                                                 const VoteSource& source, PackedRows cues,
+                                                 const RecallOptions& options,
+                                                 const IsCancelled& cancelled) {
+  SDM_RETURN_IF_ERROR(CheckRead(memory.config(), cues, options));
+  SDM_ASSIGN_OR_RETURN(const size_t affordable,
+                       AffordableCues(memory.selector(), cues.size(), options));
+  TallyOptions wanted{
+      {RuleFor(memory.config(), options)}, options.with_probabilities, options.with_selected};
+  std::optional<Centring> centring;
+  if (wanted.rule.rule == ReadRule::kCentred) {
+    SDM_ASSIGN_OR_RETURN(const Background* background, source.GetBackground());
+    wanted.rule.cap = centring.emplace(*background, memory.config().data_bits).cap();
+  }
+  const auto step = [&](std::span<const Cue> current, std::span<Iteration> active) {
+    return source.Count(current, wanted, [&](size_t i, Tally tally) {
+      if (centring) centring->Subtract(tally.load, tally.sums);
+      if (!active[i].Step(tally.voters, BitsAtLeast(tally.sums, options.threshold))) return;
+      Recollection& result = active[i].result();
+      if (options.with_sums) result.sums = std::move(tally.sums);
+      result.probabilities = std::move(tally.probabilities);
+      result.selected = std::move(tally.selected);
     });
-    return absl::OkStatus();
   };
-  return read.Follow(cues, selector.FavoursBatches() ? BatchScan::kMaxCues : kCuesPerPass,
-                     cancelled, step);
+  const auto per_pass =
+      std::min<size_t>({source.cues_per_pass(), affordable, memory.max_write_rows()});
+  return Iterate(cues, options, per_pass, cancelled, step);
 }
 
 absl::StatusOr<std::vector<Recollection>> Recall(const GrowingMemory& memory, PackedRows cues,
@@ -302,14 +272,15 @@ absl::StatusOr<std::vector<Recollection>> Recall(const GrowingMemory& memory, Pa
     if (CountOnes(options.mask[row]) == 0)
       return MaskError(row, "it has no one, which marks a known bit");
   }
-  const auto step = [&](std::span<const Cue> current, std::span<Trail> trails) {
+  constexpr size_t kCuesPerTask = 64;
+  const auto step = [&](std::span<const Cue> current, std::span<Iteration> active) {
     std::vector<std::vector<Hit>> neighbours =
         FindNeighbours(memory.table(), current, std::max(1U, options.matches), memory.pool());
-    memory.pool().ParallelFor((trails.size() + kCuesPerPass - 1) / kCuesPerPass, [&](size_t task) {
+    memory.pool().ParallelFor((active.size() + kCuesPerTask - 1) / kCuesPerTask, [&](size_t task) {
       Blend blend(memory.table());
-      for (size_t i = task * kCuesPerPass; i < std::min(trails.size(), (task + 1) * kCuesPerPass);
+      for (size_t i = task * kCuesPerTask; i < std::min(active.size(), (task + 1) * kCuesPerTask);
            ++i) {
-        StepGrowing(memory, options, std::move(neighbours[i]), blend, trails[i]);
+        StepGrowing(memory, options, std::move(neighbours[i]), blend, active[i]);
       }
     });
     return absl::OkStatus();
@@ -318,42 +289,7 @@ absl::StatusOr<std::vector<Recollection>> Recall(const GrowingMemory& memory, Pa
   constexpr size_t kPassBytesPerThread = size_t{1} << 37;
   const size_t per_thread =
       std::clamp<size_t>(kPassBytesPerThread / memory.Bytes(), 16, 2 * BatchScan::kMaxCues);
-  return FollowTrails(cues, options, per_thread * memory.pool().threads(), cancelled, step);
-}
-
-void Tally::Add(const Tally& later) {
-  std::ranges::transform(sums, later.sums, sums.begin(), std::plus());
-  load += later.load;
-  selected.insert(selected.end(), later.selected.begin(), later.selected.end());
-  if (later.voters == 0) return;
-  const double own = voters;
-  voters += later.voters;
-  for (size_t bit = 0; bit < probabilities.size(); ++bit) {
-    probabilities[bit] =
-        (probabilities[bit] * own + later.probabilities[bit] * later.voters) / voters;
-  }
-}
-
-std::vector<Tally> TallyPart(const BinaryMemory& part, std::span<const Cue> cues,
-                             const RecallOptions& options, VoteRule rule) {
-  std::vector<Selection> selections = part.selector().Select(cues);
-  std::vector<Tally> tallies(cues.size());
-  part.pool().ParallelFor(cues.size(), [&](size_t i) {
-    tallies[i] = TallyOf(part, std::move(selections[i]), options, rule);
-  });
-  return tallies;
-}
-
-absl::StatusOr<std::vector<Recollection>> RecallAcrossParts(
-    const BinaryMemory& part, PackedRows cues, const RecallOptions& options,
-    const Background& background, size_t cues_per_poll, Poll poll, const IsCancelled& cancelled) {
-  const FixedRead read(part, options, background);
-  const auto step = [&](std::span<const Cue> current, std::span<Trail> trails) -> absl::Status {
-    SDM_ASSIGN_OR_RETURN(std::vector<Tally> tallies, poll(current, read.rule()));
-    for (size_t i = 0; i < trails.size(); ++i) read.Step(trails[i], std::move(tallies[i]));
-    return absl::OkStatus();
-  };
-  return read.Follow(cues, std::min(kCuesPerPass, cues_per_poll), cancelled, step);
+  return Iterate(cues, options, per_thread * memory.pool().threads(), cancelled, step);
 }
 
 }  // namespace sdm

@@ -5,9 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/cancellation.h"
-#include "core/binary/binary_memory.h"
-#include "core/binary/counters/votes.h"
 #include "core/binary/growing/growing_memory.h"
+#include "core/binary/tally.h"
 
 namespace sdm {
 
@@ -59,6 +58,12 @@ absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory, Pac
                                                  const RecallOptions& options = {},
                                                  const IsCancelled& cancelled = NeverCancelled);
 
+// The same with the votes of `source`. Uses only the settings of `memory`, which may be one part.
+absl::StatusOr<std::vector<Recollection>> Recall(const BinaryMemory& memory,
+                                                 const VoteSource& source, PackedRows cues,
+                                                 const RecallOptions& options,
+                                                 const IsCancelled& cancelled);
+
 absl::StatusOr<std::vector<Recollection>> Recall(const GrowingMemory& memory, PackedRows cues,
                                                  const RecallOptions& options = {},
                                                  const IsCancelled& cancelled = NeverCancelled);
@@ -70,33 +75,5 @@ absl::Status CheckRead(const BinaryConfig& config, PackedRows cues, const Recall
 // locations.
 size_t RecallScratchBytes(const BinaryConfig& config, size_t selected, size_t cues,
                           const RecallOptions& options);
-
-// The rule that such a read takes.
-ReadRule RuleFor(const BinaryConfig& config, const RecallOptions& options);
-
-// The votes for one cue, from some of a memory's locations.
-struct Tally {
-  // Takes in the votes of locations that follow these.
-  void Add(const Tally& later);
-
-  uint32_t voters = 0;
-  std::vector<double> sums;           // Not centred yet.
-  SelectedLoad load;                  // For the centred rule.
-  std::vector<double> probabilities;  // If the options ask for them.
-  Selection selected;                 // Likewise, and counted over the whole memory.
-};
-
-// One part's votes for cues and options that have passed the checks of RecallAcrossParts.
-std::vector<Tally> TallyPart(const BinaryMemory& part, std::span<const Cue> cues,
-                             const RecallOptions& options, VoteRule rule);
-
-// Gives each cue's tally over all the parts.
-using Poll = absl::FunctionRef<absl::StatusOr<std::vector<Tally>>(std::span<const Cue>, VoteRule)>;
-
-// Recall for a split memory, with at most `cues_per_poll` at a time. Uses only the settings of
-// `part`, so it may change meanwhile. `background` is that of all the parts, for the centred rule.
-absl::StatusOr<std::vector<Recollection>> RecallAcrossParts(
-    const BinaryMemory& part, PackedRows cues, const RecallOptions& options,
-    const Background& background, size_t cues_per_poll, Poll poll, const IsCancelled& cancelled);
 
 }  // namespace sdm

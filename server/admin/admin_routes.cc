@@ -1,15 +1,10 @@
 #include "server/admin/admin_routes.h"
 
-#include <atomic>
+#include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "core/base/instruction_set.h"
 #include "sdm/v1/memory_service.pb.h"
-#include "server/admin/admin_steps.h"
-#include "server/process/logging.h"
-#include "server/process/periodic_thread.h"
 #include "server/rpc/routes.h"
-#include "server/storage/chunks.h"
 
 namespace sdm::server {
 namespace {
@@ -29,21 +24,20 @@ absl::Status GetMemory(Call& call, const v1::GetMemoryRequest& request,
                        v1::GetMemoryResponse& response) {
   SDM_ASSIGN_OR_RETURN(const Listing listing,
                        call.registry().Find(request.name(), request.memory_id()));
-  Describe(listing, *response.mutable_memory());
-  return absl::OkStatus();
+  return call.registry().Describe(listing, *response.mutable_memory());
 }
 
 absl::Status ListMemories(Call& call, const v1::ListMemoriesRequest& request,
                           v1::ListMemoriesResponse& response) {
-  const size_t page_size = PageSize(request);
-  std::vector<Listing> page = call.registry().List(request.page_token(), page_size + 1);
-  if (page.size() > page_size) {
+  const size_t size = request.page_size() == 0 ? 100 : std::min(request.page_size(), 1000U);
+  SDM_ASSIGN_OR_RETURN(
+      std::vector<v1::Memory> page,
+      call.registry().DescribePage(request.page_token(), size + 1, request.with_usage()));
+  if (page.size() > size) {
     page.pop_back();
-    response.set_next_page_token(page.back().identity.name);
+    response.set_next_page_token(page.back().name());
   }
-  for (const Listing& listing : page) {
-    DescribeInList(listing, request.with_usage(), *response.add_memories());
-  }
+  for (v1::Memory& memory : page) *response.add_memories() = std::move(memory);
   return absl::OkStatus();
 }
 
@@ -65,53 +59,12 @@ absl::StatusOr<std::shared_ptr<HostedMemory>> FindServing(Call& call, absl::stri
   return std::move(listing.memory);
 }
 
-// For a backup that holds up its memory while it waits. It cancels the call if the client stalls,
-// or the memory is deleted.
-class ImpatientSink final : public ByteSink {
- public:
-  ImpatientSink(Call& call, const HostedMemory& memory) : call_(call), memory_(memory) {
-    watcher_.Start(absl::Milliseconds(100), [this] { Watch(); });
-  }
-
-  absl::Status Append(absl::string_view bytes) override {
-    give_up_ = Clock::now() + std::chrono::seconds(10);
-    absl::Status sent = BackupSink(call_).Append(bytes);
-    give_up_ = Clock::time_point::max();
-    return sent;
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  void Watch() {
-    if (!memory_.closed() && Clock::now() < give_up_.load()) return;
-    if (std::exchange(cancelled_, true)) return;
-    LogWarning(absl::StrCat("cancelled a backup of ", Quoted(memory_.identity().name),
-                            memory_.closed() ? ", which was deleted" : ", whose client stalled"));
-    call_.Cancel();
-  }
-
-  Call& call_;
-  const HostedMemory& memory_;
-  std::atomic<Clock::time_point> give_up_ = Clock::time_point::max();
-  bool cancelled_ = false;  // The watcher's own.
-  PeriodicThread watcher_;
-};
-
-// A backup goes through the disk, so that a slow client holds up no change. When the disk fails, a
-// backup is most wanted, so it then comes straight from RAM.
 absl::Status BackupMemory(Call& call, const v1::BackupMemoryRequest& request,
                           v1::BackupMemoryResponse& part) {
-  SDM_ASSIGN_OR_RETURN(std::shared_ptr<HostedMemory> memory,
-                       FindServing(call, request.name(), request.memory_id()));
-  absl::StatusOr<std::unique_ptr<File>> file = memory->OpenFreshSnapshot(call.cancelled());
-  if (!file.ok()) {
-    if (memory->closed()) return absl::NotFoundError("the memory was deleted");
-    ImpatientSink sink(call, *memory);
-    return memory->WriteSnapshot(sink);
-  }
-  memory = nullptr;
-  return FileChunks(*std::move(file)).ForEach([&](std::string chunk) {
+  SDM_ASSIGN_OR_RETURN(auto memory, FindServing(call, request.name(), request.memory_id()));
+  SDM_ASSIGN_OR_RETURN(const Chunks snapshot,
+                       call.registry().OpenSnapshot(std::move(memory), call.cancelled()));
+  return ForEachChunk(snapshot, [&](std::string chunk) {
     part.set_data(std::move(chunk));
     return call.Send(part);
   });
@@ -120,38 +73,40 @@ absl::Status BackupMemory(Call& call, const v1::BackupMemoryRequest& request,
 absl::Status RestoreMemory(Call& call, const v1::RestoreMemoryRequest& request,
                            v1::RestoreMemoryResponse& response) {
   v1::RestoreMemoryRequest part = request;
-  ChunkSource source([&]() -> absl::StatusOr<std::string> {
+  Chunks backup = [&]() -> absl::StatusOr<std::string> {
     for (bool arrived = true; arrived && part.data().empty();) {
       SDM_ASSIGN_OR_RETURN(arrived, call.Receive(part));
     }
     return std::exchange(*part.mutable_data(), "");
-  });
-  SnapshotReader reader(source);
-  SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
-  const auto load = [&] { return reader.ReadState(header, call.registry().host()); };
+  };
+  RequestKey key{request.request_id()};
+  SDM_RETURN_IF_ERROR(Peek(backup, [&](ByteSource& source) {
+    SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, SnapshotReader(source).ReadHeader());
+    key.digest =
+        Checksum({request.replace() ? "replace" : "restore", request.name(), header.identity.id},
+                 header.position);
+    return absl::OkStatus();
+  }));
+  const IfTaken if_taken = request.replace() ? IfTaken::kReplace : IfTaken::kRefuse;
   SDM_ASSIGN_OR_RETURN(
       const Listing listing,
-      call.registry().Create(request.name(), KeyOf(request, header), IfTakenOf(request), load));
-  Describe(listing, *response.mutable_memory());
-  return absl::OkStatus();
+      call.registry().Restore(request.name(), key, if_taken, [&] { return std::move(backup); }));
+  return call.registry().Describe(listing, *response.mutable_memory());
 }
 
 absl::Status CloneMemory(Call& call, const v1::CloneMemoryRequest& request,
                          v1::CloneMemoryResponse& response) {
-  const auto copy = [&]() -> absl::StatusOr<MemoryState> {
-    SDM_ASSIGN_OR_RETURN(const auto memory, FindServing(call, request.name(), request.memory_id()));
-    SDM_RETURN_IF_ERROR(
-        call.registry().CheckCreate(request.new_name(), memory->vitals().ram_bytes));
-    SDM_ASSIGN_OR_RETURN(const auto file, memory->OpenFreshSnapshot(call.cancelled()));
-    SnapshotReader reader(*file);
-    SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
-    return reader.ReadState(header, call.registry().host());
+  Registry& registry = call.registry();
+  const RequestKey key{request.request_id(),
+                       Checksum({"clone", request.name(), request.new_name()})};
+  const auto open = [&]() -> absl::StatusOr<Chunks> {
+    SDM_ASSIGN_OR_RETURN(auto memory, FindServing(call, request.name(), request.memory_id()));
+    SDM_RETURN_IF_ERROR(registry.CheckCreate(request.new_name(), memory->vitals().ram_bytes));
+    return registry.OpenSnapshot(std::move(memory), call.cancelled());
   };
-  SDM_ASSIGN_OR_RETURN(
-      const Listing listing,
-      call.registry().Create(request.new_name(), KeyOf(request), IfTaken::kRefuse, copy));
-  Describe(listing, *response.mutable_memory());
-  return absl::OkStatus();
+  SDM_ASSIGN_OR_RETURN(const Listing listing,
+                       registry.Restore(request.new_name(), key, IfTaken::kRefuse, open));
+  return registry.Describe(listing, *response.mutable_memory());
 }
 
 }  // namespace

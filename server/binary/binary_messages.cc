@@ -117,9 +117,11 @@ uint32_t MaxRowsPerWrite(const BinaryConfig& config) {
   return static_cast<uint32_t>(std::clamp<double>(kMostWork / work, 1, config.MaxWriteRows()));
 }
 
-v1::BinaryExportHeader ExportHeader(const BinaryConfig& config, const WriteTotals& totals) {
+v1::BinaryExportHeader ExportHeader(const BinaryConfig& config, const LocationSummary& summary) {
+  const WriteTotals& totals = summary.totals;
   v1::BinaryExportHeader header;
   *header.mutable_config() = ToMessage(config);
+  header.mutable_config()->set_locations(summary.locations);
   header.set_writes(totals.rows);
   header.set_unstored_rows(totals.unstored_rows);
   header.set_selections(totals.selections);
@@ -173,6 +175,14 @@ absl::StatusOr<RecallOptions> ToRecallOptions(const v1::ReadRequest& request,
   return options;
 }
 
+v1::ReadRequest ToRequest(const TallyOptions& options) {
+  v1::ReadRequest request;
+  request.set_rule(ToApi<v1::ReadRule>(options.rule.rule));
+  request.set_with_probabilities(options.with_probabilities);
+  request.set_with_selected(options.with_selected);
+  return request;
+}
+
 void DescribeRecall(std::span<const Recollection> results, bool with_selected,
                     v1::ReadResponse& out) {
   for (const Recollection& result : results) {
@@ -188,18 +198,24 @@ void DescribeRecall(std::span<const Recollection> results, bool with_selected,
   }
 }
 
-void DescribeStats(const BinaryStats& stats, const BinaryConfig& config,
+void DescribeStats(const LocationSummary& summary, const BinaryConfig& config,
                    v1::GetBinaryStatsResponse& out) {
-  out.set_writes(stats.writes);
-  out.set_unstored_rows(stats.unstored_rows);
-  out.set_mean_selected(stats.mean_selected);
-  out.set_unused_share(stats.unused_share);
-  out.set_load_skew(stats.load_skew);
-  out.set_busiest_location_writes(stats.busiest_location_writes);
-  out.set_load(static_cast<double>(stats.writes) / static_cast<double>(stats.estimated_capacity));
+  const auto& [locations, keyed_locations, totals, usage] = summary;
+  out.set_writes(totals.rows);
+  out.set_keyed_locations(keyed_locations);
+  if (config.grows()) return;
+  const auto rows = static_cast<double>(totals.rows);
+  out.set_unstored_rows(totals.unstored_rows);
+  out.set_unused_share(1 - usage.used_locations / locations);
+  out.set_busiest_location_writes(usage.most_writes);
+  out.set_load(rows / static_cast<double>(config.EstimatedCapacity()));
+  if (usage.writes > 0) {
+    out.set_mean_selected(static_cast<double>(totals.selections) / rows);
+    out.set_load_skew(usage.Skew(locations));
+  }
 
-  if (stats.unstored_rows > 0) {
-    out.add_advice(absl::StrCat(stats.unstored_rows,
+  if (totals.unstored_rows > 0) {
+    out.add_advice(absl::StrCat(totals.unstored_rows,
                                 " writes selected no location and are lost; create the memory "
                                 "with a larger radius, or with nearest"));
   }
@@ -207,12 +223,11 @@ void DescribeStats(const BinaryStats& stats, const BinaryConfig& config,
   if (out.load() > 1) {
     out.add_advice(
         absl::StrFormat("the writes are %.1f times the capacity; if they are distinct items to "
-                        "recall, use a growing "
-                        "memory, or create this one with more expected items",
+                        "recall, use a growing memory, or create this one with more expected items",
                         out.load()));
   }
   constexpr double kUnevenSkew = 3;
-  if (stats.load_skew > kUnevenSkew && config.HasUniformAddresses()) {
+  if (out.load_skew() > kUnevenSkew && config.HasUniformAddresses()) {
     out.add_advice(
         "the writes crowd onto a few locations; unless that comes from repeats, use a growing "
         "memory, or create this one from patterns like them");

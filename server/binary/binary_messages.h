@@ -3,9 +3,7 @@
 #include <span>
 
 #include "absl/status/statusor.h"
-#include "core/binary/inspection.h"
-#include "core/binary/recall.h"
-#include "sdm/v1/binary_service.pb.h"
+#include "server/binary/location_set.h"
 
 // Between the API's messages and the core's types.
 namespace sdm::server {
@@ -22,7 +20,7 @@ absl::StatusOr<BinaryConfig> FromMessage(const v1::BinaryConfig& message);
 // longer changes, up to BinaryConfig::MaxWriteRows.
 uint32_t MaxRowsPerWrite(const BinaryConfig& config);
 
-v1::BinaryExportHeader ExportHeader(const BinaryConfig& config, const WriteTotals& totals);
+v1::BinaryExportHeader ExportHeader(const BinaryConfig& config, const LocationSummary& summary);
 WriteTotals TotalsIn(const v1::BinaryExportHeader& header);
 
 // The result refers to the request.
@@ -35,10 +33,13 @@ void DescribeConfig(const BinaryConfig& config, v1::BinaryMemory& out);
 absl::StatusOr<RecallOptions> ToRecallOptions(const v1::ReadRequest& request,
                                               const BinaryConfig& config);
 
+// The same options, as a read without rows.
+v1::ReadRequest ToRequest(const TallyOptions& options);
+
 void DescribeRecall(std::span<const Recollection> results, bool with_selected,
                     v1::ReadResponse& out);
 
-void DescribeStats(const BinaryStats& stats, const BinaryConfig& config,
+void DescribeStats(const LocationSummary& summary, const BinaryConfig& config,
                    v1::GetBinaryStatsResponse& out);
 
 }  // namespace sdm::server

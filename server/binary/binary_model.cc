@@ -7,7 +7,6 @@
 #include "common/status_macros.h"
 #include "core/binary/growing/neighbours.h"
 #include "internal/binary.pb.h"
-#include "server/binary/binary_kind.h"
 #include "server/binary/binary_messages.h"
 #include "server/binary/fixed_model.h"
 #include "server/binary/growing_model.h"
@@ -55,32 +54,49 @@ void BinarySettings::Save(StateWriter& out) const {
   PutMessage(message, out);
 }
 
-BinaryModel::BinaryModel(const BinaryConfig& config)
-    : config_(config),
-      expected_selected_(config.grows() ? kMaxNeighbours
-                                        : static_cast<size_t>(config.ExpectedSelected().value_or(
-                                              config.locations))),
-      max_rows_per_write_(MaxRowsPerWrite(config)) {}
+absl::Status WriteWholeSnapshot(const SnapshotHeader& header, const RequestWindow& requests,
+                                const BinaryConfig& config, ByteSink& sink,
+                                absl::FunctionRef<absl::Status(StateWriter&)> save) {
+  FrameWriter frames(sink);
+  StateWriter out(frames);
+  header.Save(out);
+  requests.Save(out);
+  BinarySettings{config}.Save(out);
+  absl::Status saved = save(out);
+  SDM_RETURN_IF_ERROR(out.status());
+  SDM_RETURN_IF_ERROR(saved);
+  return frames.Finish();
+}
+
+BinaryModel::BinaryModel(const BinarySettings& settings)
+    : settings_(settings),
+      expected_selected_(
+          config().grows()
+              ? kMaxNeighbours
+              : static_cast<size_t>(config().ExpectedSelected().value_or(config().locations))),
+      max_rows_per_write_(MaxRowsPerWrite(config())) {}
 
 void BinaryModel::Describe(v1::BinaryMemory& out) const {
   DescribeConfig(config(), out);
-  out.mutable_config()->set_locations(locations());
+  if (config().grows()) out.mutable_config()->set_locations(locations());
 }
 
-void BinaryModel::Export(uint32_t first, v1::ExportBinaryMemoryResponse& part) const {
+absl::StatusOr<v1::ExportBinaryMemoryResponse> BinaryModel::Export(uint32_t first,
+                                                                   uint32_t counter_bytes) const {
   const size_t bits = config().data_bits;
-  const size_t row_bytes = bits * part.counter_bytes();
+  const size_t row_bytes = bits * counter_bytes;
   const size_t location_bytes = PackedBytes(config().address_bits) + sizeof(uint64_t) + row_bytes +
                                 (config().grows() ? kMaxKeyBytes : 0);
-  const size_t count = std::min<size_t>(locations() - first, (2 << 20) / location_bytes);
-  part.clear_addresses();
-  part.clear_writes();
-  part.clear_keys();
+  const size_t count =
+      std::min<size_t>(locations() - std::min(first, locations()), (2 << 20) / location_bytes);
+  v1::ExportBinaryMemoryResponse part;
+  part.set_counter_bytes(counter_bytes);
   std::string& counters = *part.mutable_counters();
   counters.resize(count * row_bytes);
   for (uint32_t i = 0; i < count; ++i) {
-    ExportLocation(first + i, {&counters[i * row_bytes], part.counter_bytes(), bits}, part);
+    ExportLocation(first + i, {&counters[i * row_bytes], counter_bytes, bits}, part);
   }
+  return part;
 }
 
 absl::Status BinaryModel::Import(uint64_t first, const v1::ExportBinaryMemoryResponse& part,

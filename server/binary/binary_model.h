@@ -2,11 +2,18 @@
 
 #include <optional>
 
-#include "core/binary/recall.h"
-#include "sdm/v1/binary_service.pb.h"
-#include "server/model/model.h"
+#include "server/binary/location_set.h"
+#include "server/memory/snapshot.h"
 
 namespace sdm::server {
+
+class Routes;
+
+extern const Kind kBinaryKind;
+
+// BinaryService: the calls that make a memory, and the rest.
+void AddBinaryCreationRoutes(Routes& routes);
+void AddBinaryRoutes(Routes& routes);
 
 // Which part of a split memory.
 struct Share {
@@ -25,32 +32,28 @@ struct BinarySettings {
   std::optional<Share> share;  // Unless it is the whole memory.
 };
 
-// What the routes need of a binary memory, whether it is fixed or growing.
-class BinaryModel : public Model {
- public:
-  explicit BinaryModel(const BinaryConfig& config);
+// Writes the snapshot of a whole memory that no process holds. `save` writes its locations.
+absl::Status WriteWholeSnapshot(const SnapshotHeader& header, const RequestWindow& requests,
+                                const BinaryConfig& config, ByteSink& sink,
+                                absl::FunctionRef<absl::Status(StateWriter&)> save);
 
-  const BinaryConfig& config() const { return config_; }
+// A binary memory, fixed or growing, or one shard's part of a fixed one.
+class BinaryModel : public Model, protected LocationSet {
+ public:
+  static constexpr const Kind& kKind = kBinaryKind;
+
+  explicit BinaryModel(const BinarySettings& settings);
+
+  // Null for a part, so that nobody takes its locations for the memory's.
+  const LocationSet* whole() const { return settings_.share ? nullptr : this; }
+
+  // These three never change, so they can be used without the memory's lock.
+  const BinaryConfig& config() const { return settings_.config; }
   // For one whole cue. Where the settings do not tell, it is every location.
   size_t expected_selected() const { return expected_selected_; }
   uint32_t max_rows_per_write() const { return max_rows_per_write_; }
-  // Those that this model holds.
-  virtual uint32_t locations() const = 0;
-
   // Fills in all but `out.memory`.
   void Describe(v1::BinaryMemory& out) const;
-  // Adds the answers for `cues` to `response`, unless it is cancelled.
-  virtual absl::Status Read(PackedRows cues, const RecallOptions& options,
-                            const IsCancelled& cancelled, v1::ReadResponse& response) const = 0;
-  virtual void Measure(v1::GetBinaryStatsResponse& response) const = 0;
-  virtual absl::Status ListInformative(const v1::ListInformativeLocationsRequest& request,
-                                       v1::ListInformativeLocationsResponse& response) const = 0;
-
-  // Sets the header and `counter_bytes` of an export's first part.
-  virtual void BeginExport(v1::ExportBinaryMemoryResponse& part) const = 0;
-  // Fills `part`, which has its `counter_bytes`, with as many locations from `first` on as suit a
-  // reply.
-  void Export(uint32_t first, v1::ExportBinaryMemoryResponse& part) const;
 
   // These fill in a model that nobody else has yet. `first` counts the locations of earlier parts.
   // `account` is called after each location, and may refuse the RAM that it has taken.
@@ -59,13 +62,18 @@ class BinaryModel : public Model {
   virtual void EndImport() {}
 
  protected:
+  const BinarySettings& settings() const { return settings_; }
+  // Those that this model holds.
+  virtual uint32_t locations() const = 0;
+  absl::StatusOr<v1::ExportBinaryMemoryResponse> Export(uint32_t first,
+                                                        uint32_t counter_bytes) const final;
   // Adds the location's address, writes and key to `part`, and copies its counters.
   virtual void ExportLocation(uint32_t location, CounterRow counters,
                               v1::ExportBinaryMemoryResponse& part) const = 0;
   virtual absl::Status ImportLocation(uint64_t location, const ImportedLocation& imported) = 0;
 
  private:
-  const BinaryConfig config_;
+  const BinarySettings settings_;
   const size_t expected_selected_;
   const uint32_t max_rows_per_write_;
 };

@@ -1,161 +1,193 @@
-#include "absl/strings/str_cat.h"
-#include "internal/binary.pb.h"
-#include "server/binary/binary_kind.h"
-#include "server/binary/binary_messages.h"
-#include "server/binary/binary_steps.h"
-#include "server/binary/fixed_model.h"
-#include "server/binary/growing_model.h"
-#include "server/rpc/long_reads.h"
+#include <algorithm>
 
+#include "absl/strings/str_cat.h"
+#include "common/binary_limits.h"
+#include "common/defaults.h"
+#include "internal/binary.pb.h"
+#include "server/binary/binary_messages.h"
+#include "server/binary/binary_model.h"
+#include "server/rpc/kind_routes.h"
+
+// The routes that read and change a binary memory, whether it is whole or split.
 namespace sdm::server {
 namespace {
 
-template <typename Request, typename Response>
-absl::Status Create(Call& call, const Request& request, Response& response) {
-  SDM_ASSIGN_OR_RETURN(const BinaryCreation creation, BinaryCreation::Receive(call, request));
-  return creation.CreateWhole(call, *response.mutable_binary_memory());
+using Binary = TypedMemory<BinaryModel>;
+
+// Gives `read` all the memory's locations, and returns the position in the log at which it saw
+// them. If it fails it may run again, so it should set its results last.
+absl::StatusOr<uint64_t> ReadLocations(Call& call, const Binary& memory,
+                                       const LocationReader& read) {
+  if (const auto model = memory.Read(); model->whole() != nullptr) {
+    SDM_RETURN_IF_ERROR(read(*model->whole()));
+    return model.position();
+  }
+  return call.registry().ReadAllParts(*memory.hosted, call.cancelled(), read);
 }
 
-absl::Status GetBinaryMemory(Call& call, const v1::GetBinaryMemoryRequest& request,
-                             v1::GetBinaryMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kBinaryKind, request.name(), request.memory_id()));
-  v1::BinaryMemory& out = *response.mutable_binary_memory();
-  Describe(hosted, *out.mutable_memory());
-  hosted->Read<BinaryModel>()->Describe(out);
-  return absl::OkStatus();
+// Before any work, refuses a read whose reply could not be sent, and reserves the RAM for any
+// other.
+absl::Status ReserveForRead(Call& call, const BinaryModel& model, size_t rows,
+                            const RecallOptions& options) {
+  const BinaryConfig& config = model.config();
+  constexpr size_t kMatchBytes = 16;
+  size_t row_bytes = PackedBytes(config.data_bits);
+  row_bytes += options.matches * (row_bytes + kMatchBytes);
+  if (options.with_sums) row_bytes += config.data_bits * sizeof(double);
+  if (options.with_probabilities) row_bytes += config.data_bits * sizeof(double);
+  size_t max_rows = kMaxMessageBytes / row_bytes;
+  if (options.with_selected) max_rows = std::min<size_t>(max_rows, config.MaxWriteRows());
+  if (rows > max_rows) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the reply to ", rows, " rows would pass the limit of ", kMaxMessageBytes,
+                     " bytes; read fewer than ", max_rows, " in one call"));
+  }
+  // A reply stands three times: as results, as a message and as bytes.
+  const size_t key_bytes =
+      config.grows() ? std::min(kMaxMessageBytes, rows * (options.matches + 1) * kMaxKeyBytes) : 0;
+  return call.Reserve(3 * rows * row_bytes + 2 * key_bytes +
+                      RecallScratchBytes(config, model.expected_selected(), rows, options));
 }
 
 absl::Status Read(Call& call, const v1::ReadRequest& request, v1::ReadResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kBinaryKind, request.name(), request.memory_id()));
-  SDM_ASSIGN_OR_RETURN(const ParsedRead read,
-                       ParsedRead::From(call, request, *hosted->Read<BinaryModel>()));
-  return ReadInTurns<BinaryModel>(
-      call, *hosted, read.cues.size(),
-      [&](const BinaryModel& model, size_t first, size_t count, const IsCancelled& cancelled) {
-        const ParsedRead turn = read.Slice(first, count);
-        return model.Read(turn.cues, turn.options, cancelled, response);
-      });
+  SDM_ASSIGN_OR_RETURN(const Binary memory, Find<BinaryModel>(call, request));
+  const BinaryModel& model = *memory.Read();  // For its settings alone.
+  const BinaryConfig& config = model.config();
+  SDM_ASSIGN_OR_RETURN(const PackedRows cues,
+                       PackedRows::Check(request.addresses(), config.address_bits, "addresses"));
+  SDM_ASSIGN_OR_RETURN(const RecallOptions options, ToRecallOptions(request, config));
+  SDM_RETURN_IF_ERROR(CheckRead(config, cues, options));
+  SDM_RETURN_IF_ERROR(ReserveForRead(call, model, cues.size(), options));
+  const auto read_some = [&](size_t first, size_t count, const IsCancelled& cancelled) {
+    RecallOptions for_these = options;
+    if (options.mask.size() > 1) for_these.mask = options.mask.Slice(first, count);
+    const auto read = [&](const LocationSet& locations) {
+      return locations.Read(cues.Slice(first, count), for_these, cancelled, response);
+    };
+    return ReadLocations(call, memory, read).status();
+  };
+  return ReadInTurns(call, *memory.hosted, cues.size(), read_some);
+}
+
+void ReadBack(Call& call, const v1::WriteRequest& write, const WriteBatch& batch,
+              v1::WriteResponse& response) {
+  constexpr size_t kMostRows = 16;
+  const size_t count = std::min(batch.size(), kMostRows);
+  const auto row_of = [&](size_t sample) { return sample * batch.size() / count; };
+  v1::ReadRequest request;
+  request.set_name(write.name());
+  request.set_memory_id(write.memory_id());
+  for (size_t i = 0; i < count; ++i)
+    absl::StrAppend(request.mutable_addresses(), AsText(batch.addresses[row_of(i)]));
+  v1::ReadResponse answers;
+  // The write stands even if this fails, and `checked_rows` says that it did.
+  if (!Read(call, request, answers).ok()) return;
+  const absl::StatusOr<PackedRows> data = PackedRows::Check(answers.data(), batch.data.width(), "");
+  if (!data.ok() || data->size() != count) return;
+  response.set_checked_rows(count);
+  for (size_t i = 0; i < count; ++i) {
+    // A row that selected nothing is reported already.
+    const bool is_wrong = answers.written_locations(static_cast<int>(i)) > 0 &&
+                          AsText((*data)[i]) != AsText(batch.data[row_of(i)]);
+    response.set_misread_rows(response.misread_rows() + (is_wrong ? 1 : 0));
+  }
 }
 
 absl::Status Write(Call& call, const v1::WriteRequest& request, v1::WriteResponse& response) {
-  return WriteAndReadBack(call, request, std::bind_front(Read, std::ref(call)), response);
+  SDM_ASSIGN_OR_RETURN(const Binary memory, Find<BinaryModel>(call, request));
+  const BinaryModel& model = *memory.Read();  // For its settings alone.
+  const BinaryConfig& config = model.config();
+  const size_t rows = std::min<size_t>(
+      request.addresses().size() / PackedBytes(config.address_bits), model.max_rows_per_write());
+  // The plan has each row's selected locations, and its data at a byte a bit.
+  if (!config.grows())
+    SDM_RETURN_IF_ERROR(
+        call.Reserve(rows * (sizeof(uint32_t) * model.expected_selected() + config.data_bits)));
+  stored::BinaryChange change;
+  *change.mutable_write() = WithoutNames(request);
+  change.mutable_write()->clear_read_back();
+  const absl::StatusOr<WriteBatch> batch = ToBatch(change.write(), config);
+  const absl::Status checked =
+      batch.ok() ? batch->Check(config, model.max_rows_per_write(), 0).status() : absl::OkStatus();
+  SDM_RETURN_IF_ERROR(call.Change(*memory.hosted, {request.request_id(), DigestOf(change.write())},
+                                  change, response, checked));
+  // An evolving memory is meant to overflow.
+  if (request.read_back() && batch.ok() && !config.grows() && !config.evolve)
+    ReadBack(call, request, *batch, response);
+  return absl::OkStatus();
 }
 
 absl::Status Erase(Call& call, const v1::EraseRequest& request, v1::EraseResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kBinaryKind, request.name(), request.memory_id()));
   stored::BinaryChange change;
   *change.mutable_erase() = WithoutNames(request);
-  // The whole change, so that an erase cannot pass for a repeat of a write.
-  return call.Change(*hosted, {request.request_id(), DigestOf(change)}, change, response);
+  // The digest is of the whole change, so that an erase cannot pass for a repeat of a write.
+  return Change<BinaryModel>(call, request, DigestOf(change), change, response);
 }
 
 absl::Status GetBinaryStats(Call& call, const v1::GetBinaryStatsRequest& request,
                             v1::GetBinaryStatsResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kBinaryKind, request.name(), request.memory_id()));
-  const auto model = hosted->Read<BinaryModel>();
-  Describe(hosted, *response.mutable_binary_memory()->mutable_memory());
-  model->Describe(*response.mutable_binary_memory());
-  model->Measure(response);
-  return absl::OkStatus();
+  SDM_ASSIGN_OR_RETURN(const Binary memory, Find<BinaryModel>(call, request));
+  const BinaryConfig config = memory.Read()->config();
+  const auto measure = [&](const LocationSet& locations) {
+    SDM_ASSIGN_OR_RETURN(const LocationSummary summary, locations.Summarize());
+    DescribeStats(summary, config, response);
+    return absl::OkStatus();
+  };
+  SDM_RETURN_IF_ERROR(ReadLocations(call, memory, measure).status());
+  return Describe(call, memory, *response.mutable_binary_memory());
 }
 
 absl::Status ListInformativeLocations(Call& call,
                                       const v1::ListInformativeLocationsRequest& request,
                                       v1::ListInformativeLocationsResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kBinaryKind, request.name(), request.memory_id()));
-  return hosted->Read<BinaryModel>()->ListInformative(request, response);
+  SDM_ASSIGN_OR_RETURN(const Binary memory, Find<BinaryModel>(call, request));
+  const auto list = [&](const LocationSet& locations) {
+    v1::ListInformativeLocationsRequest completed = request;
+    if (!request.has_min_writes()) {
+      // Half the mean of the written locations, since a single write always looks certain.
+      SDM_ASSIGN_OR_RETURN(const LocationSummary summary, locations.Summarize());
+      completed.set_min_writes(static_cast<uint64_t>(
+          summary.usage.writes / std::max(1.0, summary.usage.used_locations) / 2));
+    }
+    SDM_ASSIGN_OR_RETURN(response, locations.ListInformative(completed));
+    return absl::OkStatus();
+  };
+  return ReadLocations(call, memory, list).status();
 }
 
 absl::Status ExportBinaryMemory(Call& call, const v1::ExportBinaryMemoryRequest& request,
                                 v1::ExportBinaryMemoryResponse& part) {
-  SDM_ASSIGN_OR_RETURN(auto hosted, call.Find(kBinaryKind, request.name(), request.memory_id()));
+  SDM_ASSIGN_OR_RETURN(Binary found, Find<BinaryModel>(call, request));
+  const BinaryConfig config = found.Read()->config();
+  LocationSummary summary;
   uint32_t first = 0;
-  return SendParts<BinaryModel>(call, std::move(hosted), part, [&](const BinaryModel& model) {
-    first == 0 ? model.BeginExport(part) : part.clear_header();
-    model.Export(first, part);
-    first += part.writes_size();
-    return first < model.locations();
-  });
-}
-
-absl::StatusOr<std::unique_ptr<BinaryModel>> BeginImport(const v1::BinaryExportHeader& header,
-                                                         const BinaryConfig& config,
-                                                         ThreadPool& pool) {
-  if (config.grows()) return std::make_unique<GrowingModel>(config, pool);
-  SDM_ASSIGN_OR_RETURN(auto memory, BinaryMemory::BeginImport(config, TotalsIn(header), pool));
-  return std::make_unique<FixedModel>(std::move(memory));
-}
-
-// Fills `model` from the stream. What it takes beyond its first size is reserved in `growth`.
-absl::Status ReceiveLocations(Call& call, const v1::ImportBinaryMemoryRequest& first,
-                              BinaryModel& model, Reservation& growth) {
-  const uint64_t expected = first.locations().header().config().locations();
-  const size_t first_bytes = model.Bytes();
-  const auto account = [&] { return growth.Resize(model.Bytes() - first_bytes); };
-  uint64_t received = 0;
-  v1::ImportBinaryMemoryRequest request = first;
-  for (bool arrived = true; arrived;) {
-    const v1::ExportBinaryMemoryResponse& part = request.locations();
-    const size_t count = part.writes_size();
-    if (received + count > expected) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("there are more locations than the ", expected, " that the header names"));
+  const auto read = [&](const LocationSet& locations) {
+    if (first == 0) {
+      SDM_ASSIGN_OR_RETURN(summary, locations.Summarize());
     }
-    SDM_RETURN_IF_ERROR(model.Import(received, part, account));
-    received += count;
-    SDM_ASSIGN_OR_RETURN(arrived, call.Receive(request));
-  }
-  if (received < expected) {
-    return absl::InvalidArgumentError(absl::StrCat("only ", received, " locations arrived of the ",
-                                                   expected, " that the header names"));
-  }
-  model.EndImport();
-  return absl::OkStatus();
-}
-
-absl::Status ImportBinaryMemory(Call& call, const v1::ImportBinaryMemoryRequest& request,
-                                v1::ImportBinaryMemoryResponse& response) {
-  const v1::BinaryExportHeader& header = request.locations().header();
-  SDM_ASSIGN_OR_RETURN(const BinaryConfig config, FromMessage(header.config()));
-  v1::BinaryMemory& created = *response.mutable_binary_memory();
-  DescribeConfig(config, created);
-  created.mutable_config()->set_locations(header.config().locations());
-  Reservation growth(call.registry().host().budget);
-  const auto build = [&]() -> absl::StatusOr<std::unique_ptr<Model>> {
-    SDM_ASSIGN_OR_RETURN(std::unique_ptr<BinaryModel> model,
-                         BeginImport(header, config, call.pool()));
-    SDM_RETURN_IF_ERROR(ReceiveLocations(call, request, *model, growth));
-    if (config.grows()) created.mutable_config()->set_locations(model->locations());
-    return model;
+    SDM_ASSIGN_OR_RETURN(part, locations.Export(first, summary.usage.counter_bytes));
+    if (first == 0) *part.mutable_header() = ExportHeader(config, summary);
+    return absl::OkStatus();
   };
-  return call.Create({.kind = kBinaryKind,
-                      .name = request.name(),
-                      .request_id = request.request_id(),
-                      .digest = Checksum({"import"}, DigestOf(request.locations())),
-                      .bytes = config.grows() ? 0 : BinaryMemory::BaseBytes(config)},
-                     build, *created.mutable_memory());
+  const auto fill = [&](const Binary& memory) -> absl::StatusOr<FilledPart> {
+    SDM_ASSIGN_OR_RETURN(const uint64_t position, ReadLocations(call, memory, read));
+    first += part.writes_size();
+    return FilledPart{position, first == summary.locations};
+  };
+  return SendParts(call, std::move(found), part, fill);
 }
 
 }  // namespace
 
 void AddBinaryRoutes(Routes& routes) {
-  routes.Add(Role::kReadWrite,
-             Create<v1::CreateBinaryMemoryRequest, v1::CreateBinaryMemoryResponse>);
-  routes.Add(Role::kReadWrite,
-             Create<v1::CreateSeededMemoryRequest, v1::CreateSeededMemoryResponse>);
-  routes.Add(Role::kReadOnly, GetBinaryMemory);
+  AddGet<BinaryModel, v1::GetBinaryMemoryRequest>(
+      routes, &v1::GetBinaryMemoryResponse::mutable_binary_memory);
   routes.Add(Role::kReadWrite, Write);
   routes.Add(Role::kReadWrite, Erase);
   routes.Add(Role::kReadOnly, Read);
   routes.Add(Role::kReadOnly, GetBinaryStats);
   routes.Add(Role::kReadOnly, ListInformativeLocations);
   routes.Add(Role::kReadOnly, ExportBinaryMemory);
-  routes.Add(Role::kReadWrite, ImportBinaryMemory);
 }
 
 }  // namespace sdm::server

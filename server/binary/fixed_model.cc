@@ -39,13 +39,13 @@ Condition FixedModel::Diagnose() const {
 }
 
 std::function<void()> FixedModel::BeginSave(StateWriter& out) {
-  BinarySettings{config(), share_}.Save(out);
+  settings().Save(out);
   return memory_->BeginSave(out);
 }
 
 absl::StatusOr<std::string> FixedModel::Upgrade(absl::string_view change,
                                                 uint32_t /*version*/) const {
-  return version_1::UpgradeBinaryChange(change, share_.has_value());
+  return version_1::UpgradeBinaryChange(change, settings().share.has_value());
 }
 
 absl::StatusOr<PreparedChange> FixedModel::Prepare(absl::string_view change, uint64_t rows_ahead) {
@@ -75,22 +75,21 @@ absl::Status FixedModel::Read(PackedRows cues, const RecallOptions& options,
   return absl::OkStatus();
 }
 
-void FixedModel::Measure(v1::GetBinaryStatsResponse& response) const {
-  DescribeStats(MeasureStats(*memory_), config(), response);
+absl::StatusOr<LocationSummary> FixedModel::Summarize() const {
+  return LocationSummary{locations(), 0, memory_->totals(), MeasureUsage(memory_->counters())};
 }
 
-absl::Status FixedModel::ListInformative(const v1::ListInformativeLocationsRequest& request,
-                                         v1::ListInformativeLocationsResponse& response) const {
+absl::StatusOr<v1::ListInformativeLocationsResponse> FixedModel::ListInformative(
+    const v1::ListInformativeLocationsRequest& request) const {
   const BinaryMemory& memory = *memory_;
   if (request.count() > 1000) {
     return absl::InvalidArgumentError(
         absl::StrCat("count is ", request.count(), "; the limit is 1000"));
   }
-  SDM_ASSIGN_OR_RETURN(
-      const std::vector<InformativeLocation> best,
-      MostInformativeLocations(
-          memory, request.data_bit(), InformativeCount(request),
-          request.has_min_writes() ? std::optional(request.min_writes()) : std::nullopt));
+  SDM_ASSIGN_OR_RETURN(const std::vector<InformativeLocation> best,
+                       MostInformativeLocations(memory, request.data_bit(),
+                                                InformativeCount(request), request.min_writes()));
+  v1::ListInformativeLocationsResponse response;
   for (const InformativeLocation& found : best) {
     v1::ListInformativeLocationsResponse::Location& out = *response.add_locations();
     out.set_location(memory.range().first + found.location);
@@ -101,12 +100,7 @@ absl::Status FixedModel::ListInformative(const v1::ListInformativeLocationsReque
     out.set_weight(found.weight);
   }
   if (memory.totals().rows > 0) response.set_prior(memory.totals().Prior(request.data_bit()));
-  return absl::OkStatus();
-}
-
-void FixedModel::BeginExport(v1::ExportBinaryMemoryResponse& part) const {
-  *part.mutable_header() = ExportHeader(config(), memory_->totals());
-  part.set_counter_bytes(WidestCounterBytes(*memory_));
+  return response;
 }
 
 void FixedModel::ExportLocation(uint32_t location, CounterRow counters,

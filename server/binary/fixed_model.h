@@ -11,16 +11,17 @@ namespace sdm::server {
 class FixedModel final : public BinaryModel {
  public:
   explicit FixedModel(std::unique_ptr<BinaryMemory> memory, std::optional<Share> share = {})
-      : BinaryModel(memory->config()),
+      : BinaryModel({memory->config(), share}),
         memory_(std::move(memory)),
-        share_(share),
         capacity_(static_cast<double>(memory_->config().EstimatedCapacity())) {}
 
   // Loads `share` from its own save or from that of the whole memory.
   static absl::StatusOr<std::unique_ptr<Model>> LoadPart(StateReader& in, uint32_t version,
                                                          Share share, ThreadPool& pool);
 
+  // For a cluster, which joins the parts.
   const BinaryMemory& memory() const { return *memory_; }
+  const LocationSet& own_locations() const { return *this; }
 
   absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const override;
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;
@@ -31,16 +32,15 @@ class FixedModel final : public BinaryModel {
   Condition Diagnose() const override;
   std::function<void()> BeginSave(StateWriter& out) override;
 
-  uint32_t locations() const override { return memory_->range().count; }
-  absl::Status Read(PackedRows cues, const RecallOptions& options, const IsCancelled& cancelled,
-                    v1::ReadResponse& response) const override;
-  void Measure(v1::GetBinaryStatsResponse& response) const override;
-  absl::Status ListInformative(const v1::ListInformativeLocationsRequest& request,
-                               v1::ListInformativeLocationsResponse& response) const override;
-  void BeginExport(v1::ExportBinaryMemoryResponse& part) const override;
   void EndImport() override { memory_->EndImport(); }
 
  private:
+  uint32_t locations() const override { return memory_->range().count; }
+  absl::Status Read(PackedRows cues, const RecallOptions& options, const IsCancelled& cancelled,
+                    v1::ReadResponse& response) const override;
+  absl::StatusOr<LocationSummary> Summarize() const override;
+  absl::StatusOr<v1::ListInformativeLocationsResponse> ListInformative(
+      const v1::ListInformativeLocationsRequest& request) const override;
   void ExportLocation(uint32_t location, CounterRow counters,
                       v1::ExportBinaryMemoryResponse& part) const override;
   absl::Status ImportLocation(uint64_t location, const ImportedLocation& imported) override {
@@ -48,12 +48,7 @@ class FixedModel final : public BinaryModel {
   }
 
   std::unique_ptr<BinaryMemory> memory_;
-  const std::optional<Share> share_;
   const double capacity_;
 };
-
-inline uint32_t InformativeCount(const v1::ListInformativeLocationsRequest& request) {
-  return request.count() == 0 ? 10 : request.count();
-}
 
 }  // namespace sdm::server

@@ -19,7 +19,7 @@ absl::StatusOr<std::unique_ptr<Model>> GrowingModel::Load(const BinaryConfig& co
 }
 
 std::function<void()> GrowingModel::BeginSave(StateWriter& out) {
-  BinarySettings{config()}.Save(out);
+  settings().Save(out);
   return memory_.BeginSave(out);
 }
 
@@ -101,25 +101,20 @@ absl::Status GrowingModel::Read(PackedRows cues, const RecallOptions& options,
   return absl::OkStatus();
 }
 
-void GrowingModel::Measure(v1::GetBinaryStatsResponse& response) const {
-  response.set_writes(memory_.table().writes());
-  response.set_keyed_locations(memory_.table().keyed());
-}
-
-absl::Status GrowingModel::ListInformative(
-    const v1::ListInformativeLocationsRequest& /*request*/,
-    v1::ListInformativeLocationsResponse& /*response*/) const {
-  return NeedsFixedMemoryError("a list of informative locations");
-}
-
-void GrowingModel::BeginExport(v1::ExportBinaryMemoryResponse& part) const {
-  *part.mutable_header() = ExportHeader(config(), {});
-  part.mutable_header()->mutable_config()->set_locations(locations());
+absl::StatusOr<LocationSummary> GrowingModel::Summarize() const {
+  const GrownLocations& table = memory_.table();
   uint64_t most_writes = 0;
-  for (uint32_t location = 0; location < locations(); ++location) {
-    most_writes = std::max(most_writes, memory_.table().content(location).writes());
-  }
-  part.set_counter_bytes(CounterBytesFor(most_writes));
+  for (uint32_t location = 0; location < table.size(); ++location)
+    most_writes = std::max(most_writes, table.content(location).writes());
+  return LocationSummary{table.size(),
+                         table.keyed(),
+                         {.rows = table.writes()},
+                         {.counter_bytes = CounterBytesFor(most_writes)}};
+}
+
+absl::StatusOr<v1::ListInformativeLocationsResponse> GrowingModel::ListInformative(
+    const v1::ListInformativeLocationsRequest& /*request*/) const {
+  return NeedsFixedMemoryError("a list of informative locations");
 }
 
 void GrowingModel::ExportLocation(uint32_t location, CounterRow counters,

@@ -10,7 +10,7 @@ namespace sdm::server {
 class GrowingModel final : public BinaryModel {
  public:
   GrowingModel(const BinaryConfig& config, ThreadPool& pool)
-      : BinaryModel(config), memory_(config, pool) {}
+      : BinaryModel({config}), memory_(config, pool) {}
   static absl::StatusOr<std::unique_ptr<Model>> Load(const BinaryConfig& config, StateReader& in,
                                                      ThreadPool& pool);
 
@@ -19,15 +19,13 @@ class GrowingModel final : public BinaryModel {
   size_t Bytes() const override { return memory_.Bytes(); }
   std::function<void()> BeginSave(StateWriter& out) override;
 
+ private:
   uint32_t locations() const override { return memory_.table().size(); }
   absl::Status Read(PackedRows cues, const RecallOptions& options, const IsCancelled& cancelled,
                     v1::ReadResponse& response) const override;
-  void Measure(v1::GetBinaryStatsResponse& response) const override;
-  absl::Status ListInformative(const v1::ListInformativeLocationsRequest& request,
-                               v1::ListInformativeLocationsResponse& response) const override;
-  void BeginExport(v1::ExportBinaryMemoryResponse& part) const override;
-
- private:
+  absl::StatusOr<LocationSummary> Summarize() const override;
+  absl::StatusOr<v1::ListInformativeLocationsResponse> ListInformative(
+      const v1::ListInformativeLocationsRequest& request) const override;
   void ExportLocation(uint32_t location, CounterRow counters,
                       v1::ExportBinaryMemoryResponse& part) const override;
   absl::Status ImportLocation(uint64_t location, const ImportedLocation& imported) override {

@@ -16,10 +16,9 @@ add_library(sdm_cluster STATIC
   replicas/replicas.cc
   routes/cluster_registry.cc
   routes/router.cc
-  split/panel.cc
-  split/split_admin.cc
-  split/split_reads.cc
-  split/witness.cc
+  split/part_session.cc
+  split/scatter_gather.cc
+  split/split_memory.cc
   transport/channel.cc)
 target_link_libraries(sdm_cluster PUBLIC sdm_server PRIVATE sdm_cluster_proto PkgConfig::GRPC)
 sdm_precompile(sdm_cluster <filesystem> <thread> <google/protobuf/message.h>)

@@ -1,5 +1,4 @@
 #include "internal/continuous.pb.h"
-#include "server/continuous/continuous_kinds.h"
 #include "server/continuous/real_model.h"
 #include "server/migration/version_1.h"
 
@@ -23,36 +22,43 @@ v1::ContinuousConfig ToMessage(const ContinuousConfig& config) {
   return message;
 }
 
+void DescribeConfig(const ContinuousConfig& config, v1::ContinuousMemory& out) {
+  *out.mutable_config() = ToMessage(config);
+  Describe(config, *out.mutable_learned());
+}
+
 }  // namespace
 
-using Hosted = RealModel<ContinuousMemory>;
+using ContinuousModel = RealModel<ContinuousMemory, v1::ContinuousMemory, kContinuousKind>;
 
 template <>
-void Hosted::SaveSettings(StateWriter& out) const {
+void ContinuousModel::SaveSettings(StateWriter& out) const {
   stored::ContinuousSettings settings;
   *settings.mutable_config() = ToMessage(memory_.config());
   PutMessage(settings, out);
 }
 
 template <>
-absl::StatusOr<std::unique_ptr<Model>> Hosted::Load(StateReader& in, uint32_t version,
-                                                    ThreadPool& pool) {
+absl::StatusOr<std::unique_ptr<Model>> ContinuousModel::Load(StateReader& in, uint32_t version,
+                                                             ThreadPool& pool) {
   if (version == 1)
-    return Host(ContinuousMemory::Load(version_1::ReadContinuousConfig(in), in, pool, version));
+    return From(ContinuousMemory::Load(version_1::ReadContinuousConfig(in), in, pool, version));
   stored::ContinuousSettings settings;
   SDM_RETURN_IF_ERROR(GetMessage(in, settings));
   const absl::StatusOr<ContinuousConfig> config = FromMessage(settings.config());
   SDM_RETURN_IF_ERROR(AsDamage(config.status()));
-  return Host(ContinuousMemory::Load(*config, in, pool));
+  return From(ContinuousMemory::Load(*config, in, pool));
 }
 
 template <>
-absl::StatusOr<std::string> Hosted::Upgrade(absl::string_view change, uint32_t /*version*/) const {
+absl::StatusOr<std::string> ContinuousModel::Upgrade(absl::string_view change,
+                                                     uint32_t /*version*/) const {
   return version_1::UpgradeContinuousChange(change);
 }
 
 template <>
-absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_t /*rows_ahead*/) {
+absl::StatusOr<PreparedChange> ContinuousModel::Prepare(absl::string_view change,
+                                                        uint64_t /*rows_ahead*/) {
   SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::ContinuousChange>(change));
   const v1::WriteContinuousRequest& write = parsed->write();
   const ContinuousBatch batch{SpanOf(write.addresses()), SpanOf(write.data()),
@@ -72,57 +78,36 @@ absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_
   return PreparedChange{.rows = rows, .apply = apply};
 }
 
-const Kind kContinuousKind{.name = "continuous", .version = 2, .load = Hosted::Load};
+const Kind kContinuousKind{.name = "continuous", .version = 2, .load = ContinuousModel::Load};
+
+template <>
+void ContinuousModel::Describe(v1::ContinuousMemory& out) const {
+  DescribeConfig(memory_.config(), out);
+  server::Describe(memory_, *out.mutable_learned());
+}
 
 namespace {
 
-void DescribeConfig(const ContinuousConfig& config, v1::ContinuousMemory& out) {
-  *out.mutable_config() = ToMessage(config);
-  Describe(config, *out.mutable_learned());
-}
-
-absl::Status Create(Call& call, const v1::CreateContinuousMemoryRequest& request,
-                    v1::CreateContinuousMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(ContinuousConfig config, FromMessage(request.config()));
+absl::StatusOr<ModelPlan> Plan(const v1::ContinuousConfig& given, v1::ContinuousMemory& out) {
+  SDM_ASSIGN_OR_RETURN(ContinuousConfig config, FromMessage(given));
   SDM_RETURN_IF_ERROR(config.Resolve());
-  DescribeConfig(config, *response.mutable_continuous_memory());
-  return call.Create(
-      {.kind = kContinuousKind,
-       .name = request.name(),
-       .request_id = request.request_id(),
-       .digest = DigestOf(request.config()),
-       .bytes = ContinuousMemory::Bytes(config),
-       .validate_only = request.validate_only()},
-      [&] { return Hosted::Host(ContinuousMemory::Create(config, call.pool())); },
-      *response.mutable_continuous_memory()->mutable_memory());
-}
-
-absl::Status Get(Call& call, const v1::GetContinuousMemoryRequest& request,
-                 v1::GetContinuousMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kContinuousKind, request.name(), request.memory_id()));
-  v1::ContinuousMemory& out = *response.mutable_continuous_memory();
-  const auto model = hosted->Read<Hosted>();
-  Describe(hosted, *out.mutable_memory());
-  DescribeConfig(model->memory().config(), out);
-  Describe(model->memory(), *out.mutable_learned());
-  return absl::OkStatus();
+  DescribeConfig(config, out);
+  return ModelPlan{ContinuousMemory::Bytes(config), [config](ThreadPool& pool) {
+                     return ContinuousModel::From(ContinuousMemory::Create(config, pool));
+                   }};
 }
 
 absl::Status Write(Call& call, const v1::WriteContinuousRequest& request,
                    v1::WriteContinuousResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kContinuousKind, request.name(), request.memory_id()));
   stored::ContinuousChange change;
   *change.mutable_write() = WithoutNames(request);
-  return call.Change(*hosted, {request.request_id(), DigestOf(change.write())}, change, response);
+  return Change<ContinuousModel>(call, request, DigestOf(change.write()), change, response);
 }
 
 absl::Status Read(Call& call, const v1::ReadContinuousRequest& request,
                   v1::ReadContinuousResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kContinuousKind, request.name(), request.memory_id()));
-  const auto model = hosted->Read<Hosted>();
+  SDM_ASSIGN_OR_RETURN(const auto found, Find<ContinuousModel>(call, request));
+  const auto model = found.Read();
   const ContinuousConfig& config = model->memory().config();
   const size_t rows = request.addresses_size() / config.address_width;
   SDM_RETURN_IF_ERROR(call.Reserve(3 * sizeof(double) * rows * (config.data_width + 1)));
@@ -136,13 +121,14 @@ absl::Status Read(Call& call, const v1::ReadContinuousRequest& request,
 }  // namespace
 
 void AddContinuousRoutes(Routes& routes) {
-  routes.Add(Role::kReadWrite, Create);
-  routes.Add(Role::kReadOnly, Get);
+  AddCreate<ContinuousModel, v1::CreateContinuousMemoryRequest>(
+      routes, &v1::CreateContinuousMemoryResponse::mutable_continuous_memory, Plan);
+  AddGet<ContinuousModel, v1::GetContinuousMemoryRequest>(
+      routes, &v1::GetContinuousMemoryResponse::mutable_continuous_memory);
   routes.Add(Role::kReadWrite, Write);
   routes.Add(Role::kReadOnly, Read);
-  routes.Add(Role::kReadOnly,
-             ExportLocations<ContinuousMemory, kContinuousKind, v1::ExportContinuousMemoryRequest,
-                             v1::ExportContinuousMemoryResponse>);
+  routes.Add(Role::kReadOnly, ExportLocations<ContinuousModel, v1::ExportContinuousMemoryRequest,
+                                              v1::ExportContinuousMemoryResponse>);
 }
 
 }  // namespace sdm::server

@@ -6,7 +6,6 @@
 #include "core/continuous/sequence/sequence_memory.h"
 #include "core/continuous/types/real_rows.h"
 #include "internal/continuous.pb.h"
-#include "server/continuous/continuous_kinds.h"
 #include "server/continuous/real_model.h"
 #include "server/migration/version_1.h"
 #include "server/rows/clock.h"
@@ -54,38 +53,58 @@ absl::StatusOr<Sequence> WithSettings(absl::StatusOr<SequenceMemory> memory,
   return Sequence{*std::move(memory), std::move(settings)};
 }
 
+void DescribeChoice(const ColumnForecaster& forecaster, size_t address_rows,
+                    v1::ColumnChoice& out) {
+  const Method& method = forecaster.best();
+  if (method.locations.later > 0.5) {
+    out.set_basis(v1::FORECAST_BASIS_LOCATIONS);
+  } else {
+    const size_t season = method.blend.leading_form().season;
+    out.set_basis(season == 0   ? v1::FORECAST_BASIS_LEVELS
+                  : season == 1 ? v1::FORECAST_BASIS_CHANGES
+                                : v1::FORECAST_BASIS_SEASONS);
+  }
+  const bool uses_blend = method.locations.later < 1;
+  out.set_history(
+      std::max(method.locations.any() ? address_rows : 0, uses_blend ? method.blend.history() : 0));
+  if (!uses_blend) return;
+  for (const size_t season : forecaster.seasons()) out.add_seasons(season);
+}
+
 }  // namespace
 
-using Hosted = RealModel<Sequence>;
+using SequenceModel = RealModel<Sequence, v1::SequenceMemory, kSequenceKind>;
 
 template <>
-void Hosted::SaveSettings(StateWriter& out) const {
+void SequenceModel::SaveSettings(StateWriter& out) const {
   stored::SequenceSettings settings;
   *settings.mutable_config() = memory_.message;
   PutMessage(settings, out);
 }
 
 template <>
-absl::StatusOr<std::unique_ptr<Model>> Hosted::Load(StateReader& in, uint32_t version,
-                                                    ThreadPool& pool) {
+absl::StatusOr<std::unique_ptr<Model>> SequenceModel::Load(StateReader& in, uint32_t version,
+                                                           ThreadPool& pool) {
   stored::SequenceSettings settings;
   if (version == 1) {
     auto memory = version_1::LoadSequence(in, pool, *settings.mutable_config());
-    return Host(WithSettings(std::move(memory), settings.config()));
+    return From(WithSettings(std::move(memory), settings.config()));
   }
   SDM_RETURN_IF_ERROR(GetMessage(in, settings));
   absl::StatusOr<SequenceConfig> config = FromMessage(settings.config());
   SDM_RETURN_IF_ERROR(AsDamage(config.status()));
-  return Host(WithSettings(SequenceMemory::Load(*std::move(config), in, pool), settings.config()));
+  return From(WithSettings(SequenceMemory::Load(*std::move(config), in, pool), settings.config()));
 }
 
 template <>
-absl::StatusOr<std::string> Hosted::Upgrade(absl::string_view change, uint32_t /*version*/) const {
+absl::StatusOr<std::string> SequenceModel::Upgrade(absl::string_view change,
+                                                   uint32_t /*version*/) const {
   return version_1::UpgradeSequenceChange(change);
 }
 
 template <>
-absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_t /*rows_ahead*/) {
+absl::StatusOr<PreparedChange> SequenceModel::Prepare(absl::string_view change,
+                                                      uint64_t /*rows_ahead*/) {
   SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::SequenceChange>(change));
   const v1::LearnSequenceRequest& learn = parsed->learn();
   Piece piece{.rows = SpanOf(learn.rows()),
@@ -105,80 +124,43 @@ absl::StatusOr<PreparedChange> Hosted::Prepare(absl::string_view change, uint64_
   return PreparedChange{.rows = rows, .growth_bytes = memory_.GrowthBytes(rows), .apply = apply};
 }
 
-const Kind kSequenceKind{.name = "sequence", .version = 2, .load = Hosted::Load};
+const Kind kSequenceKind{.name = "sequence", .version = 2, .load = SequenceModel::Load};
+
+template <>
+void SequenceModel::Describe(v1::SequenceMemory& out) const {
+  *out.mutable_config() = memory_.message;
+  server::Describe(memory_.config(), *out.mutable_learned());
+  server::Describe(memory_.memory(), *out.mutable_learned());
+  out.set_rows(memory_.rows());
+  out.set_recordings(memory_.recordings());
+  out.set_open_recordings(memory_.open_recordings());
+  out.set_cue_rows(memory_.cue_rows());
+  for (size_t i = 0; i < memory_.columns().size() && memory_.rows() > 0; ++i) {
+    v1::ColumnChoice& choice = *out.add_choices();
+    choice.set_column(memory_.columns()[i]);
+    DescribeChoice(memory_.choices().columns[i], memory_.history(), choice);
+  }
+}
 
 namespace {
 
-absl::Status Create(Call& call, const v1::CreateSequenceMemoryRequest& request,
-                    v1::CreateSequenceMemoryResponse& response) {
-  const v1::SequenceConfig& given = request.config();
+absl::StatusOr<ModelPlan> Plan(const v1::SequenceConfig& given, v1::SequenceMemory& out) {
   SDM_ASSIGN_OR_RETURN(const SequenceConfig config, FromMessage(given));
-  v1::SequenceMemory& created = *response.mutable_sequence_memory();
-  *created.mutable_config() =
-      Completed(given, config.columns, config.memory, config.chooses_history);
-  created.set_cue_rows(config.cue_rows());
-  Describe(config.memory, *created.mutable_learned());
-  return call.Create(
-      {.kind = kSequenceKind,
-       .name = request.name(),
-       .request_id = request.request_id(),
-       .digest = DigestOf(given),
-       .bytes = SequenceMemory::Bytes(config.memory),
-       .validate_only = request.validate_only()},
-      [&] {
-        return Hosted::Host(WithSettings(SequenceMemory::Create(config, call.pool()), given));
-      },
-      *created.mutable_memory());
-}
-
-void DescribeChoice(const ColumnForecaster& forecaster, size_t address_rows,
-                    v1::ColumnChoice& out) {
-  const Method& method = forecaster.best();
-  if (method.locations.later > 0.5) {
-    out.set_basis(v1::FORECAST_BASIS_LOCATIONS);
-  } else {
-    const size_t season = method.blend.leading_form().season;
-    out.set_basis(season == 0   ? v1::FORECAST_BASIS_LEVELS
-                  : season == 1 ? v1::FORECAST_BASIS_CHANGES
-                                : v1::FORECAST_BASIS_SEASONS);
-  }
-  const bool uses_blend = method.locations.later < 1;
-  out.set_history(
-      std::max(method.locations.any() ? address_rows : 0, uses_blend ? method.blend.history() : 0));
-  if (!uses_blend) return;
-  for (const size_t season : forecaster.seasons()) out.add_seasons(season);
-}
-
-absl::Status Get(Call& call, const v1::GetSequenceMemoryRequest& request,
-                 v1::GetSequenceMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kSequenceKind, request.name(), request.memory_id()));
-  v1::SequenceMemory& out = *response.mutable_sequence_memory();
-  const auto model = hosted->Read<Hosted>();
-  const Sequence& sequence = model->memory();
-  Describe(hosted, *out.mutable_memory());
-  *out.mutable_config() = sequence.message;
-  Describe(sequence.config(), *out.mutable_learned());
-  Describe(sequence.memory(), *out.mutable_learned());
-  out.set_rows(sequence.rows());
-  out.set_recordings(sequence.recordings());
-  out.set_open_recordings(sequence.open_recordings());
-  out.set_cue_rows(sequence.cue_rows());
-  for (size_t i = 0; i < sequence.columns().size() && sequence.rows() > 0; ++i) {
-    v1::ColumnChoice& choice = *out.add_choices();
-    choice.set_column(sequence.columns()[i]);
-    DescribeChoice(sequence.choices().columns[i], sequence.history(), choice);
-  }
-  return absl::OkStatus();
+  *out.mutable_config() = Completed(given, config.columns, config.memory, config.chooses_history);
+  out.set_cue_rows(config.cue_rows());
+  Describe(config.memory, *out.mutable_learned());
+  const auto build = [config, &given](ThreadPool& pool) {
+    return SequenceModel::From(WithSettings(SequenceMemory::Create(config, pool), given));
+  };
+  return ModelPlan{SequenceMemory::Bytes(config.memory), build};
 }
 
 absl::Status Survey(Call& call, const v1::SurveySequenceRequest& first,
                     v1::SurveySequenceResponse& response) {
   std::optional<v1::SequenceConfig> known;
   if (!first.name().empty()) {
-    SDM_ASSIGN_OR_RETURN(const auto hosted,
-                         call.Find(kSequenceKind, first.name(), first.memory_id()));
-    known = hosted->Read<Hosted>()->memory().message;
+    SDM_ASSIGN_OR_RETURN(const auto found, Find<SequenceModel>(call, first));
+    known = found.Read()->memory().message;
   }
   SDM_ASSIGN_OR_RETURN(rows::SequenceReader reader,
                        rows::SequenceReader::Begin(first, known ? &*known : nullptr));
@@ -199,11 +181,9 @@ absl::Status Parse(Call& /*call*/, const v1::ParseSequenceRequest& request,
 
 absl::Status Learn(Call& call, const v1::LearnSequenceRequest& request,
                    v1::LearnSequenceResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kSequenceKind, request.name(), request.memory_id()));
   stored::SequenceChange change;
   *change.mutable_learn() = WithoutNames(request);
-  return call.Change(*hosted, {request.request_id(), DigestOf(change.learn())}, change, response);
+  return Change<SequenceModel>(call, request, DigestOf(change.learn()), change, response);
 }
 
 template <typename State>
@@ -260,9 +240,8 @@ absl::Status ContinueClock(Call& call, const v1::PredictSequenceRequest& request
 
 absl::Status Predict(Call& call, const v1::PredictSequenceRequest& request,
                      v1::PredictSequenceResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kSequenceKind, request.name(), request.memory_id()));
-  const auto model = hosted->Read<Hosted>();
+  SDM_ASSIGN_OR_RETURN(const auto found, Find<SequenceModel>(call, request));
+  const auto model = found.Read();
   const size_t values = request.steps() * (model->memory().columns().size() + 1);
   SDM_RETURN_IF_ERROR(call.Reserve(3 * sizeof(double) * values));
   SDM_ASSIGN_OR_RETURN(Rollout rollout, StartRollout(model->memory(), request));
@@ -296,9 +275,8 @@ void DescribeScore(const Score& score, const std::vector<std::string>& names,
 
 absl::Status ScoreRows(Call& call, const v1::ScoreSequenceRequest& request,
                        v1::ScoreSequenceResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kSequenceKind, request.name(), request.memory_id()));
-  const auto model = hosted->Read<Hosted>();
+  SDM_ASSIGN_OR_RETURN(const auto found, Find<SequenceModel>(call, request));
+  const auto model = found.Read();
   const SequenceMemory& sequence = model->memory();
   SDM_RETURN_IF_ERROR(call.Reserve(4 * sizeof(double) * request.rows_size()));
   SDM_ASSIGN_OR_RETURN(Score score, Score::Start(sequence, std::max(1U, request.steps())));
@@ -315,16 +293,17 @@ absl::Status ScoreRows(Call& call, const v1::ScoreSequenceRequest& request,
 }  // namespace
 
 void AddSequenceRoutes(Routes& routes) {
-  routes.Add(Role::kReadWrite, Create);
-  routes.Add(Role::kReadOnly, Get);
+  AddCreate<SequenceModel, v1::CreateSequenceMemoryRequest>(
+      routes, &v1::CreateSequenceMemoryResponse::mutable_sequence_memory, Plan);
+  AddGet<SequenceModel, v1::GetSequenceMemoryRequest>(
+      routes, &v1::GetSequenceMemoryResponse::mutable_sequence_memory);
   routes.Add(Role::kReadOnly, Survey);
   routes.Add(Role::kReadOnly, Parse);
   routes.Add(Role::kReadWrite, Learn);
   routes.Add(Role::kReadOnly, Predict);
   routes.Add(Role::kReadOnly, ScoreRows);
-  routes.Add(Role::kReadOnly,
-             ExportLocations<Sequence, kSequenceKind, v1::ExportSequenceMemoryRequest,
-                             v1::ExportSequenceMemoryResponse>);
+  routes.Add(Role::kReadOnly, ExportLocations<SequenceModel, v1::ExportSequenceMemoryRequest,
+                                              v1::ExportSequenceMemoryResponse>);
 }
 
 }  // namespace sdm::server

@@ -58,7 +58,7 @@ class HostedMemory {
     explicit Reader(const HostedMemory& memory)
         : lock_(memory.model_mutex_), state_(memory.state_) {}
     const ConcreteModel& operator*() const {
-      return static_cast<const ConcreteModel&>(*state_.model);
+      return dynamic_cast<const ConcreteModel&>(*state_.model);
     }
     const ConcreteModel* operator->() const { return &**this; }
     uint64_t position() const { return state_.position; }

@@ -4,15 +4,24 @@
 #include <string>
 #include <vector>
 
+#include "sdm/v1/memory.pb.h"
 #include "server/memory/hosted_memory.h"
+#include "server/storage/chunks.h"
 
 namespace sdm::server {
+
+class LocationSet;
+using LocationReader = std::function<absl::Status(const LocationSet&)>;
 
 // A memory that the catalogue lists.
 struct Listing {
   Identity identity;
-  absl::StatusOr<std::shared_ptr<HostedMemory>> memory;  // An error if it is set aside or gone.
+  absl::StatusOr<std::shared_ptr<HostedMemory>> memory;  // An error if it is not served here.
 };
+
+void Describe(const Listing& listing, v1::Memory& out);
+// The same, with the fields that only ListMemories sets.
+void DescribeInList(const Listing& listing, bool with_usage, v1::Memory& out);
 
 // What a create does about a memory that has the name already.
 enum class IfTaken { kRefuse, kReplace };
@@ -51,6 +60,27 @@ class Registry {
   virtual absl::StatusOr<std::string> Change(HostedMemory& memory, const RequestKey& key,
                                              absl::string_view change,
                                              const IsCancelled& cancelled) = 0;
+
+  // The rest is about whole memories. The defaults suit a process that holds all of each; a
+  // cluster's registry also asks the other servers.
+
+  // Into how many parts a memory may be split.
+  virtual uint32_t shards() const { return 1; }
+  virtual absl::Status Describe(const Listing& listing, v1::Memory& out) const;
+  virtual absl::StatusOr<std::vector<v1::Memory>> DescribePage(absl::string_view after_name,
+                                                               size_t count, bool with_usage) const;
+  // The result must not outlive the call that `cancelled` watches.
+  virtual absl::StatusOr<Chunks> OpenSnapshot(std::shared_ptr<HostedMemory> memory,
+                                              const IsCancelled& cancelled) const;
+  // As Create, from a snapshot.
+  virtual absl::StatusOr<Listing> Restore(absl::string_view name, const RequestKey& key,
+                                          IfTaken if_taken,
+                                          absl::FunctionRef<absl::StatusOr<Chunks>()> open);
+  // Gives `read` all the locations of the split memory that `part` belongs to, and returns the
+  // position in the log at which it saw them. `read` runs again if a shard fails under it.
+  virtual absl::StatusOr<uint64_t> ReadAllParts(const HostedMemory& part,
+                                                const IsCancelled& cancelled,
+                                                const LocationReader& read) const;
 };
 
 inline RequestKey DeleteKey(absl::string_view name, absl::string_view id,

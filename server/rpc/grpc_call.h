@@ -58,7 +58,8 @@ class GrpcCall : public Call {
   absl::StatusOr<bool> Receive(Message& request) override;
   absl::Status Send(const Message& response) override;
   bool Cancelled() override;
-  void Cancel() final { context_.TryCancel(); }
+  // Ends the call, and any Send that is blocked. Thread-safe.
+  void Cancel() { context_.TryCancel(); }
 
  protected:
   grpc::ServerContext& context() const { return context_; }

@@ -9,7 +9,6 @@
 #include "common/status_macros.h"
 #include "core/base/cancellation.h"
 #include "google/protobuf/message.h"
-#include "sdm/v1/memory.pb.h"
 #include "server/access/tokens.h"
 #include "server/memory/registry.h"
 
@@ -17,6 +16,12 @@
 namespace sdm::server {
 
 using Message = google::protobuf::Message;
+
+// How to make a new memory's model.
+struct ModelPlan {
+  size_t bytes;  // Reserved before `build` runs.
+  std::function<absl::StatusOr<std::unique_ptr<Model>>(ThreadPool&)> build;
+};
 
 // One RPC in flight, already authorized and admitted.
 class Call {
@@ -34,8 +39,6 @@ class Call {
   virtual absl::Status Reserve(size_t /*bytes*/) { return absl::OkStatus(); }
   // Thread-safe.
   virtual bool Cancelled() = 0;
-  // Ends the call, and any Send that is blocked. Thread-safe.
-  virtual void Cancel() = 0;
 
   IsCancelled cancelled() {
     return [this] { return Cancelled(); };
@@ -44,7 +47,7 @@ class Call {
   ThreadPool& pool() const { return registry_.host().pool; }
 
   // The serving memory of that name and kind. `id`, unless empty, must be its own. The first that a
-  // call finds is counted as used.
+  // call finds is counted as used. Routes call it through kind_routes.h.
   absl::StatusOr<std::shared_ptr<HostedMemory>> Find(const Kind& kind, absl::string_view name,
                                                      absl::string_view id = "");
 
@@ -58,14 +61,11 @@ class Call {
     absl::string_view name;
     absl::string_view request_id;
     uint64_t digest;     // Of all that the request says about the content; see DigestOf.
-    size_t bytes;        // Reserved before `build` runs.
     bool validate_only;  // Checks, and creates nothing.
 
     RequestKey Key() const { return {request_id, Checksum({"create", kind.name, name}, digest)}; }
   };
-  absl::Status Create(const NewMemory& request,
-                      absl::FunctionRef<absl::StatusOr<std::unique_ptr<Model>>()> build,
-                      v1::Memory& created) const;
+  absl::Status Create(const NewMemory& request, const ModelPlan& plan, v1::Memory& created) const;
 
  private:
   friend class Routes;
@@ -73,6 +73,13 @@ class Call {
   Registry& registry_;
   Use use_ = Use::kNone;  // Until it is counted.
 };
+
+// Has `read(first, count, cancelled)` answer `rows` rows that do not depend on each other. That is
+// one call, unless it keeps a change waiting: `cancelled` then comes true, and the rows are read
+// again in smaller turns, with changes in between. So `read` must poll `cancelled`, and must leave
+// nothing behind when it returns CANCELLED.
+absl::Status ReadInTurns(Call& call, const HostedMemory& memory, size_t rows,
+                         absl::FunctionRef<absl::Status(size_t, size_t, const IsCancelled&)> read);
 
 // The message must have no map field, whose order is not fixed.
 uint64_t DigestOf(const Message& message);
@@ -91,16 +98,6 @@ Request WithoutNames(Request request) {
 // By convention a request's `name` is the memory that it is about.
 std::string MemoryNameIn(const Message& request);
 
-inline absl::Status ExportInterruptedError() {
-  return absl::AbortedError(
-      "the memory was written during the export; try again, or export a clone of it");
-}
-
-void Describe(const Listing& listing, v1::Memory& out);
-void Describe(const std::shared_ptr<HostedMemory>& memory, v1::Memory& out);
-// The same, with the fields that only ListMemories sets.
-void DescribeInList(const Listing& listing, bool with_usage, v1::Memory& out);
-
 struct Route {
   const google::protobuf::MethodDescriptor* method;
   std::string path;
@@ -116,22 +113,23 @@ class Routes {
  public:
   // The request's type tells which RPC this is. For a client stream `handle` gets the first request
   // and Receives the rest; for a server stream it Sends each response.
+  // A unary call starts again if its memory is replaced under it. The result lasts until the next
+  // Add.
   template <typename Request, typename Response>
-  void Add(Role role, absl::Status (*handle)(Call&, const Request&, Response&)) {
-    Add(role, Request::default_instance(), Response::default_instance(),
-        [handle](Call& call, const Message& request, Message& response) {
-          return handle(call, static_cast<const Request&>(request),
-                        static_cast<Response&>(response));
-        });
+  Route& Add(Role role, std::function<absl::Status(Call&, const Request&, Response&)> handle) {
+    return Add(role, Request::default_instance(), Response::default_instance(),
+               [handle](Call& call, const Message& request, Message& response) {
+                 return handle(call, static_cast<const Request&>(request),
+                               static_cast<Response&>(response));
+               });
   }
-
-  // A unary call starts again if its memory is replaced under it. The reference lasts until the
-  // next Add.
+  template <typename Request, typename Response>
+  Route& Add(Role role, absl::Status (*handle)(Call&, const Request&, Response&)) {
+    return Add(role, std::function(handle));
+  }
   Route& Add(Role role, const Message& request, const Message& response,
              decltype(Route::handle) handle);
 
-  // The route that takes `request`, or null.
-  const Route* Find(const Message& request) const;
   const std::vector<Route>& all() const { return routes_; }
 
  private:

@@ -1,5 +1,6 @@
 target_sources(sdm_server PRIVATE
   checksum.cc
+  chunks.cc
   data_directory.cc
   file.cc
   frames.cc

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 
-#include "common/status_macros.h"
+#include "absl/time/time.h"
 #include "server/storage/file.h"
 
 // Snapshots on their way to or from a client or another server.
@@ -11,58 +12,32 @@ namespace sdm::server {
 
 inline constexpr size_t kChunkBytes = 1 << 20;
 
-// Bytes that arrive in chunks.
+// Each call gives the next chunk, and an empty one at the end. Not thread-safe.
+using Chunks = std::function<absl::StatusOr<std::string>()>;
+
+Chunks ChunksOf(std::shared_ptr<File> file);
+
+// Runs `write` on a thread of its own, one chunk ahead of the reader. While a chunk waits, `check`
+// is told for how long it has, and can end the write with an error. So does the result's
+// destruction. Both functions are destroyed as soon as the write ends.
+Chunks ChunksWrittenBy(std::function<absl::Status(ByteSink&)> write,
+                       std::function<absl::Status(absl::Duration)> check = nullptr);
+
+absl::Status ForEachChunk(const Chunks& chunks, absl::FunctionRef<absl::Status(std::string)> take);
+
+// Lets `look` read the first bytes, which `chunks` will then give again.
+absl::Status Peek(Chunks& chunks, absl::FunctionRef<absl::Status(ByteSource&)> look);
+
 class ChunkSource final : public ByteSource {
  public:
-  // `next` gives the next chunk, and an empty one at the end.
-  explicit ChunkSource(std::function<absl::StatusOr<std::string>()> next)
-      : next_(std::move(next)) {}
+  explicit ChunkSource(Chunks next) : next_(std::move(next)) {}
 
-  absl::Status Read(std::span<char> out) override {
-    while (!out.empty()) {
-      if (consumed_ == chunk_.size()) {
-        SDM_ASSIGN_OR_RETURN(chunk_, next_());
-        consumed_ = 0;
-        if (chunk_.empty()) return absl::DataLossError("the backup ends too soon");
-      }
-      const size_t taken = chunk_.copy(out.data(), out.size(), consumed_);
-      consumed_ += taken;
-      out = out.subspan(taken);
-    }
-    return absl::OkStatus();
-  }
+  absl::Status Read(std::span<char> out) override;
 
  private:
-  std::function<absl::StatusOr<std::string>()> next_;
+  Chunks next_;
   std::string chunk_;
   size_t consumed_ = 0;
-};
-
-// Reads a file from its start, in chunks.
-class FileChunks {
- public:
-  explicit FileChunks(std::unique_ptr<File> file) : file_(std::move(file)) {}
-
-  // Empty at the end.
-  absl::StatusOr<std::string> Next() {
-    SDM_ASSIGN_OR_RETURN(const uint64_t size, file_->Size());
-    std::string chunk(std::min<uint64_t>(size - read_, kChunkBytes), '\0');
-    SDM_RETURN_IF_ERROR(file_->Read(chunk));
-    read_ += chunk.size();
-    return chunk;
-  }
-
-  absl::Status ForEach(absl::FunctionRef<absl::Status(std::string)> take) {
-    while (true) {
-      SDM_ASSIGN_OR_RETURN(std::string chunk, Next());
-      if (chunk.empty()) return absl::OkStatus();
-      SDM_RETURN_IF_ERROR(take(std::move(chunk)));
-    }
-  }
-
- private:
-  std::unique_ptr<File> file_;
-  uint64_t read_ = 0;
 };
 
 }  // namespace sdm::server

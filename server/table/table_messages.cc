@@ -61,10 +61,10 @@ v1::TableScore ScoreOf(const table::Learner& learner, bool is_recent) {
   return score;
 }
 
-void DescribeTable(const TableModel& model, v1::TableMemory& out) {
-  const table::TableMemory& memory = model.memory();
+void TableModel::Describe(v1::TableMemory& out) const {
+  const table::TableMemory& memory = memory_;
   const table::Learner& learner = memory.learner();
-  *out.mutable_config() = model.Schema(/*with_labels=*/false).config;
+  *out.mutable_config() = Schema(/*with_labels=*/false).config;
   out.mutable_config()->set_label_type(static_cast<v1::LabelType>(memory.labels().type()));
   out.set_max_learn_rows(MaxLearnRows(memory.schema(), table::kMaxClasses));
   out.set_rows(memory.labels().rows());

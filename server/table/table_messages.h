@@ -14,9 +14,6 @@ size_t MaxPredictRows(size_t classes);
 // Over the last rows, or over all.
 v1::TableScore ScoreOf(const table::Learner& learner, bool is_recent);
 
-// All but `out.memory`.
-void DescribeTable(const TableModel& model, v1::TableMemory& out);
-
 // The scores.
 void DescribeLearning(const table::TableMemory& memory, const table::LearnOutcome& outcome,
                       v1::LearnTableResponse& out);

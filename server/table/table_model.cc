@@ -9,7 +9,6 @@
 #include "server/migration/version_1_rows.h"
 #include "server/rows/table_config.h"
 #include "server/storage/stored_message.h"
-#include "server/table/table_kind.h"
 #include "server/table/table_messages.h"
 
 namespace sdm::server {

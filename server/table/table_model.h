@@ -9,8 +9,16 @@
 
 namespace sdm::server {
 
+class Routes;
+
+extern const Kind kTableKind;
+
+void AddTableRoutes(Routes& routes);
+
 class TableModel final : public Model {
  public:
+  static constexpr const Kind& kKind = kTableKind;
+
   // `memory` has the core's part of the settings.
   TableModel(stored::TableSettings settings, table::TableMemory memory)
       : settings_(std::move(settings)), memory_(std::move(memory)) {}
@@ -21,6 +29,8 @@ class TableModel final : public Model {
   const table::TableMemory& memory() const { return memory_; }
   uint32_t revision() const { return settings_.revision(); }
   rows::TableSchema Schema(bool with_labels) const;
+  // Fills in all but `out.memory`.
+  void Describe(v1::TableMemory& out) const;
 
   absl::StatusOr<std::string> Upgrade(absl::string_view change, uint32_t version) const override;
   absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead) override;

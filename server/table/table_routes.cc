@@ -4,8 +4,7 @@
 #include <utility>
 
 #include "server/rows/row_routes.h"
-#include "server/rpc/long_reads.h"
-#include "server/table/table_kind.h"
+#include "server/rpc/kind_routes.h"
 #include "server/table/table_messages.h"
 #include "server/table/table_model.h"
 
@@ -36,31 +35,14 @@ absl::StatusOr<rows::TableReader> ReaderFor(const Request& request, rows::TableS
   return reader;
 }
 
-absl::Status CreateTableMemory(Call& call, const v1::CreateTableMemoryRequest& request,
-                               v1::CreateTableMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(TableModel model, TableModel::Create(request.config()));
-  v1::TableMemory& created = *response.mutable_table_memory();
-  DescribeTable(model, created);
-  const auto build = [&]() -> absl::StatusOr<std::unique_ptr<Model>> {
+absl::StatusOr<ModelPlan> Plan(const v1::TableConfig& config, v1::TableMemory& out) {
+  SDM_ASSIGN_OR_RETURN(const TableModel empty, TableModel::Create(config));
+  empty.Describe(out);
+  const auto build = [&config](ThreadPool& /*pool*/) -> absl::StatusOr<std::unique_ptr<Model>> {
+    SDM_ASSIGN_OR_RETURN(TableModel model, TableModel::Create(config));
     return std::make_unique<TableModel>(std::move(model));
   };
-  return call.Create({.kind = kTableKind,
-                      .name = request.name(),
-                      .request_id = request.request_id(),
-                      .digest = DigestOf(request.config()),
-                      .bytes = model.Bytes(),
-                      .validate_only = request.validate_only()},
-                     build, *created.mutable_memory());
-}
-
-absl::Status GetTableMemory(Call& call, const v1::GetTableMemoryRequest& request,
-                            v1::GetTableMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kTableKind, request.name(), request.memory_id()));
-  v1::TableMemory& out = *response.mutable_table_memory();
-  Describe(hosted, *out.mutable_memory());
-  DescribeTable(*hosted->Read<TableModel>(), out);
-  return absl::OkStatus();
+  return ModelPlan{empty.Bytes(), build};
 }
 
 absl::StatusOr<rows::TableSchema> SchemaFor(Call& call, const v1::SurveyTableRequest& first) {
@@ -70,8 +52,8 @@ absl::StatusOr<rows::TableSchema> SchemaFor(Call& call, const v1::SurveyTableReq
     SDM_ASSIGN_OR_RETURN(const TableModel empty, TableModel::Create(std::move(config)));
     return empty.Schema(/*with_labels=*/true);
   }
-  SDM_ASSIGN_OR_RETURN(const auto hosted, call.Find(kTableKind, first.name(), first.memory_id()));
-  return hosted->Read<TableModel>()->Schema(/*with_labels=*/true);
+  SDM_ASSIGN_OR_RETURN(const auto found, Find<TableModel>(call, first));
+  return found.Read()->Schema(/*with_labels=*/true);
 }
 
 absl::Status SurveyTable(Call& call, const v1::SurveyTableRequest& first,
@@ -112,12 +94,11 @@ absl::Status ChangeTable(
   // Each further round means that another writer's rows have amended the schema.
   constexpr int kMostRounds = 16;
   for (int round = 1;; ++round) {
-    SDM_ASSIGN_OR_RETURN(const auto hosted,
-                         call.Find(kTableKind, request.name(), request.memory_id()));
+    SDM_ASSIGN_OR_RETURN(const auto found, Find<TableModel>(call, request));
     stored::TableChange change;
-    const absl::Status refusal = read(*hosted->template Read<TableModel>(), change);
+    const absl::Status refusal = read(*found.Read(), change);
     if (!refusal.ok()) change.Clear();
-    absl::Status status = call.Change(*hosted, key, change, outcome, refusal);
+    absl::Status status = call.Change(*found.hosted, key, change, outcome, refusal);
     if (!absl::IsAborted(status) || round == kMostRounds) return status;
   }
 }
@@ -156,13 +137,14 @@ absl::StatusOr<stored::TableRows> ReadToPredict(const Request& request,
   return reader.Read(request.columns());
 }
 
-absl::Status Predict(Call& call, HostedMemory& hosted, const stored::TableRows& typed,
-                     v1::PredictTableResponse& response) {
+absl::Status Predict(Call& call, const TypedMemory<TableModel>& found,
+                     const stored::TableRows& typed, v1::PredictTableResponse& response) {
   table::Batch batch = ToBatch(typed);
   const size_t rows = batch.rows;
-  const auto predict = [&](const TableModel& model, size_t first, size_t count,
+  const auto predict = [&](size_t first, size_t count,
                            const IsCancelled& cancelled) -> absl::Status {
-    const table::TableMemory& memory = model.memory();
+    const auto model = found.Read();
+    const table::TableMemory& memory = model->memory();
     const size_t classes = memory.labels().classes().size();
     SDM_RETURN_IF_ERROR(CheckRows(rows, classes, MaxPredictRows(classes)));
     batch.columns.resize(memory.schema().columns.size());  // Some may have been added meanwhile.
@@ -176,18 +158,17 @@ absl::Status Predict(Call& call, HostedMemory& hosted, const stored::TableRows& 
     if (first == 0 || response.classes_size() == earlier_classes) return absl::OkStatus();
     return absl::AbortedError("the memory's classes changed during the prediction; try again");
   };
-  return ReadInTurns<TableModel>(call, hosted, rows, predict);
+  return ReadInTurns(call, *found.hosted, rows, predict);
 }
 
 absl::Status PredictTable(Call& call, const v1::PredictTableRequest& request,
                           v1::PredictTableResponse& response) {
   if (!request.format().key().empty()) return rows::Invalid("rows with a key go to RememberTable");
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kTableKind, request.name(), request.memory_id()));
-  SDM_RETURN_IF_ERROR(hosted->Read<TableModel>()->memory().CheckHasLearned());
-  rows::TableSchema schema = hosted->Read<TableModel>()->Schema(/*with_labels=*/false);
+  SDM_ASSIGN_OR_RETURN(const auto found, Find<TableModel>(call, request));
+  SDM_RETURN_IF_ERROR(found.Read()->memory().CheckHasLearned());
+  rows::TableSchema schema = found.Read()->Schema(/*with_labels=*/false);
   SDM_ASSIGN_OR_RETURN(const stored::TableRows typed, ReadToPredict(request, std::move(schema)));
-  return Predict(call, *hosted, typed, response);
+  return Predict(call, found, typed, response);
 }
 
 // The predictions are too large for a change's outcome. The memory keeps them with the rows, and
@@ -207,37 +188,37 @@ absl::Status RememberTable(Call& call, const v1::RememberTableRequest& request,
                      std::min(MaxPredictRows(classes), MaxLearnRows(memory.schema(), classes)));
   };
   SDM_RETURN_IF_ERROR(ChangeTable(call, request, response, read));
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kTableKind, request.name(), request.memory_id()));
-  return Predict(call, *hosted, typed, response);
+  SDM_ASSIGN_OR_RETURN(const auto found, Find<TableModel>(call, request));
+  return Predict(call, found, typed, response);
 }
 
 absl::Status ExplainTable(Call& call, const v1::ExplainTableRequest& request,
                           v1::ExplainTableResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const auto hosted,
-                       call.Find(kTableKind, request.name(), request.memory_id()));
+  SDM_ASSIGN_OR_RETURN(const auto found, Find<TableModel>(call, request));
   constexpr size_t kScratchBytes = 16 << 20;
   SDM_RETURN_IF_ERROR(call.Reserve(kScratchBytes));
   std::vector<table::FieldImportance> fields;
-  const auto explain = [&](const TableModel& model, size_t first, size_t count,
+  const auto explain = [&](size_t first, size_t count,
                            const IsCancelled& cancelled) -> absl::Status {
     SDM_ASSIGN_OR_RETURN(const auto more,
-                         model.memory().Explain(call.pool(), cancelled, first, count));
+                         found.Read()->memory().Explain(call.pool(), cancelled, first, count));
     std::ranges::inplace_merge(fields, fields.insert(fields.end(), more.begin(), more.end()),
                                std::greater(), &table::FieldImportance::importance);
     return absl::OkStatus();
   };
-  const size_t count = ExplainedCount(hosted->Read<TableModel>()->memory().encoder());
-  SDM_RETURN_IF_ERROR(ReadInTurns<TableModel>(call, *hosted, count, explain));
-  DescribeExplanation(hosted->Read<TableModel>()->memory(), fields, response);
+  const size_t count = ExplainedCount(found.Read()->memory().encoder());
+  SDM_RETURN_IF_ERROR(ReadInTurns(call, *found.hosted, count, explain));
+  DescribeExplanation(found.Read()->memory(), fields, response);
   return absl::OkStatus();
 }
 
 }  // namespace
 
 void AddTableRoutes(Routes& routes) {
-  routes.Add(Role::kReadWrite, CreateTableMemory);
-  routes.Add(Role::kReadOnly, GetTableMemory);
+  AddCreate<TableModel, v1::CreateTableMemoryRequest>(
+      routes, &v1::CreateTableMemoryResponse::mutable_table_memory, Plan);
+  AddGet<TableModel, v1::GetTableMemoryRequest>(routes,
+                                                &v1::GetTableMemoryResponse::mutable_table_memory);
   routes.Add(Role::kReadOnly, SurveyTable);
   routes.Add(Role::kReadWrite, LearnTable<v1::LearnTableRequest>);
   routes.Add(Role::kReadWrite, LearnTable<v1::LabelTableRequest>);

@@ -151,7 +151,7 @@ def test_a_stalled_backup_from_ram_gives_way_to_a_delete(server):
     parts = stalled_backup_from_ram(server)
     server.api.timeout = 8
     server.api.DeleteMemory(name="m")
-    assert refusal(list, parts).startswith(("CANCELLED", "NOT_FOUND"))
+    assert refusal(list, parts).startswith("NOT_FOUND")
 
 
 def test_a_stalled_backup_from_ram_is_cancelled(server, long):

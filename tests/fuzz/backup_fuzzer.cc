@@ -27,7 +27,6 @@ class OneRequest final : public Call {
   absl::StatusOr<bool> Receive(Message& /*request*/) override { return false; }
   absl::Status Send(const Message& /*response*/) override { return absl::OkStatus(); }
   bool Cancelled() override { return ++polls_ > 100; }
-  void Cancel() override {}
 
  private:
   int polls_ = 0;

@@ -78,10 +78,10 @@ class Api:
 class Slot:
     """Keeps a call about `name` in flight, by a stream that does not end."""
 
-    def __init__(self, api, name):
-        stub, request = api.stub("RestoreMemory")
+    def __init__(self, api, name, rpc="RestoreMemory", **fields):
+        stub, request = api.stub(rpc)
         self.requests = queue.Queue()
-        self.requests.put(request(name=name))
+        self.requests.put(request(name=name, **fields))
         self.call = stub.future(iter(self.requests.get, None))
 
     def release(self):

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "sdm/bit_rows.h"
-#include "sdm/connection.h"
 #include "sdm/load.h"
+#include "sdm/memory_handle.h"
 #include "sdm/v1/binary_service.pb.h"
 
 namespace sdm::client {
@@ -60,10 +60,10 @@ struct ReadResult {
 };
 
 // One binary memory on a server. Batches may have any size: large ones go as several calls, each of
-// them atomic. If the memory is deleted, writes and reads fail even once its name is used again.
+// them atomic.
 //
 // Thread-safe.
-class BinaryMemory {
+class BinaryMemory : public MemoryHandle<BinaryMemory, v1::BinaryMemory, v1::BinaryConfig> {
  public:
   // With `patterns`, the locations lie around them. They are not written.
   static absl::StatusOr<BinaryMemory> Create(const Connection& connection, const std::string& name,
@@ -74,7 +74,6 @@ class BinaryMemory {
                                                  const std::string& name,
                                                  const v1::BinaryConfig& config,
                                                  const BitRows& patterns = {});
-  static absl::StatusOr<BinaryMemory> Open(const Connection& connection, const std::string& name);
   // `config` counts only if there is no memory of that name.
   static absl::StatusOr<BinaryMemory> OpenOrCreate(const Connection& connection,
                                                    const std::string& name,
@@ -86,8 +85,6 @@ class BinaryMemory {
                                              const v1::BinaryExportHeader& header,
                                              absl::FunctionRef<absl::Status(Consume)> produce);
 
-  // As it was when created or opened.
-  const v1::BinaryMemory& description() const { return description_; }
   bool grows() const { return description_.config().addresses() == v1::ADDRESS_KIND_GROWN; }
 
   // Without `data`, each address is stored at itself.
@@ -105,14 +102,11 @@ class BinaryMemory {
   absl::Status Export(Consume consume) const;
 
  private:
-  BinaryMemory(Connection connection, v1::BinaryMemory description)
-      : connection_(std::move(connection)), description_(std::move(description)) {}
+  friend MemoryHandle;
+  using MemoryHandle::MemoryHandle;
 
   absl::StatusOr<EraseResult> SendErase(const BitRows& addresses, std::span<const std::string> keys,
                                         const EraseOptions& options) const;
-
-  Connection connection_;
-  v1::BinaryMemory description_;
 };
 
 }  // namespace sdm::client

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "sdm/connection.h"
+#include "sdm/memory_handle.h"
 #include "sdm/v1/continuous_service.pb.h"
 
 namespace sdm::client {
@@ -24,32 +24,19 @@ struct TrainingOptions {
 };
 
 // One continuous memory on a server. Batches may have any size: large ones are checked first, and
-// go as several calls. If the memory is deleted, calls fail even once its name is used again.
+// go as several calls.
 //
 // Thread-safe.
-class ContinuousMemory {
+class ContinuousMemory
+    : public MemoryHandle<ContinuousMemory, v1::ContinuousMemory, v1::ContinuousConfig> {
  public:
-  static absl::StatusOr<ContinuousMemory> Create(const Connection& connection,
-                                                 const std::string& name,
-                                                 const v1::ContinuousConfig& config);
-  static absl::StatusOr<ContinuousMemory> Open(const Connection& connection,
-                                               const std::string& name);
-
-  // As it was when created or opened.
-  const v1::ContinuousMemory& description() const { return description_; }
-  // As it is now.
-  absl::StatusOr<v1::ContinuousMemory> Stats() const;
-
   absl::Status Write(RealRows addresses, RealRows data, const TrainingOptions& options = {}) const;
   absl::StatusOr<v1::ReadContinuousResponse> Read(RealRows addresses) const;
   absl::Status Export(LocationConsumer consume) const;
 
  private:
-  ContinuousMemory(Connection connection, v1::ContinuousMemory description)
-      : connection_(std::move(connection)), description_(std::move(description)) {}
-
-  Connection connection_;
-  v1::ContinuousMemory description_;
+  friend MemoryHandle;
+  using MemoryHandle::MemoryHandle;
 };
 
 }  // namespace sdm::client

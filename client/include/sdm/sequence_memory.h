@@ -7,6 +7,7 @@
 
 #include "sdm/continuous_memory.h"
 #include "sdm/load.h"
+#include "sdm/memory_handle.h"
 #include "sdm/v1/sequence_service.pb.h"
 
 namespace sdm::client {
@@ -26,23 +27,12 @@ struct PredictOptions {
 };
 
 // One sequence memory on a server. NaN stands for a missing value. Recordings may have any length:
-// long ones are checked first, and go as several calls. If the memory is deleted, calls fail even
-// once its name is used again.
+// long ones are checked first, and go as several calls.
 //
 // Thread-safe.
-class SequenceMemory {
+class SequenceMemory : public MemoryHandle<SequenceMemory, v1::SequenceMemory, v1::SequenceConfig> {
  public:
   using PredictionConsumer = absl::FunctionRef<absl::Status(const v1::PredictSequenceResponse&)>;
-
-  static absl::StatusOr<SequenceMemory> Create(const Connection& connection,
-                                               const std::string& name,
-                                               const v1::SequenceConfig& config);
-  static absl::StatusOr<SequenceMemory> Open(const Connection& connection, const std::string& name);
-
-  // As it was when created or opened.
-  const v1::SequenceMemory& description() const { return description_; }
-  // As it is now.
-  absl::StatusOr<v1::SequenceMemory> Stats() const;
 
   // Learns whole recordings, each longer than the history. Returns the rows sent, over all passes.
   absl::StatusOr<uint64_t> Learn(std::span<const RealRows> recordings,
@@ -72,8 +62,8 @@ class SequenceMemory {
   absl::Status Export(LocationConsumer consume) const;
 
  private:
-  SequenceMemory(Connection connection, v1::SequenceMemory description)
-      : connection_(std::move(connection)), description_(std::move(description)) {}
+  friend MemoryHandle;
+  using MemoryHandle::MemoryHandle;
 
   size_t width() const { return description_.config().columns_size(); }
   // Checks the values.
@@ -82,9 +72,6 @@ class SequenceMemory {
   // Sends `rows` in as many calls like `request` as they take. The first carries its temperature.
   absl::Status SendPieces(v1::LearnSequenceRequest request, const RecordingSource& rows, Load& load,
                           absl::FunctionRef<void()> after_each) const;
-
-  Connection connection_;
-  v1::SequenceMemory description_;
 };
 
 }  // namespace sdm::client

@@ -3,28 +3,18 @@
 #include <string>
 #include <utility>
 
-#include "sdm/connection.h"
 #include "sdm/load.h"
+#include "sdm/memory_handle.h"
 #include "sdm/rows.h"
 
 namespace sdm::client {
 
 // One table memory on a server. Batches may have any size: large ones are surveyed and checked
-// whole, and go as several calls, each of them atomic. If the memory is deleted, calls fail even
-// once its name is used again.
+// whole, and go as several calls, each of them atomic.
 //
 // Thread-safe.
-class TableMemory {
+class TableMemory : public MemoryHandle<TableMemory, v1::TableMemory, v1::TableConfig> {
  public:
-  static absl::StatusOr<TableMemory> Create(const Connection& connection, const std::string& name,
-                                            const v1::TableConfig& config);
-  static absl::StatusOr<TableMemory> Open(const Connection& connection, const std::string& name);
-
-  // As it was when created or opened.
-  const v1::TableMemory& description() const { return description_; }
-  // As it is now.
-  absl::StatusOr<v1::TableMemory> Stats() const;
-
   // `request_id` is that of an earlier Load of the same rows, to resume it.
   absl::StatusOr<v1::LearnTableResponse> Learn(const TableRows& rows,
                                                const std::string& request_id = "",
@@ -47,8 +37,8 @@ class TableMemory {
   absl::StatusOr<v1::ExplainTableResponse> Explain() const;
 
  private:
-  TableMemory(Connection connection, v1::TableMemory description)
-      : connection_(std::move(connection)), description_(std::move(description)) {}
+  friend MemoryHandle;
+  using MemoryHandle::MemoryHandle;
 
   // The format under which all batches of `rows` are read alike.
   absl::StatusOr<v1::SurveyTableResponse> FormatFor(const TableRows& rows, int max_rows,
@@ -62,9 +52,6 @@ class TableMemory {
   template <typename Request>
   absl::StatusOr<v1::PredictTableResponse> Ask(const TableRows& rows, int max_rows, Load* load,
                                                const v1::RowFormat& format) const;
-
-  Connection connection_;
-  v1::TableMemory description_;
 };
 
 }  // namespace sdm::client

@@ -1,18 +1,21 @@
 #include "server/cluster/node/creation.h"
 
+#include <fcntl.h>
+
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/random_id.h"
-#include "server/binary/binary_kind.h"
+#include "core/binary/parts.h"
+#include "server/binary/binary_model.h"
 #include "server/process/logging.h"
-#include "server/storage/chunks.h"
+#include "server/storage/data_directory.h"
 
 namespace sdm::server::cluster {
 namespace {
 
 // Sends the same bytes to several servers. It leaves out those that are unavailable, which will
 // copy from a sibling later, and fails once a shard has none left.
-class Broadcast final : public ByteSink {
+class Broadcast {
  public:
   Broadcast(const Node& node, const wire::Entry& entry, const View& view)
       : node_(node), entry_(entry) {
@@ -31,7 +34,7 @@ class Broadcast final : public ByteSink {
     }
   }
 
-  absl::Status Append(absl::string_view bytes) override {
+  absl::Status Send(absl::string_view bytes) {
     wire::InstallRequest part;
     for (size_t at = 0; at < bytes.size(); at += kChunkBytes) {
       part.set_data(std::string(bytes.substr(at, kChunkBytes)));
@@ -97,18 +100,16 @@ absl::Status Copy(const Node& node, Call& call, const wire::CopyRequest& request
                   wire::Bytes& part) {
   SDM_ASSIGN_OR_RETURN(const auto replica, node.replicas.Serving(request.entry(), request.shard()));
   SDM_ASSIGN_OR_RETURN(auto file, replica->memory()->OpenFreshSnapshot());
-  return FileChunks(std::move(file)).ForEach([&](std::string chunk) {
+  return ForEachChunk(ChunksOf(std::move(file)), [&](std::string chunk) {
     part.set_data(std::move(chunk));
     return call.Send(part);
   });
 }
 
-}  // namespace
-
-absl::StatusOr<wire::Entry> CreateEntry(const Node& node, absl::string_view name,
-                                        const RequestKey& key,
-                                        absl::FunctionRef<absl::Status(wire::Entry&)> install,
-                                        IfTaken if_taken) {
+// Has `install` fill in and install a staged entry, and lists it.
+absl::StatusOr<wire::Entry> AddEntry(const Node& node, absl::string_view name,
+                                     const RequestKey& key, IfTaken if_taken,
+                                     absl::FunctionRef<absl::Status(wire::Entry&)> install) {
   SDM_ASSIGN_OR_RETURN(std::optional<wire::Entry> earlier,
                        node.store.CheckNew(name, key, if_taken, node.max_memories));
   if (earlier) return *std::move(earlier);
@@ -134,6 +135,7 @@ absl::StatusOr<wire::Entry> CreateEntry(const Node& node, absl::string_view name
   return added;
 }
 
+// Sets what a new entry says of the memory's content.
 void Place(const Node& node, absl::string_view kind, uint64_t position, bool split,
            wire::Entry& entry) {
   entry.set_kind(std::string(kind));
@@ -145,16 +147,62 @@ void Place(const Node& node, absl::string_view kind, uint64_t position, bool spl
   entry.set_lineage(RandomId());
 }
 
-absl::Status Distribute(const Node& node, const wire::Entry& entry, SnapshotWriter write) {
+// Sends a snapshot of the whole memory to the live servers that will hold a share and lack it.
+absl::Status Distribute(const Node& node, const wire::Entry& entry, const Chunks& snapshot) {
   SDM_ASSIGN_OR_RETURN(const std::shared_ptr<const View> view, node.members.FreshView());
   Broadcast broadcast(node, entry, *view);
-  SDM_RETURN_IF_ERROR(write(broadcast));
+  SDM_RETURN_IF_ERROR(ForEachChunk(snapshot, std::bind_front(&Broadcast::Send, &broadcast)));
   return broadcast.Finish();
 }
 
-void AddCreationRoutes(NodeRoutes& routes) {
-  routes.Add(routes.internal, Install);
-  routes.Add(routes.internal, Copy);
+// Places a memory by the start of its snapshot. What that takes is reserved in `held`.
+absl::Status PlaceSnapshot(const Node& node, ByteSource& snapshot, Reservation& held,
+                           wire::Entry& entry) {
+  SnapshotReader reader(snapshot);
+  SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
+  bool split = false;
+  if (header.identity.kind == kBinaryKind.name && header.kind_version <= kBinaryKind.version) {
+    StateReader in(reader.frames(), [&](size_t bytes) { return held.Grow(bytes); });
+    RequestWindow().Load(in);
+    SDM_ASSIGN_OR_RETURN(const BinarySettings settings,
+                         BinarySettings::Load(in, header.kind_version));
+    split = !settings.share && CanSplit(settings.config, node.shards());
+  }
+  Place(node, header.identity.kind, header.position, split, entry);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<wire::Entry> CreateEntry(const Node& node, absl::string_view name,
+                                        const RequestKey& key, IfTaken if_taken,
+                                        Registry::Builder build) {
+  return AddEntry(node, name, key, if_taken, [&](wire::Entry& entry) {
+    SDM_ASSIGN_OR_RETURN(MemoryState state, build());
+    Place(node, state.kind->name, state.position, /*split=*/false, entry);
+    SDM_RETURN_IF_ERROR(node.replicas.Install(entry, std::move(state)));
+    SDM_ASSIGN_OR_RETURN(
+        auto file,
+        File::Open(DataDirectory::SnapshotIn(node.replicas.FolderOf(entry.id())), O_RDONLY));
+    return Distribute(node, entry, ChunksOf(std::move(file)));
+  });
+}
+
+absl::StatusOr<wire::Entry> RestoreEntry(const Node& node, absl::string_view name,
+                                         const RequestKey& key, IfTaken if_taken,
+                                         absl::FunctionRef<absl::StatusOr<Chunks>()> open) {
+  return AddEntry(node, name, key, if_taken, [&](wire::Entry& entry) {
+    SDM_ASSIGN_OR_RETURN(Chunks snapshot, open());
+    Reservation held(node.host.budget);
+    SDM_RETURN_IF_ERROR(
+        Peek(snapshot, [&](ByteSource& start) { return PlaceSnapshot(node, start, held, entry); }));
+    return Distribute(node, entry, snapshot);
+  });
+}
+
+void AddCreationRoutes(const Node& node, Routes& routes) {
+  AddNodeRoute(node, routes, Install);
+  AddNodeRoute(node, routes, Copy);
 }
 
 }  // namespace sdm::server::cluster

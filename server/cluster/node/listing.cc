@@ -1,12 +1,10 @@
+#include "server/cluster/node/listing.h"
+
 #include <algorithm>
 
 #include "google/protobuf/util/time_util.h"
-#include "sdm/v1/memory_service.pb.h"
-#include "server/admin/admin_steps.h"
-#include "server/cluster/node/node.h"
 #include "server/memory/catalogue.h"
 
-// The calls that describe, rename and delete memories. They work whichever shards are down.
 namespace sdm::server::cluster {
 namespace {
 
@@ -79,13 +77,6 @@ std::vector<v1::Memory> DescribeAll(const Node& node, const std::vector<wire::Li
   return memories;
 }
 
-v1::Memory DescribeOne(const Node& node, const wire::Listed& listed) {
-  v1::Memory memory = DescribeAll(node, {listed})[0];
-  memory.clear_health();
-  memory.clear_load();
-  return memory;
-}
-
 // Each server counts the calls that it serves. One that does not answer is left out.
 void AddUsage(const Node& node, const View& view, const std::vector<wire::Listed>& page,
               std::vector<v1::Memory>& memories) {
@@ -106,57 +97,40 @@ void AddUsage(const Node& node, const View& view, const std::vector<wire::Listed
   }
 }
 
-absl::Status GetMemory(const Node& node, Call& /*call*/, const v1::GetMemoryRequest& request,
-                       v1::GetMemoryResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const wire::Listed listed, node.store.Find(request.name()));
-  SDM_RETURN_IF_ERROR(CheckId(IdentityOf(listed.entry()), request.memory_id()));
-  *response.mutable_memory() = DescribeOne(node, listed);
-  return absl::OkStatus();
-}
-
-absl::Status ListMemories(const Node& node, Call& /*call*/, const v1::ListMemoriesRequest& request,
-                          v1::ListMemoriesResponse& response) {
-  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<const View> view, node.members.FreshView());
-  std::vector<wire::Listed> page;
-  auto next = view->memories.upper_bound(request.page_token());
-  for (; next != view->memories.end() && page.size() < PageSize(request); ++next) {
-    page.push_back(next->second);
-  }
-  if (next != view->memories.end()) response.set_next_page_token(page.back().entry().name());
-  std::vector<v1::Memory> memories = DescribeAll(node, page);
-  if (request.with_usage()) AddUsage(node, *view, page, memories);
-  for (v1::Memory& memory : memories) *response.add_memories() = std::move(memory);
-  return absl::OkStatus();
-}
-
-template <typename Request, typename Response>
-absl::Status ChangeCatalogue(const Node& node, Call& call, const Request& request,
-                             Response& response) {
-  return node.ServeOrdinarily(call, request, response);
-}
-
 }  // namespace
 
-absl::Status DescribeAcrossShards(const Node& node, const wire::Entry& entry, v1::Memory& out) {
-  // A replica's entry keeps the name that it had when the replica was loaded.
-  const std::shared_ptr<Replica> own = node.replicas.Find(entry.id());
-  const absl::StatusOr<wire::Listed> listed =
-      node.store.Find(own == nullptr ? entry.name() : own->memory()->identity().name);
-  if (!listed.ok() && !absl::IsNotFound(listed.status())) return listed.status();
-  if (listed.ok() && listed->entry().id() == entry.id()) {
-    out = DescribeOne(node, *listed);
-  } else {
-    Describe({IdentityOf(entry), NoSuchMemoryError(entry.name())}, out);
+absl::Status DescribeAcrossShards(const Node& node, const Identity& identity, v1::Memory& out) {
+  // It may have been renamed since.
+  const std::shared_ptr<Replica> own = node.replicas.Find(identity.id);
+  absl::StatusOr<wire::Listed> listed = node.store.Find(identity.name);
+  const auto is_it = [&] { return listed.ok() && listed->entry().id() == identity.id; };
+  if (!is_it() && own != nullptr) listed = node.store.Find(own->memory()->identity().name);
+  if (is_it()) {
+    out = DescribeAll(node, {*listed})[0];
+    out.clear_health();
+    out.clear_load();
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
+  Describe({identity, NoSuchMemoryError(identity.name)}, out);
+  return absl::IsNotFound(listed.status()) ? absl::OkStatus() : listed.status();
 }
 
-void AddListingRoutes(NodeRoutes& routes) {
-  routes.Add(routes.anywhere, GetMemory);
-  routes.Add(routes.anywhere, ListMemories);
-  routes.Add(routes.anywhere, ChangeCatalogue<v1::DeleteMemoryRequest, v1::DeleteMemoryResponse>);
-  routes.Add(routes.anywhere, ChangeCatalogue<v1::RenameMemoryRequest, v1::RenameMemoryResponse>);
-  routes.Add(routes.internal, Survey).never_refused = true;  // Writers wait for the trim.
+absl::StatusOr<std::vector<v1::Memory>> DescribePageAcrossShards(const Node& node,
+                                                                 absl::string_view after_name,
+                                                                 size_t count, bool with_usage) {
+  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<const View> view, node.members.FreshView());
+  std::vector<wire::Listed> page;
+  for (auto next = view->memories.upper_bound(std::string(after_name));
+       next != view->memories.end() && page.size() < count; ++next) {
+    page.push_back(next->second);
+  }
+  std::vector<v1::Memory> memories = DescribeAll(node, page);
+  if (with_usage) AddUsage(node, *view, page, memories);
+  return memories;
+}
+
+void AddListingRoutes(const Node& node, Routes& routes) {
+  AddNodeRoute(node, routes, Survey).never_refused = true;  // Writers wait for the trim.
 }
 
 }  // namespace sdm::server::cluster

@@ -1,29 +1,33 @@
 #include "server/cluster/routes/cluster_registry.h"
 
-#include <fcntl.h>
-
 #include "absl/strings/str_cat.h"
 #include "server/cluster/node/creation.h"
-#include "server/cluster/split/panel.h"
+#include "server/cluster/node/listing.h"
+#include "server/cluster/split/split_memory.h"
 #include "server/memory/catalogue.h"
 #include "server/process/logging.h"
-#include "server/storage/chunks.h"
 
 namespace sdm::server::cluster {
 
 absl::StatusOr<Listing> ClusterRegistry::Find(absl::string_view name, absl::string_view id) const {
   const bool routed = listed_ != nullptr && listed_->entry().name() == name;
   SDM_ASSIGN_OR_RETURN(const wire::Listed listed, routed ? *listed_ : node_.store.Find(name));
-  // It was created after the router chose a route, which would take this shard's part for the
-  // whole.
-  if (!routed && listed.entry().split()) return NoSuchMemoryError(name);
   const Identity identity = IdentityOf(listed.entry());
   SDM_RETURN_IF_ERROR(CheckId(identity, id));
-  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> replica,
-                       node_.replicas.Serving(listed.entry()));
-  replica->FollowName(listed);
-  SDM_RETURN_IF_ERROR(replica->CatchUp(listed.head().position()));
-  return Listing{identity, replica->memory()};
+  const auto caught_up = [&]() -> absl::StatusOr<std::shared_ptr<HostedMemory>> {
+    SDM_ASSIGN_OR_RETURN(const auto replica, node_.replicas.Serving(listed.entry()));
+    replica->FollowName(listed);
+    SDM_RETURN_IF_ERROR(replica->CatchUp(listed.head().position()));
+    return replica->memory();
+  };
+  return Listing{identity, caught_up()};
+}
+
+absl::StatusOr<std::shared_ptr<Replica>> ClusterRegistry::ReplicaOf(
+    const HostedMemory& memory) const {
+  std::shared_ptr<Replica> replica = node_.replicas.Find(memory.id());
+  if (replica != nullptr) return replica;
+  return absl::UnavailableError("the replica was dropped during the call");
 }
 
 std::vector<Listing> ClusterRegistry::List(absl::string_view after_name, size_t count) const {
@@ -49,24 +53,21 @@ absl::Status ClusterRegistry::CheckCreate(absl::string_view name, size_t bytes) 
 
 absl::StatusOr<Listing> ClusterRegistry::Create(absl::string_view name, const RequestKey& key,
                                                 IfTaken if_taken, Builder build) {
-  const auto install = [&](wire::Entry& entry) -> absl::Status {
-    SDM_ASSIGN_OR_RETURN(MemoryState state, build());
-    Place(node_, state.kind->name, state.position, /*split=*/false, entry);
-    SDM_RETURN_IF_ERROR(node_.replicas.Install(entry, std::move(state)));
-    SDM_ASSIGN_OR_RETURN(
-        auto file,
-        File::Open(DataDirectory::SnapshotIn(node_.replicas.FolderOf(entry.id())), O_RDONLY));
-    return Distribute(node_, entry, [&](ByteSink& sink) {
-      return FileChunks(std::move(file)).ForEach([&](const std::string& chunk) {
-        return sink.Append(chunk);
-      });
-    });
-  };
-  SDM_ASSIGN_OR_RETURN(const wire::Entry entry, CreateEntry(node_, name, key, install, if_taken));
-  absl::StatusOr<Listing> listing = ClusterRegistry(node_).Find(name, entry.id());
-  if (absl::IsNotFound(listing.status()))
-    return Listing{IdentityOf(entry), NoSuchMemoryError(name)};
-  return listing;
+  return FindCreated(CreateEntry(node_, name, key, if_taken, build));
+}
+
+absl::StatusOr<Listing> ClusterRegistry::Restore(absl::string_view name, const RequestKey& key,
+                                                 IfTaken if_taken,
+                                                 absl::FunctionRef<absl::StatusOr<Chunks>()> open) {
+  return FindCreated(RestoreEntry(node_, name, key, if_taken, open));
+}
+
+absl::StatusOr<Listing> ClusterRegistry::FindCreated(
+    const absl::StatusOr<wire::Entry>& created) const {
+  SDM_RETURN_IF_ERROR(created.status());
+  absl::StatusOr<Listing> listing = ClusterRegistry(node_).Find(created->name(), created->id());
+  if (!absl::IsNotFound(listing.status())) return listing;
+  return Listing{IdentityOf(*created), NoSuchMemoryError(created->name())};
 }
 
 absl::Status ClusterRegistry::Rename(absl::string_view name, absl::string_view id,
@@ -87,10 +88,37 @@ absl::Status ClusterRegistry::Delete(absl::string_view name, absl::string_view i
 absl::StatusOr<std::string> ClusterRegistry::Change(HostedMemory& memory, const RequestKey& key,
                                                     absl::string_view change,
                                                     const IsCancelled& cancelled) {
-  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> replica, ReplicaOf(node_, memory));
+  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> replica, ReplicaOf(memory));
   if (!replica->entry().split()) return replica->Change(key, change, cancelled);
   SDM_ASSIGN_OR_RETURN(const std::string for_parts, ChangeForParts(node_, *replica, change));
   return replica->Change(key, for_parts, cancelled);
+}
+
+absl::Status ClusterRegistry::Describe(const Listing& listing, v1::Memory& out) const {
+  const std::shared_ptr<Replica> own = node_.replicas.Find(listing.identity.id);
+  const bool has_all = listing.memory.ok() && own != nullptr && !own->entry().split();
+  return has_all ? Registry::Describe(listing, out)
+                 : DescribeAcrossShards(node_, listing.identity, out);
+}
+
+absl::StatusOr<std::vector<v1::Memory>> ClusterRegistry::DescribePage(absl::string_view after_name,
+                                                                      size_t count,
+                                                                      bool with_usage) const {
+  return DescribePageAcrossShards(node_, after_name, count, with_usage);
+}
+
+absl::StatusOr<Chunks> ClusterRegistry::OpenSnapshot(std::shared_ptr<HostedMemory> memory,
+                                                     const IsCancelled& cancelled) const {
+  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> own, ReplicaOf(*memory));
+  return own->entry().split() ? OpenJoinedSnapshot(node_, own, cancelled)
+                              : Registry::OpenSnapshot(std::move(memory), cancelled);
+}
+
+absl::StatusOr<uint64_t> ClusterRegistry::ReadAllParts(const HostedMemory& part,
+                                                       const IsCancelled& cancelled,
+                                                       const LocationReader& read) const {
+  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> own, ReplicaOf(part));
+  return ReadShardedLocations(node_, own, cancelled, read);
 }
 
 }  // namespace sdm::server::cluster

@@ -4,8 +4,8 @@
 
 namespace sdm::server::cluster {
 
-// The cluster's memories, as ordinary routes see them. It finds those that this server has a
-// replica of, and the router sends it no call about another.
+// The cluster's memories, as ordinary routes see them. It serves those that this server has a
+// replica of, and only describes, renames and deletes the others.
 class ClusterRegistry final : public Registry {
  public:
   // `listed`, unless null, was read from etcd after the call that this serves began.
@@ -27,7 +27,22 @@ class ClusterRegistry final : public Registry {
                                      absl::string_view change,
                                      const IsCancelled& cancelled) override;
 
+  uint32_t shards() const override { return node_.shards(); }
+  absl::Status Describe(const Listing& listing, v1::Memory& out) const override;
+  absl::StatusOr<std::vector<v1::Memory>> DescribePage(absl::string_view after_name, size_t count,
+                                                       bool with_usage) const override;
+  absl::StatusOr<Chunks> OpenSnapshot(std::shared_ptr<HostedMemory> memory,
+                                      const IsCancelled& cancelled) const override;
+  absl::StatusOr<Listing> Restore(absl::string_view name, const RequestKey& key, IfTaken if_taken,
+                                  absl::FunctionRef<absl::StatusOr<Chunks>()> open) override;
+  absl::StatusOr<uint64_t> ReadAllParts(const HostedMemory& part, const IsCancelled& cancelled,
+                                        const LocationReader& read) const override;
+
  private:
+  // UNAVAILABLE if the replica has been dropped since the call found its memory.
+  absl::StatusOr<std::shared_ptr<Replica>> ReplicaOf(const HostedMemory& memory) const;
+  absl::StatusOr<Listing> FindCreated(const absl::StatusOr<wire::Entry>& created) const;
+
   const Node& node_;
   const wire::Listed* const listed_;
 };

@@ -5,8 +5,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "sdm/v1/memory_service.pb.h"
+#include "server/cluster/node/creation.h"
+#include "server/cluster/node/listing.h"
 #include "server/cluster/routes/cluster_registry.h"
-#include "server/cluster/split/split_routes.h"
+#include "server/cluster/split/part_session.h"
 
 namespace sdm::server::cluster {
 namespace {
@@ -23,7 +25,6 @@ class CallWith final : public Call {
   absl::Status Send(const Message& response) override { return call_.Send(response); }
   absl::Status Reserve(size_t bytes) override { return call_.Reserve(bytes); }
   bool Cancelled() override { return call_.Cancelled(); }
-  void Cancel() override { call_.Cancel(); }
 
  private:
   Call& call_;
@@ -48,7 +49,6 @@ class ForwardedCall final : public Call {
   }
 
   bool Cancelled() override { return outer_.Cancelled(); }
-  void Cancel() override { outer_.Cancel(); }
 
  private:
   Call& outer_;
@@ -77,20 +77,23 @@ absl::Status Relay(const Route& route, Call& call, const Message& request, Messa
   }
 }
 
+// These need no replica, so they work whichever shards are down.
+bool IsAboutTheCatalogue(const Message& request) {
+  const google::protobuf::Descriptor* type = request.GetDescriptor();
+  return type == v1::GetMemoryRequest::descriptor() ||
+         type == v1::DeleteMemoryRequest::descriptor() ||
+         type == v1::RenameMemoryRequest::descriptor();
+}
+
 }  // namespace
 
-Router::Router(const Node& node) : node_(node), own_{.node = node} {
-  AddListingRoutes(own_);
-  AddCreationRoutes(own_);
-  AddSplitAdminRoutes(own_);
-  AddSplitReadRoutes(own_);
-  AddPartRoutes(own_);
-  served_ = own_.internal;
-  served_.Add(Role::kNode, wire::ForwardRequest::default_instance(),
-              wire::Bytes::default_instance(),
-              [this](Call& call, const Message& first, Message& /*response*/) {
-                return ServeForwarded(call, static_cast<const wire::ForwardRequest&>(first));
-              });
+Router::Router(const Node& node) : node_(node) {
+  AddListingRoutes(node, served_);
+  AddCreationRoutes(node, served_);
+  AddPartRoutes(node, served_);
+  served_.Add<wire::ForwardRequest, wire::Bytes>(
+      Role::kNode, [this](Call& call, const wire::ForwardRequest& first,
+                          wire::Bytes& /*response*/) { return ServeForwarded(call, first); });
   for (const Route& route : node.ordinary.all()) {
     served_.Add(route.role, *route.request_prototype, *route.response_prototype,
                 [this, &route](Call& call, const Message& request, Message& response) {
@@ -121,9 +124,9 @@ absl::StatusOr<std::vector<wire::Member>> Router::Choose(const Route& route,
 
 absl::Status Router::Dispatch(const Route& route, Call& call, const Message& request,
                               Message& response) {
-  if (const Route* own = own_.anywhere.Find(request)) return own->handle(call, request, response);
   const std::string name = MemoryNameIn(request);
-  if (!CheckName(name).ok()) return ServeHere(route, nullptr, call, request, response);
+  if (IsAboutTheCatalogue(request) || !CheckName(name).ok())
+    return ServeHere(route, nullptr, call, request, response);
   const absl::StatusOr<wire::Listed> found = node_.store.Find(name);
   if (!found.ok() && !absl::IsNotFound(found.status())) return found.status();
   // A restore needs no replica of the memory that it replaces, which may have none left.
@@ -163,12 +166,9 @@ absl::Status Router::Dispatch(const Route& route, Call& call, const Message& req
 
 absl::Status Router::ServeHere(const Route& route, const wire::Listed* listed, Call& call,
                                const Message& request, Message& response) {
-  const Route* own = own_.creating.Find(request);
-  if (own == nullptr && listed != nullptr && listed->entry().split())
-    own = own_.split.Find(request);
   ClusterRegistry registry(node_, listed);
   CallWith here(registry, call);
-  return (own == nullptr ? route : *own).handle(here, request, response);
+  return route.handle(here, request, response);
 }
 
 absl::Status Router::ServeForwarded(Call& call, const wire::ForwardRequest& first) {

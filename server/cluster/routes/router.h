@@ -24,7 +24,6 @@ class Router {
   absl::Status ServeForwarded(Call& call, const wire::ForwardRequest& first);
 
   const Node& node_;
-  NodeRoutes own_;
   Routes served_;
 };
 

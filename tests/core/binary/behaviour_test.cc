@@ -167,18 +167,17 @@ TEST(Recall, StopsWhenCancelled) {
 
 TEST(Stats, TellEvenLoadFromClusteredLoad) {
   Random random(7, 0);
-  const auto stats_for = [&](double density) {
+  const auto usage_for = [&](double density) {
     const auto memory = MakeMemory({.address_bits = 256, .locations = 10'000, .nearest = 50});
     const Rows items = RandomRows(400, 256, random, density);
     Write(*memory, items, items);
-    return MeasureStats(*memory);
+    return MeasureUsage(memory->counters());
   };
-  const BinaryStats even = stats_for(0.5);
-  EXPECT_EQ(even.writes, 400);
-  EXPECT_EQ(even.mean_selected, 50);
-  EXPECT_NEAR(even.unused_share, std::exp(-2), 0.02);
-  EXPECT_NEAR(even.load_skew, 1, 0.1);
-  EXPECT_GT(stats_for(0.1).load_skew, 10);
+  const Usage even = usage_for(0.5);
+  EXPECT_EQ(even.writes, 400 * 50);
+  EXPECT_NEAR(1 - even.used_locations / 10'000, std::exp(-2), 0.02);
+  EXPECT_NEAR(even.Skew(10'000), 1, 0.1);
+  EXPECT_GT(usage_for(0.1).Skew(10'000), 10);
 }
 
 }  // namespace

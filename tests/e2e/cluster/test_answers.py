@@ -1,9 +1,11 @@
 """Through any of its servers, a cluster answers as a single server does."""
 
 import itertools
+import re
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -171,6 +173,10 @@ def test_continuous_and_sequence_memories(both):
     both.PredictSequence(name="series", cue=points[:40].ravel(), steps=50)
     both.ScoreSequence(name="series", rows=points.ravel())
     both.GetSequenceMemory(name="series")
+    both.GetContinuousMemory(name="real")
+    both.ExportSequenceMemory(name="series")
+    cells = [{"name": name, "numbers": points[:, i]} for i, name in enumerate("xyz")]
+    both.SurveySequence(name="series", columns=cells)
 
 
 def test_table_memories(both):
@@ -181,8 +187,21 @@ def test_table_memories(both):
         label = {"name": "side", "texts": np.where(x > y, "below", "above")}
         both.LearnTable(name="table", columns=[*features, label])
         both.PredictTable(name="table", columns=features)
+    keys = {"name": "id", "texts": [f"row {n}" for n in range(len(x))]}
+    both.RememberTable(name="table", columns=[keys, *features], format={"key": "id"})
+    assert both.LabelTable(name="table", columns=[keys, label], format={"key": "id"}).rows == len(x)
+    wider = [*features, label, {"name": "z", "numbers": x - y}]
+    both.SurveyTable(name="table", columns=wider, format={"add_unknown_columns": True})
+    both.LearnTable(name="table", columns=wider, format={"add_unknown_columns": True})
     both.ExplainTable(name="table")
-    both.GetTableMemory(name="table")
+    assert len(both.GetTableMemory(name="table").table_memory.config.columns) == 3
+
+
+def test_every_call_about_a_memory_is_compared_here():
+    """So that no new one can answer from a single shard unnoticed."""
+    called = set(re.findall(r"\.([A-Z]\w+)\(", Path(__file__).read_text()))
+    for name, (method, _) in METHODS.items():
+        assert name in called or "name" not in method.input_type.fields_by_name, name
 
 
 @pytest.mark.parametrize("name", ["generated", "nearest"])
@@ -207,7 +226,8 @@ def test_refusals_and_repeats(both, name):
     both.ReadContinuous(name=name, addresses=[1], refused="FAILED_PRECONDITION")
     for _ in range(2):
         both.CloneMemory(name=name, new_name=f"{name}-copy", request_id=f"clone {name}")
-    both.Read(name=f"{name}-copy", addresses=row, **SUM)
+    both.RenameMemory(name=f"{name}-copy", new_name=f"{name}-moved")
+    both.Read(name=f"{name}-moved", addresses=row, **SUM)
     both.CloneMemory(name=name, new_name="other", memory_id="another", refused="NOT_FOUND")
     for call in ["GetMemory", "GetBinaryMemory", "BackupMemory", "DeleteMemory"]:
         getattr(both, call)(name=name, memory_id="another", refused="NOT_FOUND")

@@ -83,11 +83,17 @@ def test_calls_between_servers_take_their_own_memorys_share(etcd, tmp_path):
         first.api.CreateBinaryMemory(name="whole", config=CONFIG | {"locations": 100})
         (home,) = cluster.holders("whole")
         other = second if home is first else first
-        slots = [Slot(other.api, "whole") for _ in range(3)]  # All are forwarded.
+
+        def forwarded_slot():
+            # Unlike a restore, it cannot be served anywhere else if the holder is busy.
+            config = {"address_bits": 64}
+            return Slot(other.api, "whole", "CreateSeededMemory", config=config, pattern_count=1)
+
+        slots = [forwarded_slot() for _ in range(3)]
 
         def whole_is_busy():
             # An earlier probe may have held the place that a slot came for.
-            slots[:] = [Slot(other.api, "whole") if slot.call.done() else slot for slot in slots]
+            slots[:] = [forwarded_slot() if slot.call.done() else slot for slot in slots]
             return "memory is busy" in refusal(home.api.Read, name="whole", addresses=b"?")
 
         eventually(whole_is_busy)
