@@ -78,22 +78,12 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> Catalogue::Open(const DataDirectory
   return opened;
 }
 
-std::string Catalogue::Addition(const Identity& identity) {
+std::string Catalogue::Change(const std::optional<Identity>& removed,
+                              const std::optional<Identity>& added) {
   stored::CatalogueChange change;
-  *change.mutable_add() = identity.ToMessage();
-  return change.SerializeAsString();
-}
-
-std::string Catalogue::Removal(const Identity& identity) {
-  stored::CatalogueChange change;
-  *change.mutable_remove() = identity.ToMessage();
-  return change.SerializeAsString();
-}
-
-std::string Catalogue::Exchange(const Identity& removed, const Identity& added) {
-  stored::CatalogueChange change;
-  *change.mutable_exchange()->mutable_remove() = removed.ToMessage();
-  *change.mutable_exchange()->mutable_add() = added.ToMessage();
+  auto* both = removed && added ? change.mutable_exchange() : nullptr;
+  if (removed) *(both ? both->mutable_remove() : change.mutable_remove()) = removed->ToMessage();
+  if (added) *(both ? both->mutable_add() : change.mutable_add()) = added->ToMessage();
   return change.SerializeAsString();
 }
 

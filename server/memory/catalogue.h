@@ -17,9 +17,9 @@ class Catalogue final : public Model {
   static absl::StatusOr<std::shared_ptr<LocalMemory>> Open(const DataDirectory& directory,
                                                            const Host& host, Budget& budget);
 
-  static std::string Addition(const Identity& identity);
-  static std::string Removal(const Identity& identity);
-  static std::string Exchange(const Identity& removed, const Identity& added);
+  // The change that does both or neither. One of them may be missing.
+  static std::string Change(const std::optional<Identity>& removed,
+                            const std::optional<Identity>& added);
   static Identity ParseOutcome(absl::string_view outcome);
 
   const std::map<std::string, Identity>& by_name() const { return by_name_; }

@@ -15,13 +15,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-size_t StoredBytes(const LogRecord& record) {
-  constexpr size_t kOverhead = 32;
-  return record.change.size() + record.request_id.size() + kOverhead;
-}
+constexpr size_t kRecordOverheadBytes = 32;
 
-size_t GrowthBytes(const PreparedChange& prepared) {
-  return prepared.erases ? 0 : prepared.growth_bytes + RequestWindow::kEntryBytes;
+absl::StatusOr<std::optional<std::string>> FindOutcomeIn(const RequestWindow& requests,
+                                                         const RequestKey& key) {
+  SDM_ASSIGN_OR_RETURN(std::optional<std::string> outcome, requests.Find(key));
+  if (!outcome) SDM_RETURN_IF_ERROR(requests.CheckIsNew(key.id));
+  return outcome;
 }
 
 absl::Status CheckWanted(bool closed, const IsCancelled& cancelled) {
@@ -71,57 +71,46 @@ HostedMemory::Writer::~Writer() {
   vitals.change_time = memory_.clock_.Now();
 }
 
-LogRecord HostedMemory::Writer::NextRecord(size_t records_ahead, const RequestKey& key,
-                                           absl::string_view change) const {
-  return {.position = state_.position + records_ahead + 1,
-          .version = state_.kind->version,
-          .request_id = key.id,
-          .digest = key.digest,
-          .change = change};
-}
-
-absl::StatusOr<PreparedChange> HostedMemory::Writer::Prepare(absl::string_view change,
-                                                             uint64_t rows_ahead) {
+absl::StatusOr<PreparedChange> HostedMemory::Writer::Prepare(absl::string_view change) {
   const absl::Time start = memory_.clock_.Now();
-  absl::StatusOr<PreparedChange> prepared = state_.model->Prepare(change, rows_ahead);
+  absl::StatusOr<PreparedChange> prepared = state_.model->Prepare(change, rows_);
   work_ += memory_.clock_.Now() - start;
   return prepared;
 }
 
-absl::Status HostedMemory::Writer::Reserve(const PreparedChange& prepared) {
-  return state_.reservation.Grow(GrowthBytes(prepared));
+absl::StatusOr<std::optional<std::string>> HostedMemory::Writer::Stage(const RequestKey& key,
+                                                                       absl::string_view change,
+                                                                       Reservation* growth) {
+  SDM_ASSIGN_OR_RETURN(std::optional<std::string> earlier, FindOutcomeIn(state_.requests, key));
+  if (earlier) return earlier;
+  SDM_RETURN_IF_ERROR(memory_.vitals().storage);
+  SDM_ASSIGN_OR_RETURN(PreparedChange prepared, Prepare(change));
+  const size_t bytes = prepared.erases ? 0 : prepared.growth_bytes + RequestWindow::kEntryBytes;
+  SDM_RETURN_IF_ERROR((growth != nullptr ? *growth : state_.reservation).Grow(bytes));
+  rows_ += std::max<uint64_t>(1, prepared.rows);
+  prepared_.push_back(std::move(prepared));
+  records_.push_back(
+      {state_.position + prepared_.size(), state_.kind->version, key.id, key.digest, change});
+  return std::nullopt;
 }
 
-std::vector<absl::StatusOr<std::string>> HostedMemory::Writer::Apply(
-    std::span<const LogRecord> records, std::span<const PreparedChange> prepared) {
-  assert(records.size() == prepared.size());
+std::vector<absl::StatusOr<std::string>> HostedMemory::Writer::Apply() {
   std::vector<absl::StatusOr<std::string>> outcomes;
-  WhileExcludingReaders([&] {
-    const absl::Time start = memory_.clock_.Now();
-    for (size_t i = 0; i < records.size(); ++i) {
-      assert(records[i].position == state_.position + 1);
-      const absl::StatusOr<std::string>& outcome = outcomes.emplace_back(prepared[i].apply());
-      if (outcome.ok()) state_.requests.Add({records[i].request_id, records[i].digest}, *outcome);
-      state_.position = records[i].position;
-      if (prepared[i].erases) state_.erase_position = state_.position;
-      log_bytes_ += StoredBytes(records[i]);
-    }
-    work_ += memory_.clock_.Now() - start;
-  });
-  return outcomes;
-}
-
-void HostedMemory::Writer::Skip(const LogRecord& record) {
-  assert(record.position == state_.position + 1);
-  WhileExcludingReaders([&] { state_.position = record.position; });
-  log_bytes_ += StoredBytes(record);
-}
-
-void HostedMemory::Writer::WhileExcludingReaders(absl::FunctionRef<void()> change) {
   memory_.change_waits_since_ = absl::ToUnixNanos(memory_.clock_.Now());
-  const MutexLock lock(memory_.model_mutex_);
+  const MutexLock no_readers(memory_.model_mutex_);
   memory_.change_waits_since_ = INT64_MAX;
-  change();
+  const absl::Time start = memory_.clock_.Now();
+  for (size_t i = 0; i < records_.size(); ++i) {
+    const LogRecord& record = records_[i];
+    assert(record.position == state_.position + 1);
+    const absl::StatusOr<std::string>& outcome = outcomes.emplace_back(prepared_[i].apply());
+    if (outcome.ok()) state_.requests.Add({record.request_id, record.digest}, *outcome);
+    state_.position = record.position;
+    if (prepared_[i].erases) state_.erase_position = state_.position;
+    log_bytes_ += record.change.size() + record.request_id.size() + kRecordOverheadBytes;
+  }
+  work_ += memory_.clock_.Now() - start;
+  return outcomes;
 }
 
 void HostedMemory::Writer::NoteStorageFailure(absl::Status why) {
@@ -134,6 +123,7 @@ HostedMemory::HostedMemory(fs::path folder, MemoryState state, WallClock& clock,
     : folder_(std::move(folder)),
       first_identity_(state.identity),
       kind_version_(state.kind->version),
+      budget_(state.reservation.budget()),
       clock_(clock),
       after_snapshot_(std::move(after_snapshot)),
       state_(std::move(state)),
@@ -144,40 +134,29 @@ HostedMemory::HostedMemory(fs::path folder, MemoryState state, WallClock& clock,
   const Writer fills_in_the_vitals(*this);
 }
 
-absl::StatusOr<Reservation> HostedMemory::Check(absl::string_view change) {
-  Writer writer(*this);
-  SDM_ASSIGN_OR_RETURN(const PreparedChange prepared, writer.Prepare(change, 0));
-  Reservation growth(writer.state_.reservation.budget());
-  SDM_RETURN_IF_ERROR(growth.Grow(GrowthBytes(prepared)));
-  return growth;
-}
-
 absl::Status HostedMemory::Follow(const LogRecord& record, absl::StatusOr<std::string>& outcome) {
   SDM_RETURN_IF_ERROR(
       CheckVersion(absl::StrCat("log record ", record.position), record.version, kind_version_));
-  Writer writer(*this);
   std::string upgraded;
+  Writer writer(*this);
   absl::string_view change = record.change;
   if (record.version < kind_version_) {
     SDM_ASSIGN_OR_RETURN(upgraded, writer.state_.model->Upgrade(change, record.version));
     change = upgraded;
   }
-  if (const auto earlier = writer.state_.requests.Find({record.request_id, record.digest});
-      !earlier.ok()) {
-    outcome = earlier.status();
-  } else if (earlier->has_value()) {
-    outcome = **earlier;
-  } else if (const auto prepared = writer.Prepare(change, 0); prepared.ok()) {
-    // It is acknowledged, so a full budget cannot refuse it now.
-    outcome = std::move(writer.Apply({&record, 1}, {&*prepared, 1}).front());
-    return absl::OkStatus();
-  } else if (absl::IsDataLoss(prepared.status()) || absl::IsUnimplemented(prepared.status())) {
-    return prepared.status();
-  } else {
-    // A change ahead of it made it invalid, and every replay refuses it in the same way.
-    outcome = prepared.status();
-  }
-  writer.Skip(record);
+  // The change is acknowledged, so it reserves nothing: a full budget cannot refuse it now.
+  const auto earlier = writer.state_.requests.Find({record.request_id, record.digest});
+  const bool is_repeat = earlier.ok() && earlier->has_value();
+  absl::StatusOr<PreparedChange> prepared = absl::AlreadyExistsError("it is a repeat");
+  if (!is_repeat) prepared = earlier.ok() ? writer.Prepare(change) : earlier.status();
+  absl::Status refusal = prepared.status();
+  if (absl::IsDataLoss(refusal) || absl::IsUnimplemented(refusal)) return refusal;
+  // Any other refusal is due to a change ahead of it, so every replay passes over it alike.
+  if (!refusal.ok()) prepared = PreparedChange{.apply = [&] { return refusal; }};
+  writer.records_.push_back(record);
+  writer.prepared_.push_back(*std::move(prepared));
+  outcome = std::move(writer.Apply().front());
+  if (is_repeat) outcome = **earlier;
   return absl::OkStatus();
 }
 
@@ -210,9 +189,7 @@ Vitals HostedMemory::vitals() const {
 
 absl::StatusOr<std::optional<std::string>> HostedMemory::FindOutcome(const RequestKey& key) const {
   const ReaderMutexLock lock(model_mutex_);
-  SDM_ASSIGN_OR_RETURN(std::optional<std::string> outcome, state_.requests.Find(key));
-  if (!outcome) SDM_RETURN_IF_ERROR(state_.requests.CheckIsNew(key.id));
-  return outcome;
+  return FindOutcomeIn(state_.requests, key);
 }
 
 absl::Duration HostedMemory::ChangeDelay() const {

@@ -80,6 +80,7 @@ class HostedMemory {
   const std::string& id() const { return first_identity_.id; }
   const std::string& kind() const { return first_identity_.kind; }
   uint32_t kind_version() const { return kind_version_; }
+  Budget& budget() const { return budget_; }
   WallClock& clock() const { return clock_; }
   Identity identity() const;
   // The catalogue decides the name. This one is for descriptions, messages and later snapshots.
@@ -102,8 +103,6 @@ class HostedMemory {
   // The first outcome of a repeat, and nothing for a new change. Refuses one that may be either.
   absl::StatusOr<std::optional<std::string>> FindOutcome(const RequestKey& key) const;
 
-  // Checks a change that is to be logged elsewhere, and reserves the most that it can add.
-  absl::StatusOr<Reservation> Check(absl::string_view change);
   // Applies the log's next record, unless it is a repeat or is refused, and sets its `outcome`.
   // An error means that this process cannot apply it, and leaves the memory as it was.
   absl::Status Follow(const LogRecord& record, absl::StatusOr<std::string>& outcome);
@@ -134,6 +133,7 @@ class HostedMemory {
   const std::filesystem::path folder_;
   const Identity first_identity_;
   const uint32_t kind_version_;
+  Budget& budget_;
   WallClock& clock_;
   const AfterSnapshot after_snapshot_;
   std::atomic<bool> closed_ = false;
@@ -162,15 +162,14 @@ class HostedMemory::Writer {
       : lock_(memory.change_mutex_), memory_(memory), state_(memory.state_) {}
   ~Writer();
 
-  // The record that would follow those applied so far and `records_ahead` more.
-  LogRecord NextRecord(size_t records_ahead, const RequestKey& key, absl::string_view change) const;
-
-  // As Model::Prepare.
-  absl::StatusOr<PreparedChange> Prepare(absl::string_view change, uint64_t rows_ahead);
-  absl::Status Reserve(const PreparedChange& prepared);
-  // Applies logged changes, and gives their outcomes. All three run in step.
-  std::vector<absl::StatusOr<std::string>> Apply(std::span<const LogRecord> records,
-                                                 std::span<const PreparedChange> prepared);
+  // Gives the first outcome of a repeat. It checks any other change, reserves the most that it can
+  // add, and stages it after the others. `growth` takes the reservation, if that must outlast this.
+  absl::StatusOr<std::optional<std::string>> Stage(const RequestKey& key, absl::string_view change,
+                                                   Reservation* growth = nullptr);
+  std::span<const LogRecord> staged() const { return records_; }
+  uint64_t staged_rows() const { return rows_; }
+  // Applies the staged changes, once they are logged, and gives their outcomes. Call it once.
+  std::vector<absl::StatusOr<std::string>> Apply();
 
   // Sets Vitals::storage.
   void NoteStorageFailure(absl::Status why);
@@ -178,15 +177,16 @@ class HostedMemory::Writer {
  private:
   friend class HostedMemory;
 
-  // Passes over a logged change that is a repeat, or is refused.
-  void Skip(const LogRecord& record);
-  void WhileExcludingReaders(absl::FunctionRef<void()> change);
+  absl::StatusOr<PreparedChange> Prepare(absl::string_view change);
 
   const MutexLock<FairSharedMutex> lock_;
   HostedMemory& memory_;
   MemoryState& state_;
-  size_t log_bytes_ = 0;
-  absl::Duration work_;  // What a replay would do again, so without any wait for a lock.
+  std::vector<LogRecord> records_;
+  std::vector<PreparedChange> prepared_;  // One for each record.
+  uint64_t rows_ = 0;
+  size_t log_bytes_ = 0;  // Of what has been applied.
+  absl::Duration work_;   // What a replay would do again, so without any wait for a lock.
 };
 
 }  // namespace sdm::server

@@ -26,14 +26,6 @@ struct LocalMemory::Proposal {
   absl::StatusOr<std::string> outcome;
 };
 
-// Changes that are prepared and will be logged together. The vectors run in step.
-struct LocalMemory::Group {
-  std::vector<Proposal*> proposals;
-  std::vector<LogRecord> records;
-  std::vector<PreparedChange> prepared;
-  uint64_t rows = 0;
-};
-
 // The memory may outlive this, but Close has ended its snapshots by then.
 LocalMemory::LocalMemory(const fs::path& folder, MemoryState state, const Host& host)
     : memory_(std::make_shared<HostedMemory>(folder, std::move(state), host.clock,
@@ -58,86 +50,59 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> LocalMemory::Open(const fs::path& f
   SDM_ASSIGN_OR_RETURN(const SnapshotHeader header, reader.ReadHeader());
   SDM_ASSIGN_OR_RETURN(MemoryState state, reader.ReadState(header, host));
   std::shared_ptr<LocalMemory> local(new LocalMemory(folder, std::move(state), host));
-  SDM_RETURN_IF_ERROR(local->log_->Replay(
-      header.position, [&](const LogRecord& record) { return local->Replay(record); }));
+  SDM_RETURN_IF_ERROR(local->log_->Replay(header.position, [&](const LogRecord& record) {
+    absl::StatusOr<std::string> outcome = "";
+    absl::Status followed = local->memory_->Follow(record, outcome);
+    if (!outcome.ok()) {
+      LogWarning(absl::StrCat("memory ", Quoted(header.identity.name), ", log record ",
+                              record.position, " was refused: ", outcome.status().message()));
+    }
+    return followed;
+  }));
   Discard(TemporaryPath(DataDirectory::SnapshotIn(folder)));
   return local;
 }
 
-absl::Status LocalMemory::Replay(const LogRecord& record) {
-  absl::StatusOr<std::string> outcome;
-  SDM_RETURN_IF_ERROR(memory_->Follow(record, outcome));
-  if (!outcome.ok()) {
-    LogWarning(absl::StrCat("memory ", Quoted(memory_->identity().name), ", log record ",
-                            record.position, " was refused: ", outcome.status().message()));
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<std::string> LocalMemory::Change(const RequestKey& key, absl::string_view change,
                                                 const IsCancelled& cancelled) {
-  Proposal proposal{.key = key,
-                    .change = change,
-                    .cancelled = cancelled,
-                    .outcome = absl::InternalError("unanswered")};
+  Proposal proposal{key, change, cancelled, absl::InternalError("unanswered")};
   commits_.Submit(proposal, [this](std::span<Proposal* const> waiting) { return Commit(waiting); });
   return std::move(proposal.outcome);
 }
 
 size_t LocalMemory::Commit(std::span<Proposal* const> waiting) {
   Writer writer(*memory_);
-  Group group;
+  std::vector<Proposal*> staged;
   size_t answered = 0;
-  while (answered < waiting.size() && group.rows < kMaxGroupRows &&
-         Admit(writer, *waiting[answered], group)) {
-    ++answered;
+  for (; answered < waiting.size() && writer.staged_rows() < kMaxGroupRows; ++answered) {
+    Proposal& proposal = *waiting[answered];
+    const absl::string_view id = proposal.key.id;
+    // A repeat of a staged change waits for that one's outcome.
+    if (!id.empty() && std::ranges::count(writer.staged(), id, &LogRecord::request_id) > 0) break;
+    if (proposal.cancelled()) {
+      proposal.outcome = CallerLeftError();
+    } else if (memory_->closed()) {
+      proposal.outcome = absl::NotFoundError(
+          absl::StrCat("memory ", Quoted(memory_->identity().name), " was deleted"));
+    } else if (const auto earlier = writer.Stage(proposal.key, proposal.change); !earlier.ok()) {
+      if (!staged.empty()) break;  // Those ahead of it may be the cause, so it tries again.
+      proposal.outcome = earlier.status();
+    } else if (earlier->has_value()) {
+      proposal.outcome = **earlier;
+    } else {
+      staged.push_back(&proposal);
+    }
   }
-  if (group.records.empty()) return answered;
+  if (staged.empty()) return answered;
 
-  const absl::Status logged = log_->Append(group.records);
+  const absl::Status logged = log_->Append(writer.staged());
   NoteResult(writer, logged);
   std::vector<absl::StatusOr<std::string>> outcomes;
-  if (logged.ok()) outcomes = writer.Apply(group.records, group.prepared);
-  for (size_t i = 0; i < group.proposals.size(); ++i) {
-    group.proposals[i]->outcome = logged.ok() ? std::move(outcomes[i]) : logged;
+  if (logged.ok()) outcomes = writer.Apply();
+  for (size_t i = 0; i < staged.size(); ++i) {
+    staged[i]->outcome = logged.ok() ? std::move(outcomes[i]) : logged;
   }
   return answered;
-}
-
-bool LocalMemory::Admit(Writer& writer, Proposal& proposal, Group& group) {
-  if (proposal.cancelled()) {
-    proposal.outcome = CallerLeftError();
-    return true;
-  }
-  const absl::string_view id = proposal.key.id;
-  if (!id.empty() && std::ranges::count(group.records, id, &LogRecord::request_id) > 0)
-    return false;
-  const absl::StatusOr<std::optional<std::string>> earlier = memory_->FindOutcome(proposal.key);
-  if (earlier.ok() && earlier->has_value()) {
-    proposal.outcome = **earlier;
-    return true;
-  }
-
-  absl::StatusOr<PreparedChange> prepared = [&]() -> absl::StatusOr<PreparedChange> {
-    SDM_RETURN_IF_ERROR(earlier.status());
-    if (memory_->closed()) {
-      return absl::NotFoundError(
-          absl::StrCat("memory ", Quoted(memory_->identity().name), " was deleted"));
-    }
-    SDM_RETURN_IF_ERROR(memory_->vitals().storage);
-    SDM_ASSIGN_OR_RETURN(PreparedChange change, writer.Prepare(proposal.change, group.rows));
-    SDM_RETURN_IF_ERROR(writer.Reserve(change));
-    return change;
-  }();
-  if (!prepared.ok()) {
-    proposal.outcome = prepared.status();
-    return group.records.empty();  // Otherwise the changes ahead of it may be the cause.
-  }
-  group.rows += std::max<uint64_t>(1, prepared->rows);
-  group.proposals.push_back(&proposal);
-  group.prepared.push_back(*std::move(prepared));
-  group.records.push_back(writer.NextRecord(group.records.size(), proposal.key, proposal.change));
-  return true;
 }
 
 absl::Status LocalMemory::Trim(uint64_t position) {

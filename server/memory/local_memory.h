@@ -36,15 +36,11 @@ class LocalMemory {
  private:
   using Writer = HostedMemory::Writer;
   struct Proposal;
-  struct Group;
 
   LocalMemory(const std::filesystem::path& folder, MemoryState state, const Host& host);
 
-  absl::Status Replay(const LogRecord& record);
   // Commits the first few of `waiting` together, and returns how many it has answered.
   size_t Commit(std::span<Proposal* const> waiting);
-  // Answers `proposal` or adds it to `group`. False if it must wait for the next group.
-  bool Admit(Writer& writer, Proposal& proposal, Group& group);
   absl::Status Trim(uint64_t position);
   // Makes the memory read-only, unless `logged` is a success or a clean refusal.
   void NoteResult(Writer& writer, const absl::Status& logged);

@@ -202,9 +202,7 @@ absl::StatusOr<std::shared_ptr<LocalMemory>> LocalRegistry::Store(
       std::shared_ptr<LocalMemory> local,
       LocalMemory::Create(directory_.memories() / identity.id, std::move(state), host_));
   if (replaced) directory_.MarkUnsettled(replaced->id).IgnoreError();  // As for a delete.
-  const std::string change =
-      replaced ? Catalogue::Exchange(*replaced, identity) : Catalogue::Addition(identity);
-  SDM_RETURN_IF_ERROR(Commit(*catalogue_, key, change).status());
+  SDM_RETURN_IF_ERROR(Commit(*catalogue_, key, Catalogue::Change(replaced, identity)).status());
   return local;
 }
 
@@ -223,7 +221,7 @@ absl::Status LocalRegistry::Rename(absl::string_view name, absl::string_view id,
 
   Listing renamed = old;
   renamed.identity.name = std::string(new_name);
-  const std::string change = Catalogue::Exchange(old.identity, renamed.identity);
+  const std::string change = Catalogue::Change(old.identity, renamed.identity);
   absl::Status status = directory_.NoteName(old.identity.id, new_name);
   if (status.ok()) status = Commit(*catalogue_, key, change).status();
   if (!status.ok()) {
@@ -241,7 +239,7 @@ absl::Status LocalRegistry::Rename(absl::string_view name, absl::string_view id,
 // A delete is the way out of a full disk, so it must work on one.
 absl::Status LocalRegistry::LogRemoval(const Identity& identity, const RequestKey& key) {
   directory_.MarkUnsettled(identity.id).IgnoreError();  // Without it, a crash only wastes space.
-  const std::string removal = Catalogue::Removal(identity);
+  const std::string removal = Catalogue::Change(identity, std::nullopt);
   absl::Status status = Commit(*catalogue_, key, removal).status();
   if (absl::IsResourceExhausted(status)) {
     directory_.ReleaseSpareSpace();

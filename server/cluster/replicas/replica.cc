@@ -43,15 +43,10 @@ absl::Status Replica::problem() const {
 
 absl::StatusOr<std::string> Replica::Change(const RequestKey& key, absl::string_view change,
                                             const IsCancelled& cancelled) {
-  SDM_ASSIGN_OR_RETURN(std::optional<std::string> earlier, memory_->FindOutcome(key));
+  Reservation growth(memory_->budget());  // Held until the change is applied.
+  SDM_ASSIGN_OR_RETURN(std::optional<std::string> earlier,
+                       HostedMemory::Writer(*memory_).Stage(key, change, &growth));
   if (earlier) return *std::move(earlier);
-  const absl::StatusOr<Reservation> growth = memory_->Check(change);  // Held until it is applied.
-  if (!growth.ok()) {
-    // A concurrent repeat may have been applied meanwhile, and be the cause.
-    SDM_ASSIGN_OR_RETURN(earlier, memory_->FindOutcome(key));
-    if (earlier) return *std::move(earlier);
-    return growth.status();
-  }
   if (cancelled()) return CallerLeftError();  // The check waits for the changes ahead.
 
   Proposal proposal{.ticket = RandomId(), .key = key, .change = change};
