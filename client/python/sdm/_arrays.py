@@ -24,7 +24,7 @@ def is_series(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("pandas"), "Series", ()))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
     """A 2-D array of numbers, and the form in which it came."""
 
@@ -73,8 +73,11 @@ class Rows:
 
     def packed_bits(self) -> Bits:
         """From booleans, 0 and 1, or -1 and +1."""
+        kind = self.values.dtype.kind
+        if kind == "b" or kind == "u" and self.values.max(initial=0) <= 1:
+            return np.packbits(self.values, axis=1)
         ones = self.values == 1
-        if not (ones | (self.values == 0)).all():
+        if np.count_nonzero(ones) != np.count_nonzero(self.values):
             self._refuse(
                 ~ones & (self.values != 0) & (self.values != -1),
                 "bits are 0 and 1, or -1 and +1; cut grey values at a threshold, as in "
@@ -126,6 +129,8 @@ def unpack_bits(packed: bytes, width: int) -> Bits:
 
 def cut_into_runs(sizes: npt.NDArray[Any], room: int, most_rows: int) -> list[slice]:
     """Runs of at most `most_rows` rows whose sizes fit `room`. A larger row goes alone."""
+    if 0 < len(sizes) <= most_rows and sizes.sum() <= room:
+        return [slice(0, len(sizes))]
     offsets = np.concatenate([[0], sizes.cumsum()])
     runs, start = [], 0
     while start < len(sizes):

@@ -19,6 +19,11 @@ _BATCH_BYTES = 960 << 10
 _COLUMN_BYTES = 32
 
 
+def _is_one_cell(value: Any) -> bool:
+    # NumPy would make an array of it to find out.
+    return isinstance(value, (str, float, int)) or np.ndim(value) == 0
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
     columns: list[Cells]
@@ -27,11 +32,12 @@ class Batch:
     from_dicts: bool = False  # Each row was a dict, which may leave cells out.
 
     def __post_init__(self) -> None:
+        rows = len(self)
         for cells in self.columns:
-            if len(cells) != len(self):
+            if len(cells) != rows:
                 raise InvalidArgumentError(
                     f"column {cells.name!r} has {len(cells)} cells, but column "
-                    f"{self.columns[0].name!r} has {len(self)}"
+                    f"{self.columns[0].name!r} has {rows}"
                 )
 
     def __len__(self) -> int:
@@ -45,9 +51,10 @@ class Batch:
         if isinstance(rows, np.ndarray) and rows.dtype.names:
             return cls([Cells.parse(name, rows[name]) for name in rows.dtype.names])
         if hasattr(rows, "items"):  # A dict, or a frame's row.
-            single = all(np.ndim(cells) == 0 for _, cells in rows.items())
-            columns = [(n, c if np.ndim(c) else [c]) for n, c in rows.items()]
-            return cls([Cells.parse(*column) for column in columns], single, from_dicts=single)
+            items = [(name, cells, _is_one_cell(cells)) for name, cells in rows.items()]
+            single = all(one for _, _, one in items)
+            found = [Cells.parse(name, [cells] if one else cells) for name, cells, one in items]
+            return cls(found, single, from_dicts=single)
         if isinstance(rows, Sequence) and all(isinstance(row, Mapping) for row in rows):
             keys = dict.fromkeys(key for row in rows for key in row)
             found = [Cells.parse(key, [row.get(key) for row in rows]) for key in keys]
@@ -70,7 +77,7 @@ class Batch:
         """Runs of rows that each fit one request."""
         names = sum(len(cells.name.encode()) + _COLUMN_BYTES for cells in self.columns)
         room = _BATCH_BYTES - names
-        sizes = sum((cells.sizes() for cells in self.columns), np.zeros(len(self), np.int64))
+        sizes = np.full(len(self), sum(cells.sizes() for cells in self.columns))
         if (sizes > MAX_REPLY_BYTES).any():
             raise InvalidArgumentError(f"row {sizes.argmax()} takes over 3 MiB; shorten its texts")
         return cut_into_runs(sizes, room, most_rows)

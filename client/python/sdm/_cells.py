@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from sdm._arrays import Counts, Reals
+from sdm._arrays import Counts, Reals, is_series
 from sdm.errors import InvalidArgumentError
 from sdm.v1.table_pb2 import TableColumn
 
@@ -27,7 +27,7 @@ def column_name(key: Any) -> str:
     return " ".join(filter(None, map(str, key))) if isinstance(key, tuple) else str(key)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Cells:
     name: str
     values: Reals | list[str]
@@ -43,6 +43,12 @@ class Cells:
             if dtype.kind == "f" or not (np.abs(numbers) >= _EXACT).any():
                 return cls(name, numbers)
         categorical = str(dtype) == "category"
+        given = given.tolist() if is_series(given) and dtype == object else list(given)
+        types = set(map(type, given))
+        if types == {str}:
+            return cls(name, given, categorical)
+        if types == {float} and not categorical:
+            return cls(name, np.array(given))
         cells = []
         for row, value in enumerate(given):
             cell = _as_cell(value)
@@ -63,11 +69,12 @@ class Cells:
         """Whether it holds numbers of an ordinary size, which need no survey."""
         return not isinstance(self.values, list) and not (np.abs(self.values) >= _EXACT).any()
 
-    def sizes(self) -> Counts:
+    def sizes(self) -> Counts | int:
         """The most bytes that each cell takes in a change."""
-        if isinstance(self.values, list):
-            return np.array([max(8, len(text.encode()) + 4) for text in self.values], np.int64)
-        return np.full(len(self), 8, np.int64)
+        if not isinstance(self.values, list):
+            return 8
+        lengths = np.fromiter(map(len, map(str.encode, self.values)), np.int64, len(self))
+        return np.maximum(lengths + 4, 8)
 
     def message(self, rows: slice) -> TableColumn:
         if isinstance(self.values, list):

@@ -1,5 +1,6 @@
 """Builds requests from Python values, and reads replies into them."""
 
+import functools
 import uuid
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -23,18 +24,22 @@ def random_id() -> str:
 
 def build(kind: type[M], /, **fields: Any) -> M:
     """As `kind(**fields)`, but an enum is given by its word, and an error names the field."""
-    message: M = kind()
-    for name, value in fields.items():
-        if value is None:
-            continue
-        if enum := kind.DESCRIPTOR.fields_by_name[name].enum_type:
-            value = _enum_number(enum, name, value)
-        elif isinstance(value, np.generic):
-            value = value.item()
-        try:
-            message.MergeFrom(kind(**{name: value}))
-        except (TypeError, ValueError) as error:
-            raise InvalidArgumentError(f"{name} cannot be {value!r:.80}: {error}") from None
+    enums = _enum_fields(kind.DESCRIPTOR)
+    given = {
+        name: _enum_number(enums[name], name, value) if name in enums
+        else value.item() if isinstance(value, np.generic) else value
+        for name, value in fields.items()
+        if value is not None
+    }
+    try:
+        message: M = kind(**given)
+    except (TypeError, ValueError):
+        for name, value in given.items():
+            try:
+                kind(**{name: value})
+            except (TypeError, ValueError) as error:
+                raise InvalidArgumentError(f"{name} cannot be {value!r:.80}: {error}") from None
+        raise
     return message
 
 
@@ -50,12 +55,22 @@ def enum_words(enum: Any) -> dict[int, str]:
 
 def gather(parts: Sequence[Message], field: str, dtype: npt.DTypeLike) -> npt.NDArray[Any]:
     """A repeated field of all the parts, as one flat array."""
-    values = (getattr(part, field) for part in parts)
-    return np.concatenate([np.empty(0, dtype), *(np.fromiter(v, dtype, len(v)) for v in values)])
+    if len(parts) == 1:
+        return np.array(getattr(parts[0], field)[:], dtype)
+    return np.concatenate([np.empty(0, dtype), *(gather([part], field, dtype) for part in parts)])
 
 
-def _enum_number(enum: Any, field: str, word: object) -> int:
-    numbers = {known: number for number, known in enum_words(enum).items()}
+@functools.cache
+def _enum_fields(message: Any) -> dict[str, dict[str, int]]:
+    """From a message's descriptor: each enum field's numbers, by their words."""
+    return {
+        field.name: {word: number for number, word in enum_words(field.enum_type).items()}
+        for field in message.fields
+        if field.enum_type
+    }
+
+
+def _enum_number(numbers: dict[str, int], field: str, word: object) -> int:
     if (number := numbers.get(str(word).lower().replace("_", "-"))) is None:
         raise InvalidArgumentError(f"{field} cannot be {word!r:.80}; give one of {list(numbers)}")
     return number

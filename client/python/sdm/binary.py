@@ -220,7 +220,7 @@ class BinaryMemory(Handle[api.BinaryMemory]):
         `sums`, `probabilities` and `selected` fill in those fields of the result.
         """
         cues = Rows.parse("addresses", addresses, self.config.address_bits, "bits")
-        where, known = cues.packed_bits(), np.empty((1, 0), np.uint8)
+        where, known = cues.packed_bits(), None
         if mask is not None:
             known = Rows.parse("mask", mask, self.config.address_bits, "bits").packed_bits()
             if len(known) not in (1, len(cues)):
@@ -237,17 +237,18 @@ class BinaryMemory(Handle[api.BinaryMemory]):
             with_probabilities=probabilities,
             with_selected=selected,
         )
-        step = self._rows_per_read(request, masked=mask is not None)
+        step = 1 if cues.single else self._rows_per_read(request, masked=mask is not None)
         replies = []
-        for start in range(0, len(cues), step):
+        for start in range(0, len(where), step):
             chunk = slice(start, start + step)
             request.addresses = where[chunk].tobytes()
-            request.mask = (known if len(known) == 1 else known[chunk]).tobytes()
+            if known is not None:
+                request.mask = (known if len(known) == 1 else known[chunk]).tobytes()
             replies.append(self._connection.call(request, api.ReadResponse))
             if progress:
                 progress(min(start + step, len(cues)), len(cues))
         recall = BinaryRecall.from_replies(cues, request, replies, self.config)
-        if unanswered := np.count_nonzero(recall.written_locations == 0):
+        if unanswered := sum(reply.written_locations[:].count(0) for reply in replies):
             message = (
                 f"{unanswered} of {len(cues)} cues selected no written location, so their rows "
                 "mean nothing; `written_locations` is 0 for them"

@@ -109,6 +109,11 @@ class BinaryRecall:
         replies: Sequence[api.ReadResponse],
         config: api.BinaryConfig,
     ) -> "BinaryRecall":
+        def for_each_cue(name: str, dtype: Any = np.int64) -> Any:
+            if cues.single:
+                return dtype(getattr(replies[0], name)[0])
+            return gather(replies, name, dtype)
+
         def for_each_bit(name: str) -> Any:
             return cues.shaped(gather(replies, name, np.float64).reshape(-1, config.data_bits))
 
@@ -118,31 +123,29 @@ class BinaryRecall:
             return cues.shaped(np.fromiter(runs, object, len(cues)))
 
         def matches() -> Any:
-            found = (
-                Match(match.key or None, match.distance, unpack_bits(match.data, bits)[0])
-                for reply in replies
-                for match in reply.matches
-            )
+            parts = [match for reply in replies for match in reply.matches]
+            data = unpack_bits(b"".join(match.data for match in parts), bits)
+            found = (Match(part.key or None, part.distance, row) for part, row in zip(parts, data))
             counts = gather(replies, "match_counts", np.int64)
             lists = ([next(found) for _ in range(count)] for count in counts)
             return cues.shaped(np.fromiter(lists, object, len(cues)))
 
         def keys() -> Any:
-            return cues.shaped(np.array([key or None for r in replies for key in r.keys], object))
+            found = [key or None for reply in replies for key in reply.keys[:]]
+            return found[0] if cues.single else np.array(found, object)
 
         bits, grows = config.data_bits, config.addresses == api.ADDRESS_KIND_GROWN
-        outcomes = _OUTCOMES.take(gather(replies, "outcomes", np.int64), mode="clip")
         return cls(
-            data=cues.shaped(unpack_bits(b"".join(r.data for r in replies), config.data_bits)),
-            written_locations=cues.shaped(gather(replies, "written_locations", np.int64)),
-            outcomes=cues.shaped(outcomes),
-            iterations=cues.shaped(gather(replies, "iterations", np.int64)),
+            data=cues.shaped(unpack_bits(b"".join([reply.data for reply in replies]), bits)),
+            written_locations=for_each_cue("written_locations"),
+            outcomes=_OUTCOMES.take(for_each_cue("outcomes"), mode="clip"),
+            iterations=for_each_cue("iterations"),
             sums=for_each_bit("sums") if request.with_sums else None,
             probabilities=for_each_bit("probabilities") if request.with_probabilities else None,
             selected=locations() if request.with_selected else None,
             keys=keys() if grows else None,
-            distances=cues.shaped(gather(replies, "distances", np.int64)) if grows else None,
-            familiar=cues.shaped(gather(replies, "familiar", np.bool_)) if grows else None,
+            distances=for_each_cue("distances") if grows else None,
+            familiar=for_each_cue("familiar", np.bool_) if grows else None,
             matches=matches() if request.matches else None,
             _index=cues.index,
         )
