@@ -19,6 +19,7 @@ set(sources
   learning/recent_errors.cc
   learning/rogers_rule.cc
   learning/row_sample.cc
+  learning/sample_kernels.cc
   learning/sample_model.cc
   learning/tree.cc
   learning/word_weights.cc

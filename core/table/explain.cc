@@ -135,7 +135,7 @@ class Explainer {
     reading.votes = probe.votes;
     reading.range = probe.range;
     learner_.ReadWords(WithText(WordsOf(probe), column, text), reading);
-    learner_.Decide([&](size_t output) { return probe.tallies[output]; }, reading);
+    learner_.Decide(probe.tallies, reading);
   }
 
   // A word's effect is how far the prediction moves when it is left out.
@@ -207,9 +207,7 @@ class Explainer {
       for (size_t row = 0; row < kBlockRows; ++row) {
         Probe& probe = probes_[first + row];
         learner_.Read(encoder_, block, row, WordsOf(probe), reading, probe.row);
-        for (size_t output = 0; output < learner_.outputs(); ++output) {
-          probe.tallies.push_back(learner_.Sum(reading.selection, output));
-        }
+        probe.tallies = reading.tallies;
         probe.votes = reading.votes;
         probe.range = reading.range;
         probe.values = reading.values;
@@ -223,6 +221,7 @@ class Explainer {
     Block block;
     Reading reading;
     Selection before, added, removed;
+    std::vector<Tally> less;
     for (size_t first = 0; first < probes_.size(); first += kBlockRows) {
       for (size_t row = 0; row < kBlockRows; ++row) {
         const Probe& probe = probes_[first + row];
@@ -236,20 +235,21 @@ class Explainer {
         learner_.Select(encoder_, block, row, reading.selection);
         Difference(reading.selection, before, added);
         Difference(before, reading.selection, removed);
-        const auto tally_of = [&](size_t output) {
-          const Tally more = learner_.Sum(added, output);
-          const Tally less = learner_.Sum(removed, output);
-          Tally tally = probe.tallies[output];
-          for (size_t i = 0; i < tally.size(); ++i) tally[i] += more[i] - less[i];
-          return tally;
-        };
+        learner_.Sum(added, reading.tallies);
+        learner_.Sum(removed, less);
+        for (size_t output = 0; output < less.size(); ++output) {
+          Tally& tally = reading.tallies[output];
+          for (size_t i = 0; i < tally.size(); ++i) {
+            tally[i] = probe.tallies[output][i] + (tally[i] - less[output][i]);
+          }
+        }
         reading.votes = probe.votes;
         reading.range = probe.range;
         learner_.ReadTrees(block.addresses[row], reading);
         if (encoder_.fields().size() <= kMaxFieldsToFindNeighbours) {
           learner_.ReadNeighbours(block.addresses[row], probe.row, reading);
         }
-        learner_.Decide(tally_of, reading);
+        learner_.Decide(reading.tallies, reading);
         take(probe, reading);
       }
     }

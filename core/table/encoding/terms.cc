@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <numeric>
+#include <span>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -23,9 +26,31 @@ uint64_t Hash(absl::string_view bytes, uint64_t hash = 0xcbf29ce484222325) {
 
 Term ToTerm(uint64_t hash) { return {static_cast<uint32_t>(hash ^ hash >> 32), 1}; }
 
+// Hashes are spread evenly, so dealing them by their top bits leaves little to compare.
+void SortByHash(std::span<Term> terms) {
+  constexpr size_t kMostDealt = 1024;
+  constexpr int kBucketBits = 9;
+  if (terms.size() < 16 || terms.size() > kMostDealt) {
+    std::ranges::sort(terms, {}, &Term::hash);
+    return;
+  }
+  const int shift = 32 - std::min<int>(std::bit_width(terms.size()), kBucketBits);
+  std::array<uint16_t, (1 << kBucketBits) + 1> starts = {};
+  for (const Term& term : terms) ++starts[(term.hash >> shift) + 1];
+  std::partial_sum(starts.begin(), starts.begin() + (1 << (32 - shift)), starts.begin());
+  std::array<Term, kMostDealt> dealt;
+  for (const Term& term : terms) dealt[starts[term.hash >> shift]++] = term;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    size_t place = i;
+    for (; place > 0 && terms[place - 1].hash > dealt[i].hash; --place)
+      terms[place] = terms[place - 1];
+    terms[place] = dealt[i];
+  }
+}
+
 // Keeps one of each of the terms from `first` on, and gives them together a length of 1.
 void Normalize(size_t first, std::vector<Term>& terms) {
-  std::ranges::sort(terms.begin() + first, terms.end(), {}, &Term::hash);
+  SortByHash(std::span(terms).subspan(first));
   terms.erase(std::ranges::unique(terms.begin() + first, terms.end(), {}, &Term::hash).begin(),
               terms.end());
   const float activation = 1 / std::sqrt(static_cast<float>(terms.size() - first));

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <type_traits>
 
 #include "core/table/types/checks.h"
 
@@ -45,6 +46,13 @@ std::vector<float> DrawSigns(size_t outputs, Random& random) {
   return signs;
 }
 
+// Calls `run(outputs)`, with a constant for a number or two classes, whose loops then vanish.
+void WithOutputs(size_t outputs, auto run) {
+  if (outputs == 1) return run(std::integral_constant<size_t, 1>());
+  if (outputs == 2) return run(std::integral_constant<size_t, 2>());
+  run(outputs);
+}
+
 }  // namespace
 
 struct BoostedTrees::Errors {
@@ -55,26 +63,25 @@ struct BoostedTrees::Errors {
 };
 
 void BoostedTrees::Read(std::span<const uint8_t> bins, std::span<float> sums) const {
-  // Several trees are descended side by side, since each step waits for the one before it.
-  constexpr size_t kAbreast = 8;
-  for (size_t first = 0; first < members_.size(); first += kAbreast) {
-    const size_t count = std::min(kAbreast, members_.size() - first);
-    std::array<const Tree::Node*, kAbreast> nodes;
-    std::array<size_t, kAbreast> at = {};
-    for (size_t i = 0; i < kAbreast; ++i) nodes[i] = members_[first + i % count].tree.nodes.data();
-    for (size_t depth = 0; depth < Tree::kMostDepth; ++depth) {
-#pragma GCC unroll 8
-      for (size_t i = 0; i < kAbreast; ++i) {
-        const Tree::Node& node = nodes[i][at[i]];
-        at[i] = node.next + node.Passes(bins[node.field]);
-      }
-    }
-    for (size_t i = 0; i < count; ++i) {
-      const Member& member = members_[first + i];
-      const float* values = &member.values[at[i] * member.outputs];
-      for (size_t k = 0; k < member.outputs; ++k) sums[k] += values[k];
+  // All trees are descended side by side, since each step waits for the one before it.
+  std::array<const Tree::Node*, kMostTrees> roots;
+  std::array<uint32_t, kMostTrees> leaves = {};
+  for (size_t i = 0; i < members_.size(); ++i) roots[i] = members_[i].tree.nodes.data();
+  for (size_t depth = 0; depth < Tree::kMostDepth; ++depth) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < members_.size(); ++i) {
+      const Tree::Node& node = roots[i][leaves[i]];
+      leaves[i] = node.next + node.Passes(bins[node.field]);
     }
   }
+  WithOutputs(sums.size(), [&](auto outputs) {
+    float* __restrict totals = sums.data();
+    for (size_t i = 0; i < members_.size(); ++i) {
+      const size_t known = members_[i].outputs;
+      const float* values = &members_[i].values[leaves[i] * known];
+      for (size_t k = 0; k < std::min<size_t>(outputs, known); ++k) totals[k] += values[k];
+    }
+  });
 }
 
 void BoostedTrees::Advance(const RowSample& sample, const Bins& bins, double origin,
@@ -103,16 +110,18 @@ BoostedTrees::Errors BoostedTrees::FindErrors(const RowSample& sample, double or
   errors.curvatures.resize(count * outputs);
   if (count == 0) return errors;
   if (!is_number_) {
-    for (size_t i = 0; i < count; ++i) {
-      const std::span<float> slopes = std::span(errors.slopes).subspan(i * outputs, outputs);
-      std::ranges::copy(sums_[errors.rows[i]], slopes.begin());
-      Softmax(slopes);
-      for (size_t k = 0; k < outputs; ++k) {
-        errors.curvatures[i * outputs + k] = slopes[k] * (1 - slopes[k]);
-        slopes[k] = -slopes[k];
+    WithOutputs(outputs, [&](auto classes) {
+      for (size_t i = 0; i < count; ++i) {
+        const std::span<float> slopes = std::span(errors.slopes).subspan(i * classes, classes);
+        for (size_t k = 0; k < classes; ++k) slopes[k] = sums_[errors.rows[i]][k];
+        Softmax(slopes);
+        for (size_t k = 0; k < classes; ++k) {
+          errors.curvatures[i * classes + k] = slopes[k] * (1 - slopes[k]);
+          slopes[k] = -slopes[k];
+        }
+        slopes[static_cast<size_t>(sample.label(errors.rows[i]))] += 1;
       }
-      slopes[static_cast<size_t>(sample.label(errors.rows[i]))] += 1;
-    }
+    });
     return errors;
   }
   // Huber's loss, by reweighted least squares. A wild label hardly moves a leaf that has others,
@@ -199,11 +208,13 @@ void BoostedTrees::Grow(const RowSample& sample, const Bins& bins, double origin
 
 void BoostedTrees::AddToSums(const Member& member, std::span<const uint8_t> leaves, float kept,
                              float weight) {
-  for (size_t row = 0; row < leaves.size(); ++row) {
-    const float* values = &member.values[leaves[row] * member.outputs];
-    float* sums = sums_[row].data();
-    for (size_t k = 0; k < member.outputs; ++k) sums[k] = kept * sums[k] + weight * values[k];
-  }
+  WithOutputs(member.outputs, [&](auto outputs) {
+    for (size_t row = 0; row < leaves.size(); ++row) {
+      const float* __restrict values = &member.values[leaves[row] * outputs];
+      float* __restrict sums = sums_[row].data();
+      for (size_t k = 0; k < outputs; ++k) sums[k] = kept * sums[k] + weight * values[k];
+    }
+  });
 }
 
 void BoostedTrees::Rebin(const Bins& before, const Bins& after) {

@@ -1,7 +1,7 @@
 #include "core/table/learning/kernels.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/table/learning/kernels.cc"
@@ -73,74 +73,64 @@ void MatchRowsKernel(const Box& box, const double* columns, size_t rows, BlockBi
   kBySize[box.size](box, columns, rows, out);
 }
 
-void SketchDistancesKernel(const uint8_t* sketches, size_t groups, std::span<const uint8_t> cue,
-                           int16_t* distances) {
-  const hn::CappedTag<int16_t, kSketchGroup / 2> d;
-  const hn::Rebind<uint8_t, decltype(d)> bytes;
-  const size_t lanes = hn::Lanes(d);
-  for (size_t group = 0; group < groups; ++group) {
-    for (size_t row = 0; row < kSketchGroup; row += 2 * lanes) {
-      const uint8_t* next = sketches + group * cue.size() * kSketchGroup + row;
-      auto low = hn::Zero(d);
-      auto high = hn::Zero(d);
-      for (const uint8_t byte : cue) {
-        const auto x = hn::Set(d, byte);
-        low = hn::Add(low, hn::Abs(hn::Sub(hn::PromoteTo(d, hn::LoadU(bytes, next)), x)));
-        high = hn::Add(high, hn::Abs(hn::Sub(hn::PromoteTo(d, hn::LoadU(bytes, next + lanes)), x)));
-        next += kSketchGroup;
+template <size_t kWidth, bool kWithVariances>
+void SumBlock(std::span<const Selection::Entry> selection, const PerPace* block, PerPace* means,
+              PerPace* variances) {
+  constexpr size_t kCells = kWithVariances ? 2 * kWidth : kWidth;
+  constexpr size_t kEntriesAhead = 12;
+  const Paces d;
+  for (size_t pace = 0; pace < kPaces; pace += hn::Lanes(d)) {
+    hn::Vec<Paces> sums[kCells];
+    for (auto& sum : sums) sum = hn::Zero(d);
+    for (size_t i = 0; i < selection.size(); ++i) {
+      if (kWidth == kMostOutputsInBlock && i + kEntriesAhead < selection.size()) {
+        const PerPace* ahead = block + 2 * kWidth * selection[i + kEntriesAhead].location;
+        for (size_t cell = 0; cell < kCells; cell += 2) __builtin_prefetch(ahead + cell);
       }
-      hn::StoreU(low, d, distances + group * kSketchGroup + row);
-      hn::StoreU(high, d, distances + group * kSketchGroup + row + lanes);
+      const PerPace* cells = block + 2 * kWidth * selection[i].location;
+      const auto a = hn::Set(d, selection[i].activation);
+#pragma GCC unroll 16
+      for (size_t cell = 0; cell < kCells; ++cell) {
+        const auto factor = cell < kWidth ? a : hn::Mul(a, a);
+        sums[cell] = hn::Add(sums[cell], hn::Mul(hn::LoadU(d, &cells[cell][pace]), factor));
+      }
+    }
+    for (size_t cell = 0; cell < kCells; ++cell) {
+      hn::StoreU(sums[cell], d, &(cell < kWidth ? means[cell] : variances[cell - kWidth])[pace]);
     }
   }
 }
 
-// The compiler has an instruction for this plain loop, and Highway 1.0.3 has not.
-void CodeDistancesKernel(const uint8_t* codes, std::span<const uint32_t> rows,
-                         std::span<const uint8_t> cue, float* distances) {
-  for (const uint32_t row : rows) {
-    const uint8_t* code = codes + row * cue.size();
-    int sum = 0;
-    for (size_t i = 0; i < cue.size(); ++i) sum += std::abs(code[i] - cue[i]);
-    *distances++ = static_cast<float>(sum);
-  }
+template <bool kWithVariances>
+constexpr std::array kSumsByLogWidth = {SumBlock<1, kWithVariances>, SumBlock<2, kWithVariances>,
+                                        SumBlock<4, kWithVariances>, SumBlock<8, kWithVariances>};
+
+void SumWeightsKernel(std::span<const Selection::Entry> selection, const PerPace* block,
+                      size_t width, PerPace* means, PerPace* variances) {
+  const auto& sums = variances == nullptr ? kSumsByLogWidth<false> : kSumsByLogWidth<true>;
+  sums[std::countr_zero(width)](selection, block, means, variances);
 }
 
-Weight SumWeightsKernel(std::span<const Selection::Entry> selection, const Weight* weights) {
-  const Paces d;
-  Weight sum;
-  for (size_t pace = 0; pace < kPaces; pace += hn::Lanes(d)) {
-    auto mean = hn::Zero(d);
-    auto variance = hn::Zero(d);
-    for (const Selection::Entry& entry : selection) {
-      const Weight& weight = weights[entry.location];
-      const auto a = hn::Set(d, entry.activation);
-      mean = hn::Add(mean, hn::Mul(hn::Load(d, &weight.mean[pace]), a));
-      variance = hn::Add(variance, hn::Mul(hn::Load(d, &weight.variance[pace]), hn::Mul(a, a)));
-    }
-    hn::Store(mean, d, &sum.mean[pace]);
-    hn::Store(variance, d, &sum.variance[pace]);
-  }
-  return sum;
-}
-
-void StepWeightsKernel(std::span<const Selection::Entry> selection, const WeightStep& step,
-                       Weight* weights) {
+void StepWeightsKernel(std::span<const Selection::Entry> selection,
+                       std::span<const WeightStep> steps, const PerPace& drifts,
+                       const PerPace& max_variances, PerPace* block, size_t width) {
   const Paces d;
   for (size_t pace = 0; pace < kPaces; pace += hn::Lanes(d)) {
-    const auto gain = hn::LoadU(d, &step.gain[pace]);
-    const auto shrink = hn::LoadU(d, &step.shrink[pace]);
-    const auto drift = hn::LoadU(d, &step.drift[pace]);
-    const auto max_variance = hn::LoadU(d, &step.max_variance[pace]);
+    const auto drift = hn::LoadU(d, &drifts[pace]);
+    const auto max_variance = hn::LoadU(d, &max_variances[pace]);
     for (const Selection::Entry& entry : selection) {
-      Weight& weight = weights[entry.location];
+      PerPace* means = block + 2 * width * entry.location;
       const auto a = hn::Set(d, entry.activation);
-      const auto variance = hn::Load(d, &weight.variance[pace]);
-      const auto mean = hn::Load(d, &weight.mean[pace]);
-      const auto change = hn::Sub(drift, hn::Mul(hn::Mul(variance, variance), shrink));
-      const auto next = hn::Add(variance, hn::Mul(change, hn::Mul(a, a)));
-      hn::Store(hn::Add(mean, hn::Mul(hn::Mul(variance, a), gain)), d, &weight.mean[pace]);
-      hn::Store(hn::Min(next, max_variance), d, &weight.variance[pace]);
+      for (const WeightStep& step : steps) {
+        float* mean = &means[step.output][pace];
+        float* variances = &means[width + step.output][pace];
+        const auto variance = hn::LoadU(d, variances);
+        const auto shrunk = hn::Mul(hn::Mul(variance, variance), hn::LoadU(d, &step.shrink[pace]));
+        const auto next = hn::Add(variance, hn::Mul(hn::Sub(drift, shrunk), hn::Mul(a, a)));
+        const auto move = hn::Mul(hn::Mul(variance, a), hn::LoadU(d, &step.gain[pace]));
+        hn::StoreU(hn::Add(hn::LoadU(d, mean), move), d, mean);
+        hn::StoreU(hn::Min(next, max_variance), d, variances);
+      }
     }
   }
 }
@@ -154,8 +144,6 @@ namespace sdm::table {
 
 HWY_EXPORT(MatchBoxesKernel);
 HWY_EXPORT(MatchRowsKernel);
-HWY_EXPORT(SketchDistancesKernel);
-HWY_EXPORT(CodeDistancesKernel);
 HWY_EXPORT(SumWeightsKernel);
 HWY_EXPORT(StepWeightsKernel);
 
@@ -167,23 +155,14 @@ void MatchRows(const Box& box, const double* columns, size_t rows, BlockBits* ou
   HWY_DYNAMIC_DISPATCH(MatchRowsKernel)(box, columns, rows, out);
 }
 
-void SketchDistances(const uint8_t* sketches, size_t groups, std::span<const uint8_t> cue,
-                     int16_t* distances) {
-  HWY_DYNAMIC_DISPATCH(SketchDistancesKernel)(sketches, groups, cue, distances);
+void SumWeights(std::span<const Selection::Entry> selection, const PerPace* block, size_t width,
+                PerPace* means, PerPace* variances) {
+  HWY_DYNAMIC_DISPATCH(SumWeightsKernel)(selection, block, width, means, variances);
 }
 
-void CodeDistances(const uint8_t* codes, std::span<const uint32_t> rows,
-                   std::span<const uint8_t> cue, float* distances) {
-  HWY_DYNAMIC_DISPATCH(CodeDistancesKernel)(codes, rows, cue, distances);
-}
-
-Weight SumWeights(std::span<const Selection::Entry> selection, const Weight* weights) {
-  return HWY_DYNAMIC_DISPATCH(SumWeightsKernel)(selection, weights);
-}
-
-void StepWeights(std::span<const Selection::Entry> selection, const WeightStep& step,
-                 Weight* weights) {
-  HWY_DYNAMIC_DISPATCH(StepWeightsKernel)(selection, step, weights);
+void StepWeights(std::span<const Selection::Entry> selection, std::span<const WeightStep> steps,
+                 const PerPace& drift, const PerPace& max_variance, PerPace* block, size_t width) {
+  HWY_DYNAMIC_DISPATCH(StepWeightsKernel)(selection, steps, drift, max_variance, block, width);
 }
 
 }  // namespace sdm::table

@@ -8,7 +8,7 @@
 #include "core/table/learning/box.h"
 #include "core/table/types/address.h"
 
-// The table memory's hot loops, dispatched at run time. Vector lanes of floats hold separate rows
+// The boxes' hot loops, dispatched at run time. Vector lanes of floats hold separate rows
 // or paces and are never summed, so every instruction set gives the same bits.
 namespace sdm::table {
 
@@ -27,41 +27,29 @@ inline constexpr size_t kRowsPerBlockBits = 64 * kBlockRows;
 // lane`. No box contains a row of NaN.
 void MatchRows(const Box& box, const double* columns, size_t rows, BlockBits* out);
 
-// Rows are compared with a cue in groups of this many.
-inline constexpr size_t kSketchGroup = 64;
-
-// `sketches[(group * cue.size() + i) * kSketchGroup + row]` is byte `i` of a row. Sets each row's
-// distance, the sum of its bytes' absolute differences from the cue's. At most 128 bytes.
-void SketchDistances(const uint8_t* sketches, size_t groups, std::span<const uint8_t> cue,
-                     int16_t* distances);
-
-// The same distance from `cue` to each of `rows` of `codes`, which are as long as it is.
-void CodeDistances(const uint8_t* codes, std::span<const uint32_t> rows,
-                   std::span<const uint8_t> cue, float* distances);
-
 // Each location learns at this many paces at once.
 inline constexpr size_t kPaces = 8;
 using PerPace = std::array<float, kPaces>;
 
-// What a location believes about one output, and how unsure it is. One cache line.
-struct alignas(64) Weight {
-  PerPace mean;
-  PerPace variance;
-};
+// A block holds what up to this many outputs have learned. Each location has `width` means in a
+// row, one for each output, and then as many variances, which say how unsure it is. So a step
+// fetches long runs, and a read only the means. The width is a power of two.
+inline constexpr size_t kMostOutputsInBlock = 8;
 
-// The sum over the selection of mean·a, and of variance·a², for activations a.
-Weight SumWeights(std::span<const Selection::Entry> selection, const Weight* weights);
+// For each of the block's outputs, the sum over the selection of mean·a for activations a and,
+// unless `variances` is null, that of variance·a².
+void SumWeights(std::span<const Selection::Entry> selection, const PerPace* block, size_t width,
+                PerPace* means, PerPace* variances);
 
-// For each selected weight:
+// For each selected weight of the output:
 //   mean += variance·a·gain
 //   variance = min(variance + (drift - variance²·shrink)·a², max_variance)
 struct WeightStep {
+  size_t output;  // Within the block.
   PerPace gain;
   PerPace shrink;
-  PerPace drift;
-  PerPace max_variance;
 };
-void StepWeights(std::span<const Selection::Entry> selection, const WeightStep& step,
-                 Weight* weights);
+void StepWeights(std::span<const Selection::Entry> selection, std::span<const WeightStep> steps,
+                 const PerPace& drift, const PerPace& max_variance, PerPace* block, size_t width);
 
 }  // namespace sdm::table

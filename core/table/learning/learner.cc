@@ -312,7 +312,8 @@ void Learner::Read(const Encoder& encoder, const Block& block, size_t row, absl:
   ReadNeighbours(reading.address, skipped, reading);
   ReadWords(words, reading);
   Select(encoder, block, row, reading.selection);
-  Decide([&](size_t output) { return Sum(reading.selection, output); }, reading);
+  Sum(reading.selection, reading.tallies);
+  Decide(reading.tallies, reading);
 }
 
 void Learner::ReadTrees(Address address, Reading& reading) const {
@@ -332,10 +333,10 @@ void Learner::ReadWords(absl::string_view words, Reading& reading) const {
   for (size_t i = 0; i < outputs(); ++i) reading.votes[i][kWordsVote] = reading.of_words.sums[i];
 }
 
-void Learner::Decide(absl::FunctionRef<Tally(size_t)> tally_of, Reading& reading) const {
+void Learner::Decide(std::span<const Tally> tallies, Reading& reading) const {
   for (size_t output = 0; output < outputs(); ++output) {
     // Without a field, the boxes know only which labels came last.
-    const PerPace paces = sample_.fields() > 0 ? rule_->ToVotes(tally_of(output)) : PerPace{};
+    const PerPace paces = sample_.fields() > 0 ? rule_->ToVotes(tallies[output]) : PerPace{};
     std::ranges::copy(paces, reading.votes[output].begin());
     const double baseline =
         is_number_ ? centre_ : std::log(static_cast<double>(scoreboard_.class_rows()[output]));

@@ -7,7 +7,6 @@
 #include <optional>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "core/base/random.h"
 #include "core/base/state_io.h"
 #include "core/table/encoding/encoder.h"
@@ -27,6 +26,7 @@ namespace sdm::table {
 // The answer for one row, and what led to it. Reusing it saves allocations.
 struct Reading : Forecast {
   Selection selection;
+  std::vector<Tally> tallies;
   std::vector<double> address;
   Range range;
   SampleModel::Scratch of_sample;
@@ -61,13 +61,14 @@ class Learner {
   // The steps of Read, for a caller that reads many rows which differ little. Each Read step sets
   // its own votes, and Decide the boxes' votes and the values.
   void Select(const Encoder& encoder, const Block& block, size_t row, Selection& selection) const;
-  Tally Sum(const Selection& selection, size_t output) const {
-    return rule_->Sum(selection, output);
+  void Sum(const Selection& selection, std::vector<Tally>& tallies) const {
+    tallies.resize(outputs());
+    rule_->Sum(selection, tallies);
   }
   void ReadTrees(Address address, Reading& reading) const;
   void ReadNeighbours(Address address, std::optional<size_t> skipped, Reading& reading) const;
   void ReadWords(absl::string_view words, Reading& reading) const;
-  void Decide(absl::FunctionRef<Tally(size_t)> tally_of, Reading& reading) const;
+  void Decide(std::span<const Tally> tallies, Reading& reading) const;
 
   // How many rows a typical selected box has seen: the harmonic mean, in which the narrow boxes
   // that say most about a row count most.

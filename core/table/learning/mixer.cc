@@ -88,10 +88,10 @@ void Mixer::LearnClass(std::span<const Votes> votes, std::span<const double> pro
 void Mixer::Step(const Vector& direction, double slope, double curvature) {
   Vector gain = {};
   double variance = 0;
-  for (size_t i = 0; i < kVotes; ++i) {
-    for (size_t j = 0; j < kVotes; ++j) gain[i] += covariance_[i][j] * direction[j];
-    variance += gain[i] * direction[i];
+  for (size_t j = 0; j < kVotes; ++j) {  // The covariance is symmetric.
+    for (size_t i = 0; i < kVotes; ++i) gain[i] += covariance_[j][i] * direction[j];
   }
+  for (size_t i = 0; i < kVotes; ++i) variance += gain[i] * direction[i];
   if (!(variance > 0)) return;
   const double damping = 1 / (1 + curvature * variance);
   for (size_t i = 0; i < kVotes; ++i) {

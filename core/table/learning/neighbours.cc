@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
-#include <limits>
+#include <numeric>
 
 #include "core/base/random.h"
-#include "core/table/learning/kernels.h"
+#include "core/table/learning/sample_kernels.h"
 #include "core/table/types/checks.h"
 
 namespace sdm::table {
@@ -23,42 +22,6 @@ constexpr size_t kMostMembers = 48;
 // A projection ranks rows only roughly, so this many are then compared in full.
 constexpr size_t kCandidatesOfProjection = 160;
 constexpr float kImportancePower = 0.65;
-constexpr int16_t kFarthest = std::numeric_limits<int16_t>::max();
-
-// A candidate has its distance above its row, so that they sort by distance.
-uint64_t Candidate(int distance, size_t row) { return static_cast<uint64_t>(distance) << 32 | row; }
-
-void KeepLeast(size_t count, std::vector<uint64_t>& candidates) {
-  if (candidates.size() <= count) return;
-  std::ranges::nth_element(candidates, candidates.begin() + count);
-  candidates.resize(count);
-}
-
-// The `count` least of `distances`, which come in whole groups, but none that is kFarthest.
-void FindLeast(std::span<const int16_t> distances, size_t count, std::vector<uint64_t>& found) {
-  // Each of these is another row's distance, so at least `count` rows are within their count-th.
-  constexpr size_t kMostLanes = 8 * kSketchGroup;
-  const size_t lanes =
-      std::clamp(std::max(std::bit_ceil(2 * count), std::bit_floor(distances.size() / 32)),
-                 kSketchGroup, kMostLanes);
-  std::array<int16_t, kMostLanes> least;
-  std::fill_n(least.begin(), lanes, kFarthest);
-  for (size_t first = 0; first < distances.size(); first += kSketchGroup) {
-    int16_t* lane = &least[first & (lanes - 1)];
-    for (size_t i = 0; i < kSketchGroup; ++i) lane[i] = std::min(lane[i], distances[first + i]);
-  }
-  std::array<int16_t, kMostLanes> ranked = least;
-  std::nth_element(ranked.begin(), ranked.begin() + count - 1, ranked.begin() + lanes);
-  const int16_t reach = std::min<int16_t>(ranked[count - 1], kFarthest - 1);
-  found.clear();
-  for (size_t lane = 0; lane < lanes; ++lane) {
-    if (least[lane] > reach) continue;
-    for (size_t row = lane; row < distances.size(); row += lanes) {
-      if (distances[row] <= reach) found.push_back(Candidate(distances[row], row));
-    }
-  }
-  KeepLeast(count, found);
-}
 
 }  // namespace
 
@@ -97,9 +60,8 @@ void Neighbours::Find(Address address, std::span<const uint8_t> bins, std::optio
   found.members.clear();
   if (rows_ == 0) return;
   Encode(address, bins, found.code, found.sketch);
-  const size_t groups = (rows_ + kSketchGroup - 1) / kSketchGroup;
-  found.distances.resize(groups * kSketchGroup);
-  SketchDistances(sketches_.data(), groups, found.sketch, found.distances.data());
+  found.distances.resize(sketch_sums_.size());
+  SketchDistances(sketches_.data(), sketch_sums_, found.sketch, found.distances.data());
   std::fill(found.distances.begin() + rows_, found.distances.end(), kFarthest);
   if (skipped) found.distances[*skipped] = kFarthest;
 
@@ -119,7 +81,6 @@ void Neighbours::Find(Address address, std::span<const uint8_t> bins, std::optio
     }
     KeepLeast(count, found.candidates);
   }
-  std::ranges::sort(found.candidates);
   for (const uint64_t candidate : found.candidates) {
     found.members.push_back(
         {static_cast<uint32_t>(candidate), static_cast<float>(candidate >> 32), 0, 0});
@@ -137,7 +98,9 @@ void Neighbours::Weigh(Neighbourhood& found) const {
   const float reach = 2 * farthest;
   const auto covariance = [reach](float distance) { return reach / (reach + distance); };
   // The upper triangle, with two right-hand sides in the last columns.
-  std::array<std::array<float, kMostMembers + 2>, kMostMembers> system;
+  static_assert(kMostMembers + 2 <= kEquationWidth);
+  std::array<Equation, kMostMembers> system;
+  std::fill_n(system.begin(), n, Equation());
   std::array<uint32_t, kMostMembers> rows;
   for (size_t i = 0; i < n; ++i) rows[i] = members[i].row;
   for (size_t i = 0; i < n; ++i) {
@@ -148,21 +111,15 @@ void Neighbours::Weigh(Neighbourhood& found) const {
     system[i][n] = covariance(members[i].distance);
     system[i][n + 1] = 1;
   }
-  for (size_t i = 0; i < n; ++i) {
-    const float* __restrict pivot = system[i].data();
-    const float inverse = 1 / pivot[i];
-    for (size_t j = i + 1; j < n; ++j) {
-      float* __restrict row = system[j].data();
-      const float factor = pivot[j] * inverse;
-      for (size_t k = j; k < n + 2; ++k) row[k] -= factor * pivot[k];
-    }
-  }
+  Eliminate(std::span(system).first(n), 2);
   std::array<float, 2> totals = {};
   for (size_t i = n; i-- > 0;) {
+    std::array rest = {system[i][n], system[i][n + 1]};
+    for (size_t j = i + 1; j < n; ++j) {
+      for (size_t side = 0; side < 2; ++side) rest[side] -= system[i][j] * system[j][n + side];
+    }
     for (size_t side = 0; side < 2; ++side) {
-      float rest = system[i][n + side];
-      for (size_t j = i + 1; j < n; ++j) rest -= system[i][j] * system[j][n + side];
-      totals[side] += system[i][n + side] = rest / system[i][i];
+      totals[side] += system[i][n + side] = rest[side] / system[i][i];
     }
   }
   float shares = 0;
@@ -178,11 +135,12 @@ void Neighbours::Set(size_t row, Address address, std::span<const uint8_t> bins)
   Encode(address, bins, code_, sketch_);
   rows_ = std::max(rows_, row + 1);
   codes_.resize(rows_ * width_);
-  sketches_.resize((rows_ + kSketchGroup - 1) / kSketchGroup * kSketchGroup * sketch_.size());
+  sketch_sums_.resize((rows_ + kSketchGroup - 1) / kSketchGroup * kSketchGroup);
+  sketches_.resize(sketch_sums_.size() * sketch_.size());
   std::ranges::copy(code_, &codes_[row * width_]);
-  uint8_t* first =
-      &sketches_[row / kSketchGroup * kSketchGroup * sketch_.size() + row % kSketchGroup];
+  uint8_t* first = &sketches_[SketchPlace(row, 0, sketch_.size())];
   for (size_t i = 0; i < sketch_.size(); ++i) first[i * kSketchGroup] = sketch_[i];
+  sketch_sums_[row] = std::accumulate(sketch_.begin(), sketch_.end(), 0);
 }
 
 void Neighbours::Recode(const RowSample& sample, const Bins& bins,
@@ -226,7 +184,7 @@ void Neighbours::Fill(const RowSample& sample, const Bins& bins) {
 
 size_t Neighbours::Bytes(size_t rows, size_t fields, size_t category_fields) {
   const size_t width = fields + category_fields * (kCategoryBytes - 1) + kPadding;
-  return 2 * rows * (width + std::min(width, kMostSketchBytes)) + 16 * width;
+  return 2 * rows * (width + std::min(width, kMostSketchBytes) + sizeof(uint16_t)) + 16 * width;
 }
 
 void Neighbours::Save(StateWriter& out) const { out.PutArray<float>(weights_); }

@@ -62,6 +62,7 @@ class Neighbours {
   size_t rows_ = 0;
   std::vector<uint8_t> codes_;     // Row by row.
   std::vector<uint8_t> sketches_;  // Short codes, or projections of long ones, for SketchDistances.
+  std::vector<uint16_t> sketch_sums_;
   std::vector<uint8_t> projection_;     // Twice the sketch's byte that each of a code's joins, plus
                                         // one if it is subtracted.
   std::vector<uint8_t> code_, sketch_;  // Scratch of Set.

@@ -22,17 +22,19 @@ RecentErrors::Trial RecentErrors::Try(const Box& box) const {
       }
     }
   }
-  for (size_t output = 0; output < outputs_; ++output) {
-    const float* errors = &errors_[output * kCapacity];
-    std::array<float, 4> parts = {};  // One running sum would wait on itself.
+  for (size_t first = 0; first < outputs_; first += kLanes) {
+    const Lanes* errors = &errors_[first / kLanes * kCapacity];
+    std::array<Lanes, 4> parts = {};  // One running sum would wait on itself.
     size_t i = 0;
     for (; i + parts.size() <= trial.hits; i += parts.size()) {
 #pragma GCC unroll 4
       for (size_t part = 0; part < parts.size(); ++part) parts[part] += errors[rows[i + part]];
     }
     for (; i < trial.hits; ++i) parts[0] += errors[rows[i]];
-    const double sum = (parts[0] + parts[1]) + (parts[2] + parts[3]);
-    trial.gain += sum * sum / (trial.hits + 1);
+    const Lanes sums = (parts[0] + parts[1]) + (parts[2] + parts[3]);
+    for (size_t lane = 0; lane < std::min(kLanes, outputs_ - first); ++lane) {
+      trial.gain += double{sums[lane]} * sums[lane] / (trial.hits + 1);
+    }
   }
   return trial;
 }
@@ -45,8 +47,8 @@ void RecentErrors::Resize(size_t fields, size_t outputs) {
                         std::numeric_limits<double>::quiet_NaN());
   }
   outputs_ = outputs;
-  errors_.reserve(outputs * kCapacity);
-  errors_.resize(outputs * kCapacity);
+  errors_.reserve(Cells(outputs));
+  errors_.resize(Cells(outputs));
 }
 
 void RecentErrors::Add(Address address, std::span<const float> errors) {
@@ -57,19 +59,33 @@ void RecentErrors::Add(Address address, std::span<const float> errors) {
 
 void RecentErrors::Update(uint64_t serial, std::span<const float> errors) {
   if (serial >= added_ || added_ - serial > kCapacity) return;
-  for (size_t i = 0; i < outputs_; ++i) errors_[i * kCapacity + serial % kCapacity] = errors[i];
+  for (size_t i = 0; i < outputs_; ++i) {
+    errors_[i / kLanes * kCapacity + serial % kCapacity][i % kLanes] = errors[i];
+  }
 }
 
 void RecentErrors::Save(StateWriter& out) const {
   out.Put<uint64_t>(added_);
   out.PutArray<double>(coordinates_);
-  out.PutArray<float>(errors_);
+  std::array<float, kCapacity> errors;
+  for (size_t i = 0; i < outputs_; ++i) {
+    for (size_t row = 0; row < kCapacity; ++row) {
+      errors[row] = errors_[i / kLanes * kCapacity + row][i % kLanes];
+    }
+    out.PutArray<float>(errors);
+  }
 }
 
 void RecentErrors::Load(StateReader& in) {
   added_ = GetCount(in);
   in.GetArray<double>(coordinates_);  // These are only ever compared, so any bits will do.
-  GetFinite<float>(in, errors_);
+  std::array<float, kCapacity> errors;
+  for (size_t i = 0; i < outputs_; ++i) {
+    GetFinite<float>(in, errors);
+    for (size_t row = 0; row < kCapacity; ++row) {
+      errors_[i / kLanes * kCapacity + row][i % kLanes] = errors[row];
+    }
+  }
 }
 
 }  // namespace sdm::table

@@ -31,17 +31,23 @@ class RecentErrors {
   void Update(uint64_t serial, std::span<const float> errors);
 
   static size_t Bytes(size_t fields, size_t outputs) {
-    return kCapacity * ((fields + 1) * sizeof(double) + outputs * sizeof(float));
+    return kCapacity * (fields + 1) * sizeof(double) + Cells(outputs) * sizeof(Lanes);
   }
   void Save(StateWriter& out) const;
   // Into an object that has been resized.
   void Load(StateReader& in);
 
  private:
+  // The errors of several outputs, which add up in one instruction.
+  static constexpr size_t kLanes = 4;
+  using Lanes [[gnu::vector_size(kLanes * sizeof(float))]] = float;
+
+  static size_t Cells(size_t outputs) { return (outputs + kLanes - 1) / kLanes * kCapacity; }
+
   uint64_t added_ = 0;
   size_t outputs_ = 0;
   std::vector<double> coordinates_;  // Field by field. NaN in the rows not yet in use.
-  std::vector<float> errors_;        // Output by output.
+  std::vector<Lanes> errors_;        // For the first outputs row by row, and so on.
 };
 
 }  // namespace sdm::table

@@ -26,19 +26,10 @@ class RogersRule final : public Rule {
     return (AllocatedLocations(locations) + 8) * (outputs + 1) * sizeof(uint64_t);
   }
 
-  // The sum of the locations' weights, and that of their sizes.
-  Tally Sum(const Selection& selection, size_t output) const override {
-    const double prior = Prior(output);
-    double vote = 0;
-    double total = 0;
-    for (size_t i = 1; i < selection.boxes_and_categories; ++i) {
-      const double r = SignedInformativeness(selection.entries[i].location, output, prior);
-      const double doubt = 1 - std::abs(r);
-      const double weight = r / (doubt * doubt);
-      vote += weight;
-      total += std::abs(weight);
+  void Sum(const Selection& selection, std::span<Tally> tallies) const override {
+    for (size_t output = 0; output < counts_.size(); ++output) {
+      tallies[output] = TallyOf(selection, output);
     }
-    return {vote, total};
   }
 
   PerPace ToVotes(const Tally& tally) const override { return {static_cast<float>(Vote(tally))}; }
@@ -48,7 +39,7 @@ class RogersRule final : public Rule {
     const auto label = static_cast<size_t>(target.value);
     for (size_t output = 0; output < counts_.size(); ++output) {
       errors[output] =
-          static_cast<float>((output == label ? 1 : -1) - Vote(Sum(selection, output)));
+          static_cast<float>((output == label ? 1 : -1) - Vote(TallyOf(selection, output)));
     }
     if (pass == Pass::kRehearsal) return;  // A row counts once.
     for (size_t i = 0; i < selection.boxes_and_categories; ++i) {
@@ -86,6 +77,21 @@ class RogersRule final : public Rule {
   static void Grow(std::vector<uint64_t>& values, size_t locations) {
     values.reserve(AllocatedLocations(locations));
     values.resize(locations);
+  }
+
+  // The sum of the locations' weights, and that of their sizes.
+  Tally TallyOf(const Selection& selection, size_t output) const {
+    const double prior = Prior(output);
+    double vote = 0;
+    double total = 0;
+    for (size_t i = 1; i < selection.boxes_and_categories; ++i) {
+      const double r = SignedInformativeness(selection.entries[i].location, output, prior);
+      const double doubt = 1 - std::abs(r);
+      const double weight = r / (doubt * doubt);
+      vote += weight;
+      total += std::abs(weight);
+    }
+    return {vote, total};
   }
 
   // Rogers' vote, scaled to [-1, 1] so that the mixer can make a probability of it.

@@ -51,7 +51,8 @@ class Rule {
   virtual void Resize(size_t locations, size_t outputs) = 0;
   virtual size_t Bytes(size_t locations, size_t outputs) const = 0;
 
-  virtual Tally Sum(const Selection& selection, size_t output) const = 0;
+  // Sets the tally of each output.
+  virtual void Sum(const Selection& selection, std::span<Tally> tallies) const = 0;
   // The first votes on an output.
   virtual PerPace ToVotes(const Tally& tally) const = 0;
   // Leaves each output's error before the write in `errors`.

@@ -1,17 +1,19 @@
 #include "core/table/learning/tree.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <memory>
+#include <optional>
 #include <utility>
+
+#include "core/table/learning/sample_kernels.h"
 
 namespace sdm::table {
 namespace {
 
 constexpr float kLeastRowsInLeaf = 6;
 constexpr size_t kRowsPerNode = 32;
-
-// The same as a Gradient's first three members. It adds up in one instruction.
-using Sums [[gnu::vector_size(16)]] = float;
 
 Sums ToSums(const Gradient& gradient) {
   return Sums{gradient.slope, gradient.curvature, gradient.rows, 0};
@@ -21,14 +23,15 @@ struct Leaf {
   size_t node = 0;
   size_t depth = 0;
   std::span<Gradient> rows;
-  std::vector<Sums> histogram;  // Field by field, then bin by bin.
+  Sums* histogram = nullptr;  // Field by field, then bin by bin.
   Tree::Node split;
   float gain = 0;
 };
 
 class Grower {
  public:
-  Grower(const Bins& bins, std::span<const uint16_t> fields, size_t rows, float damping)
+  Grower(const Bins& bins, std::span<const uint16_t> fields, size_t rows, size_t leaves,
+         float damping)
       : bins_(bins),
         fields_(fields),
         damping_(damping),
@@ -40,15 +43,19 @@ class Grower {
       columns_.push_back({column.data(), size_, count});
       size_ += count;
     }
+    // In one block. The allocator would hand many small ones back to the system after each tree.
+    histograms_ = std::make_unique_for_overwrite<Sums[]>(leaves * size_);
   }
 
-  std::vector<Sums> Histogram(std::span<const Gradient> rows) const {
-    std::vector<Sums> histogram(size_);
-    for (const Gradient& gradient : rows) {
-      const Sums sums = ToSums(gradient);
-      const uint32_t row = gradient.row;
-      for (const Column& column : columns_) histogram[column.first + column.bins[row]] += sums;
-    }
+  // It lasts as long as the grower. There is room for one for each leaf.
+  Sums* Histogram(std::span<const Gradient> rows) {
+    Sums* histogram = &histograms_[size_ * histograms_used_++];
+    std::fill_n(histogram, size_, Sums{});
+    // A few columns at a time, whose bins then stay in the first-level cache.
+    constexpr size_t kAtOnce = 4;
+    size_t i = 0;
+    for (; i + kAtOnce <= columns_.size(); i += kAtOnce) AddRows<kAtOnce>(i, rows, histogram);
+    for (; i < columns_.size(); ++i) AddRows<1>(i, rows, histogram);
     return histogram;
   }
 
@@ -58,32 +65,21 @@ class Grower {
     Sums total = {};
     for (size_t bin = 0; bin < columns_[0].count; ++bin) total += leaf.histogram[bin];
     const float unsplit = total[0] * total[0] / (total[1] + damping_);
-    float best = unsplit;
+    SplitSearch search{total, damping_, least_rows_, unsplit};
     for (size_t i = 0; i < columns_.size(); ++i) {
-      const Sums* histogram = &leaf.histogram[columns_[i].first];
       const bool is_category = bins_.is_category(fields_[i]);
-      Sums in = {};
-      for (size_t bin = 0; bin < columns_[i].count; ++bin) {
-        in = is_category ? histogram[bin] : in + histogram[bin];
-        if (in[2] < least_rows_) continue;
-        const Sums out = total - in;
-        if (out[2] < least_rows_) continue;
-        // The gain times both curvatures, which spares nearly every bin a division.
-        const float a = in[1] + damping_;
-        const float b = out[1] + damping_;
-        const float scaled = in[0] * in[0] * b + out[0] * out[0] * a;
-        if (!(scaled > best * a * b && a > 0 && b > 0)) continue;
-        best = scaled / (a * b);
-        leaf.gain = best - unsplit;
-        leaf.split = {.field = fields_[i],
-                      .low = static_cast<uint8_t>(is_category ? bin : 0),
-                      .span = static_cast<uint8_t>(is_category ? 0 : bin)};
-      }
+      const std::optional<uint8_t> bin = FindBetterSplit(
+          {leaf.histogram + columns_[i].first, columns_[i].count}, !is_category, search);
+      if (!bin) continue;
+      leaf.gain = search.best - unsplit;
+      leaf.split = {.field = fields_[i]};
+      leaf.split.low = is_category ? *bin : 0;
+      leaf.split.span = is_category ? 0 : *bin;
     }
   }
 
   // Leaves the larger child in `leaf`, and returns the smaller.
-  Leaf Split(Leaf& leaf) const {
+  Leaf Split(Leaf& leaf) {
     const uint8_t* column = bins_.column(leaf.split.field).data();
     size_t failed = 0;
     for (Gradient& gradient : leaf.rows) {  // Without a branch.
@@ -112,12 +108,25 @@ class Grower {
     size_t count;
   };
 
+  template <size_t kColumns>
+  void AddRows(size_t first_column, std::span<const Gradient> rows, Sums* histogram) const {
+    std::array<Column, kColumns> columns;
+    std::copy_n(&columns_[first_column], kColumns, columns.begin());
+    for (const Gradient& gradient : rows) {
+      const Sums sums = ToSums(gradient);
+      const uint32_t row = gradient.row;
+      for (const Column& column : columns) histogram[column.first + column.bins[row]] += sums;
+    }
+  }
+
   const Bins& bins_;
   std::span<const uint16_t> fields_;
   float damping_;
   float least_rows_;
   std::vector<Column> columns_;
-  size_t size_ = 0;
+  size_t size_ = 0;  // Of a histogram.
+  std::unique_ptr<Sums[]> histograms_;
+  size_t histograms_used_ = 0;
 };
 
 }  // namespace
@@ -125,14 +134,7 @@ class Grower {
 void Tree::Route(const Bins& bins, std::span<uint8_t> leaves) const {
   std::ranges::fill(leaves, 0);
   for (size_t i = 0; i < nodes.size(); ++i) {
-    if (IsLeaf(i)) continue;
-    const Node node = nodes[i];
-    const auto here = static_cast<uint8_t>(i);
-    const uint8_t* column = bins.column(node.field).data();
-    for (size_t row = 0; row < leaves.size(); ++row) {
-      const uint8_t child = node.next + node.Passes(column[row]);
-      leaves[row] = leaves[row] == here ? child : leaves[row];
-    }
+    if (!IsLeaf(i)) DescendRows(nodes[i], i, bins.column(nodes[i].field).data(), leaves);
   }
 }
 
@@ -140,7 +142,7 @@ Tree GrowTree(const Bins& bins, std::span<const uint16_t> fields, std::span<Grad
               float damping, std::span<float> gains) {
   const size_t most_nodes =
       std::clamp<size_t>(gradients.size() / kRowsPerNode, 7, Tree::kMostNodes);
-  const Grower grower(bins, fields, gradients.size(), damping);
+  Grower grower(bins, fields, gradients.size(), (most_nodes + 1) / 2, damping);
   Tree tree;
   std::vector<Leaf> leaves = {{.rows = gradients, .histogram = grower.Histogram(gradients)}};
   grower.FindSplit(leaves[0]);

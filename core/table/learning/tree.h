@@ -40,6 +40,9 @@ struct alignas(16) Gradient {
   uint32_t row = 0;  // In the sample. Not used in a sum.
 };
 
+// The same as a Gradient's first three members. It adds up in one instruction.
+using Sums [[gnu::vector_size(16)]] = float;
+
 // Grows a tree best split first, by histograms of `gradients`, which it reorders. `damping` is
 // added to each leaf's curvature. Adds each split's gain to that of its field.
 Tree GrowTree(const Bins& bins, std::span<const uint16_t> fields, std::span<Gradient> gradients,

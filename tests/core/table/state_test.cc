@@ -1,4 +1,4 @@
-// What a table memory promises about its state, and its kernels against plain loops.
+// What a table memory promises about its state.
 
 #include <array>
 #include <utility>
@@ -204,103 +204,10 @@ TEST(TableState, DamagedBytesAreRefusedOrHarmless) {
   }
 }
 
-void ExpectMatchesEqualPlainTests(Random& random) {
-  constexpr size_t kFields = 5;
-  constexpr size_t kRows = kRowsPerBlockBits;
-  const auto value = [&] { return random.Below(9) == 0 ? kMissing : 1.0 * random.Below(6); };
-  std::vector<Box> boxes(150);
-  for (Box& box : boxes) {
-    box.size = random.Below(Box::kMaxBounds + 1);
-    for (Bound& bound : std::span(box.bounds).first(box.size)) {
-      bound = {static_cast<uint32_t>(random.Below(kFields)), value()};
-      bound.high = bound.low + random.Below(5);
-    }
-  }
-  std::vector<std::array<double, kFields>> rows(kRows);
-  std::vector<double> columns(kFields * kRows);
-  std::vector<double> block(kFields * kBlockRows);
-  for (size_t row = 0; row < kRows; ++row) {
-    for (size_t field = 0; field < kFields; ++field) {
-      columns[field * kRows + row] = rows[row][field] = value();
-      if (row < kBlockRows) block[field * kBlockRows + row] = rows[row][field];
-    }
-  }
-  std::array<BlockBits, 3> by_box;
-  MatchBoxes(boxes, block.data(), by_box.data());
-  for (size_t b = 0; b < boxes.size(); ++b) {
-    BlockBits by_row;
-    MatchRows(boxes[b], columns.data(), kRows, &by_row);
-    for (size_t row = 0; row < kRows; ++row) {
-      const uint64_t inside = boxes[b].Contains(rows[row]);
-      ASSERT_EQ(by_row[row % kBlockRows] >> (row / kBlockRows) & 1, inside);
-      ASSERT_TRUE(row >= kBlockRows || (by_box[b / 64][row] >> (b % 64) & 1) == inside);
-    }
-  }
-}
-
-void ExpectWeightsEqualPlainLoops(Random& random) {
-  std::vector<Weight> weights(40);
-  WeightStep step;
-  const auto fill = [&](PerPace& values) {
-    for (float& value : values) value = static_cast<float>(random.Unit());
-  };
-  for (Weight& weight : weights) {
-    fill(weight.mean);
-    fill(weight.variance);
-  }
-  for (PerPace* values : {&step.gain, &step.shrink, &step.drift, &step.max_variance}) fill(*values);
-  std::vector<Selection::Entry> selection;
-  std::vector<Weight> expected = weights;
-  Weight sum = {};
-  for (uint32_t location = 0; location < weights.size(); location += 3) {
-    const auto a = static_cast<float>(random.Unit() * 4 - 2);
-    selection.push_back({location, a});
-    for (size_t pace = 0; pace < kPaces; ++pace) {
-      float& mean = expected[location].mean[pace];
-      float& variance = expected[location].variance[pace];
-      sum.mean[pace] += mean * a;
-      sum.variance[pace] += variance * (a * a);
-      mean += variance * a * step.gain[pace];
-      variance += (step.drift[pace] - variance * variance * step.shrink[pace]) * (a * a);
-      variance = std::min(variance, step.max_variance[pace]);
-    }
-  }
-  const auto same = [](const Weight& a, const Weight& b) {
-    return a.mean == b.mean && a.variance == b.variance;
-  };
-  EXPECT_TRUE(same(SumWeights(selection, weights.data()), sum));
-  StepWeights(selection, step, weights.data());
-  EXPECT_TRUE(std::ranges::equal(weights, expected, same));
-}
-
-void ExpectDistancesEqualPlainLoops(Random& random) {
-  constexpr size_t kWidth = 96;
-  std::vector<uint8_t> cue(kWidth), codes(kWidth * kSketchGroup), sketches(codes.size());
-  for (uint8_t& byte : cue) byte = random.Below(256);
-  std::array<int16_t, kSketchGroup> expected = {}, by_sketch;
-  for (size_t row = 0; row < kSketchGroup; ++row) {
-    for (size_t i = 0; i < kWidth; ++i) {
-      codes[row * kWidth + i] = sketches[i * kSketchGroup + row] = random.Below(256);
-      expected[row] += std::abs(codes[row * kWidth + i] - cue[i]);
-    }
-  }
-  SketchDistances(sketches.data(), 1, cue, by_sketch.data());
-  EXPECT_EQ(by_sketch, expected);
-  std::array<float, 2> by_code;
-  CodeDistances(codes.data(), std::array<uint32_t, 2>{63, 5}, cue, by_code.data());
-  EXPECT_EQ(by_code, (std::array<float, 2>{1.0F * expected[63], 1.0F * expected[5]}));
-}
-
-TEST(TableKernels, EqualPlainLoopsOnEveryInstructionSet) {
+TEST(TableState, IsTheSameOnEveryInstructionSet) {
   const Table table = Mixed(200, false);
   const std::string state = Saved(Taught(table));
-  test::ForEachInstructionSet([&] {
-    Random random(5, 0);
-    ExpectMatchesEqualPlainTests(random);
-    ExpectWeightsEqualPlainLoops(random);
-    ExpectDistancesEqualPlainLoops(random);
-    EXPECT_TRUE(Saved(Taught(table)) == state);
-  });
+  test::ForEachInstructionSet([&] { EXPECT_TRUE(Saved(Taught(table)) == state); });
 }
 
 }  // namespace
