@@ -1,20 +1,23 @@
 #include "server/metrics/metrics.h"
 
+#include <microhttpd.h>
+#include <netdb.h>
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/defaults.h"
 #include "common/status_macros.h"
 #include "server/access/tokens.h"
 #include "server/memory/registry.h"
-#include "server/metrics/metrics_endpoint.h"
 #include "server/process/logging.h"
 #include "server/rpc/routes.h"
 
@@ -30,7 +33,9 @@ std::string HealthWord(v1::Memory::Health health) {
 // The figures of one scrape. They are read afresh, so a deleted memory leaves no series behind.
 class Scrape {
  public:
-  explicit Scrape(const Registry& registry) {
+  Scrape(const Registry& registry, absl::Time start) {
+    Gauge("sdm_start_time_seconds", "When the server began to serve.", {},
+          absl::ToUnixSeconds(start));
     const Budget& budget = registry.host().budget;
     Gauge("sdm_budget_bytes", "The RAM that all memories may take.", {}, budget.limit());
     Gauge("sdm_reserved_bytes", "How much of the budget is taken.", {}, budget.reserved());
@@ -94,21 +99,57 @@ class Scrape {
   prometheus::Registry figures_;
 };
 
+std::string PasswordOf(MHD_Connection* connection) {
+  char* password = nullptr;
+  MHD_free(MHD_basic_auth_get_username_password(connection, &password));
+  const absl::Cleanup release = [&] { MHD_free(password); };
+  return password == nullptr ? "" : password;
+}
+
+MHD_Result Reply(MHD_Connection* connection, unsigned code, std::string text) {
+  MHD_Response* response =
+      MHD_create_response_from_buffer(text.size(), text.data(), MHD_RESPMEM_MUST_COPY);
+  if (response == nullptr) return MHD_NO;
+  const absl::Cleanup release = [&] { MHD_destroy_response(response); };
+  MHD_add_response_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+  if (code == MHD_HTTP_UNAUTHORIZED) {
+    MHD_add_response_header(response, "WWW-Authenticate", "Basic realm=\"sdm\"");
+  }
+  return MHD_queue_response(connection, code, response);
+}
+
+// Serves GET /metrics over plain HTTP, from one thread of its own. A scrape needs a token, if the
+// server has any, as the password of basic authentication.
 class ExposedMetrics final : public Metrics {
  public:
-  absl::Status Listen(const std::string& address, const Tokens& tokens, const Registry& registry) {
-    prometheus::BuildGauge()
-        .Name("sdm_start_time_seconds")
-        .Help("When the server began to serve.")
-        .Register(process_)
-        .Add({})
-        .SetToCurrentTime();
-    const auto render = [this, &registry] {
-      const prometheus::TextSerializer text;
-      return text.Serialize(process_.Collect()) + text.Serialize(Scrape(registry).Collect());
+  ExposedMetrics(const Tokens& tokens, const Registry& registry)
+      : tokens_(tokens), registry_(registry) {}
+
+  absl::Status Listen(const std::string& address) {
+    constexpr unsigned kMaxConnections = 32;
+    constexpr unsigned kIdleSeconds = 30;
+    const auto refuse = [&](absl::string_view why) {
+      return absl::UnavailableError(absl::StrCat("cannot serve metrics on ", address, ": ", why));
     };
-    SDM_ASSIGN_OR_RETURN(endpoint_, MetricsEndpoint::Start(address, tokens, render));
-    LogInfo(absl::StrCat("metrics on port ", endpoint_->port()));
+    const size_t colon = address.rfind(':');
+    std::string host(absl::StripSuffix(absl::StripPrefix(address.substr(0, colon), "["), "]"));
+    if (host == "localhost") host = "127.0.0.1";
+    const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    addrinfo* found = nullptr;
+    if (getaddrinfo(host.c_str(), address.c_str() + colon + 1, &hints, &found) != 0) {
+      return refuse("give an IP address or a name of this machine, and a port");
+    }
+    const absl::Cleanup release = [&] { freeaddrinfo(found); };
+    unsigned flags = MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC;
+    // As for --listen, [::] takes IPv4 too.
+    if (found->ai_family == AF_INET6) flags |= MHD_USE_DUAL_STACK;
+    daemon_.reset(MHD_start_daemon(flags, 0, nullptr, nullptr, Answer, this, MHD_OPTION_SOCK_ADDR,
+                                   found->ai_addr, MHD_OPTION_CONNECTION_LIMIT, kMaxConnections,
+                                   MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END));
+    if (daemon_ == nullptr)
+      return refuse("the port is in use, or the address is not this machine's");
+    LogInfo(absl::StrCat("metrics on port ",
+                         MHD_get_daemon_info(daemon_.get(), MHD_DAEMON_INFO_BIND_PORT)->port));
     return absl::OkStatus();
   }
 
@@ -120,14 +161,38 @@ class ExposedMetrics final : public Metrics {
   }
 
  private:
-  prometheus::Registry process_;
+  // Answers as soon as the headers are in, which also closes the connection afterwards.
+  static MHD_Result Answer(void* metrics, MHD_Connection* connection, const char* path,
+                           const char* method, const char* /*version*/, const char* /*body*/,
+                           size_t* /*body_bytes*/, void** /*state*/) {
+    const auto& self = *static_cast<const ExposedMetrics*>(metrics);
+    if (absl::string_view(path) != "/metrics") {
+      return Reply(connection, MHD_HTTP_NOT_FOUND, "the metrics are at /metrics\n");
+    }
+    if (const absl::string_view verb = method; verb != "GET" && verb != "HEAD") {
+      return Reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET\n");
+    }
+    if (!self.tokens_.Authorize("Bearer " + PasswordOf(connection), Role::kReadOnly).ok()) {
+      return Reply(connection, MHD_HTTP_UNAUTHORIZED, "give a token as the password\n");
+    }
+    const prometheus::TextSerializer text;
+    return Reply(connection, MHD_HTTP_OK,
+                 text.Serialize(self.calls_.Collect()) +
+                     text.Serialize(Scrape(self.registry_, self.start_).Collect()));
+  }
+
+  const Tokens& tokens_;
+  const Registry& registry_;
+  const absl::Time start_ = absl::Now();
+  prometheus::Registry calls_;
   prometheus::Family<prometheus::Counter>& counts_ =
-      prometheus::BuildCounter().Name("sdm_calls_total").Help("Finished calls.").Register(process_);
+      prometheus::BuildCounter().Name("sdm_calls_total").Help("Finished calls.").Register(calls_);
   prometheus::Family<prometheus::Histogram>& durations_ = prometheus::BuildHistogram()
                                                               .Name("sdm_call_duration_seconds")
                                                               .Help("Time in the server, per call.")
-                                                              .Register(process_);
-  std::unique_ptr<MetricsEndpoint> endpoint_;  // Last, so that it stops first.
+                                                              .Register(calls_);
+  // Last, so that it stops first.
+  std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon_{nullptr, MHD_stop_daemon};
 };
 
 // Metrics are plain HTTP, and must be open no wider than the API.
@@ -155,8 +220,8 @@ absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Start(const Options& options,
   const std::string& address = options.metrics_listen;
   if (address.empty()) return std::make_unique<Metrics>();
   SDM_RETURN_IF_ERROR(CheckExposure(options, tokens));
-  auto metrics = std::make_unique<ExposedMetrics>();
-  SDM_RETURN_IF_ERROR(metrics->Listen(address, tokens, registry));
+  auto metrics = std::make_unique<ExposedMetrics>(tokens, registry);
+  SDM_RETURN_IF_ERROR(metrics->Listen(address));
   return metrics;
 }
 
