@@ -17,6 +17,11 @@ add_executable(sdm
   main.cc
   output/progress_line.cc
   output/report.cc
+  sequence/forecast_chart.cc
+  sequence/forecast_writer.cc
+  sequence/learn_job.cc
+  sequence/real_kinds.cc
+  sequence/trajectory_file.cc
   session.cc
   table/learn_file.cc
   table/predict_file.cc
@@ -27,5 +32,3 @@ target_compile_options(sdm PRIVATE ${SDM_COLD_OPTIMIZATION})
 sdm_precompile(sdm <CLI/CLI.hpp> <google/protobuf/message.h>)
 target_link_libraries(sdm PRIVATE sdm_client sdm_cli_files absl::cleanup CLI11::CLI11
   nlohmann_json::nlohmann_json)
-
-add_subdirectory(sequence)

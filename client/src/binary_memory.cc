@@ -279,6 +279,17 @@ absl::StatusOr<v1::GetBinaryStatsResponse> BinaryMemory::Stats() const {
   return response;
 }
 
+absl::StatusOr<v1::ListInformativeLocationsResponse> BinaryMemory::InformativeLocations(
+    const InformativeOptions& options) const {
+  auto request = RequestFor<v1::ListInformativeLocationsRequest>(description_.memory());
+  request.set_data_bit(options.data_bit);
+  request.set_count(options.count);
+  if (options.min_writes) request.set_min_writes(*options.min_writes);
+  v1::ListInformativeLocationsResponse response;
+  SDM_RETURN_IF_ERROR(connection_.Call(request, response));
+  return response;
+}
+
 absl::Status BinaryMemory::Export(Consume consume) const {
   v1::ExportBinaryMemoryResponse part;
   return connection_.Download(RequestFor<v1::ExportBinaryMemoryRequest>(description_.memory()),

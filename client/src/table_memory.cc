@@ -80,12 +80,13 @@ absl::StatusOr<v1::LearnTableResponse> TableMemory::Learn(const TableRows& rows,
 
 absl::Status TableMemory::Learn(const TableRows& rows, Load& load, v1::LearnTableResponse& total,
                                 const v1::RowFormat& format) const {
-  return Teach<v1::LearnTableRequest>(rows, v1::SURVEY_PURPOSE_UNSPECIFIED, load, total, format);
+  return LearnInBatches<v1::LearnTableRequest>(rows, v1::SURVEY_PURPOSE_UNSPECIFIED, load, total,
+                                               format);
 }
 
 absl::Status TableMemory::Label(const TableRows& rows, Load& load, v1::LearnTableResponse& total,
                                 const v1::RowFormat& format) const {
-  return Teach<v1::LabelTableRequest>(rows, v1::SURVEY_PURPOSE_LABEL, load, total, format);
+  return LearnInBatches<v1::LabelTableRequest>(rows, v1::SURVEY_PURPOSE_LABEL, load, total, format);
 }
 
 int TableMemory::MaxLearnRows() const {
@@ -94,8 +95,9 @@ int TableMemory::MaxLearnRows() const {
 }
 
 template <typename Request>
-absl::Status TableMemory::Teach(const TableRows& rows, v1::SurveyPurpose purpose, Load& load,
-                                v1::LearnTableResponse& total, const v1::RowFormat& format) const {
+absl::Status TableMemory::LearnInBatches(const TableRows& rows, v1::SurveyPurpose purpose,
+                                         Load& load, v1::LearnTableResponse& total,
+                                         const v1::RowFormat& format) const {
   const int max_rows = MaxLearnRows();
   SDM_ASSIGN_OR_RETURN(const v1::SurveyTableResponse survey,
                        FormatFor(rows, max_rows, format, purpose));
@@ -116,18 +118,17 @@ absl::Status TableMemory::Teach(const TableRows& rows, v1::SurveyPurpose purpose
 
 absl::StatusOr<v1::PredictTableResponse> TableMemory::Predict(const TableRows& rows,
                                                               const v1::RowFormat& format) const {
-  return Ask<v1::PredictTableRequest>(rows, kMaxBatchRows, nullptr, format);
+  return PredictInBatches<v1::PredictTableRequest>(rows, kMaxBatchRows, nullptr, format);
 }
 
 absl::StatusOr<v1::PredictTableResponse> TableMemory::Remember(const TableRows& rows, Load& load,
                                                                const v1::RowFormat& format) const {
-  return Ask<v1::RememberTableRequest>(rows, MaxLearnRows(), &load, format);
+  return PredictInBatches<v1::RememberTableRequest>(rows, MaxLearnRows(), &load, format);
 }
 
 template <typename Request>
-absl::StatusOr<v1::PredictTableResponse> TableMemory::Ask(const TableRows& rows, int max_rows,
-                                                          Load* load,
-                                                          const v1::RowFormat& format) const {
+absl::StatusOr<v1::PredictTableResponse> TableMemory::PredictInBatches(
+    const TableRows& rows, int max_rows, Load* load, const v1::RowFormat& format) const {
   // So many rows fit a reply whatever the classes. For more, it depends on those there are now.
   constexpr int kAlwaysFit = 256;
   if (CountRows(rows) > kAlwaysFit) {

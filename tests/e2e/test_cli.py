@@ -77,7 +77,7 @@ def test_expected_items_sizes_a_memory_beyond_its_patterns(server):
 def test_completes_a_partly_known_cue_and_draws_it(stored):
     (stored.folder / "mask.txt").write_text("1" * 170 + "0" * 80)
     cues = as_text(ITEMS[:3] * (np.arange(250) < 170))
-    flags = ["--mask", "mask.txt", "--iterate", 9]
+    flags = ["--mask", "mask.txt", "--iterations", 9]
     assert stored.cli("read", "m", "-", *flags, stdin=cues).stdout == as_text(ITEMS[:3])
     picture = stored.cli("read", "m", "-", *flags, "--show", "--width", 25, stdin=cues).stdout
     assert re.search(r"cue 3 .*recall: converged", picture) and "█" in picture

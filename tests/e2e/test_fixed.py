@@ -52,7 +52,7 @@ def test_a_weight_is_so_many_writes(server):
     each = [expected_counters(locations, 112, row[None], row[None]) for row in ITEMS[:5]]
     assert np.array_equal(counters, np.tensordot(weights, each, 1))
     assert server.json("stats", "m")["writes"] == weights.sum()
-    server.cli("create", "c", *FIXED, "--writes", "correct")
+    server.cli("create", "c", *FIXED, "--write-mode", "correct")
     weighted = {"addresses": pack(ITEMS[0]), "weights": [2]}
     assert "no meaning" in refusal(server.api.Write, name="c", **weighted)
 

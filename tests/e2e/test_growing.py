@@ -154,6 +154,19 @@ def test_what_has_no_meaning_is_refused_with_the_flag_that_gives_it_one(stored):
     assert api.GetBinaryStats(name="m").writes == len(ITEMS)
 
 
+def test_a_first_write_that_does_not_fit_creates_nothing(tmp_path):
+    rows = np.random.default_rng(0).integers(0, 2, (1000, 4000), np.uint8)
+    np.save(tmp_path / "addresses.npy", rows[:, :64])
+    np.save(tmp_path / "data.npy", rows)
+    with Server(tmp_path, "--memory-budget", "40MB") as server:
+        api = server.api
+        api.CreateBinaryMemory(name="full", config={"address_bits": 8000})
+        noise = np.random.default_rng(1)
+        refusal(lambda: [api.Write(name="full", addresses=noise.bytes(10**5)) for _ in range(400)])
+        assert "budget" in server.cli("write", "m", "addresses.npy", "data.npy", exit_code=1).stderr
+        assert [memory.name for memory in api.ListMemories().memories] == ["full"]
+
+
 def test_it_grows_until_the_budget_refuses_and_an_erase_makes_room(tmp_path):
     with Server(tmp_path, "--memory-budget", "40MB") as server:
         api = server.api

@@ -38,7 +38,7 @@ def test_bash_completes_commands_flags_choices_and_names(prefix, server):
     assert complete("sdm re") == ["read", "rename", "restore"]
     assert complete("sdm table pr") == ["predict"]
     assert complete("sdm read f") == ["faces"]
-    assert complete("sdm read faces cues.txt --it") == ["--iterate"]
+    assert complete("sdm read faces cues.txt --it") == ["--iterations"]
     assert complete("sdm read faces cues.txt --rule ") == ["centred", "log-odds", "rogers", "sum"]
     assert complete("sdm-server --data") == ["--data-dir"]
     assert run(prefix / "bin/sdm", "--version").split()[1] == server.api.GetServer().version

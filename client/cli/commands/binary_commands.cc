@@ -8,6 +8,7 @@
 #include "client/cli/files/bit_file.h"
 #include "client/cli/files/list_file.h"
 #include "client/cli/output/progress_line.h"
+#include "common/defaults.h"
 #include "common/status_macros.h"
 #include "sdm/binary_memory.h"
 
@@ -58,7 +59,7 @@ struct Create {
             {"independent", v1::ADDRESS_KIND_INDEPENDENT}},
            "Grown where it is written, unless a flag describes a fixed memory. The others are "
            "uniformly random, and generated ones far faster");
-    choice("--writes", &Config::set_write_mode,
+    choice("--write-mode,--writes", &Config::set_write_mode,
            {{"add", v1::WRITE_MODE_ADD}, {"correct", v1::WRITE_MODE_CORRECT}},
            "Correcting writes hold more items, over several passes");
     command.add_flag_callback(
@@ -175,9 +176,21 @@ struct Write {
                             .Add("misread_rows", result.misread_rows));
   }
 
+  // So many bare addresses take no less RAM than the first call's rows, with their data and keys.
+  uint64_t ItemsOfFirstCall(const BitRows& addresses, const BitRows& data) const {
+    constexpr size_t kMostRows = 4096;
+    constexpr size_t kOverhead = 32;  // Of an address, and of what is stored at it.
+    const size_t rows = std::min({addresses.size(), kMostRows,
+                                  kMaxChangeBytes / (addresses.row_bytes() + data.row_bytes())});
+    size_t bytes = rows * (data.row_bytes() + kOverhead);
+    for (size_t row = 0; row < std::min(rows, options.keys.size()); ++row)
+      bytes += options.keys[row].size();
+    return rows + bytes / (addresses.row_bytes() + kOverhead);
+  }
+
+  // It first tries all that could refuse the rows, so that a refusal leaves no memory behind.
   absl::StatusOr<BinaryMemory> CreateFor(const Connection& connection, const BitRows& addresses,
                                          const BitRows& data) const {
-    // Before the create, so that a refusal leaves no memory behind.
     if (!data.empty() && data.size() != addresses.size()) {
       return absl::InvalidArgumentError(absl::StrCat(
           "there are ", addresses.size(), " addresses but ", data.size(), " rows of data"));
@@ -185,6 +198,10 @@ struct Write {
     v1::BinaryConfig config;
     config.set_address_bits(addresses.width());
     if (!data.empty()) config.set_data_bits(data.width());
+    v1::BinaryConfig sized = config;
+    sized.set_expected_items(ItemsOfFirstCall(addresses, data));
+    const absl::Status fits = BinaryMemory::DryRun(connection, name, sized).status();
+    if (!absl::IsAlreadyExists(fits)) SDM_RETURN_IF_ERROR(fits);
     SDM_ASSIGN_OR_RETURN(BinaryMemory memory, BinaryMemory::OpenOrCreate(connection, name, config));
     Note(absl::StrCat("created the growing memory '", name, "'"));
     return memory;
@@ -203,8 +220,7 @@ struct Write {
         " rows checked do not read back as written: ",
         memory.grows()
             ? "their addresses hold other data too. To replace a row, write it under the same key, "
-              "or "
-              "erase it first"
+              "or erase it first"
             : "the memory is overloaded, or the rows lie too close together. Unless they are meant "
               "to be averaged, use a growing memory (--addresses grown)"));
   }
@@ -271,34 +287,28 @@ struct Import {
 };
 
 struct Informative {
-  v1::ListInformativeLocationsRequest request;
-  uint32_t data_bit = 0;
-  uint32_t count = 10;
+  std::string name;
+  client::InformativeOptions options;
 
   void Declare(CLI::App& command) {
-    AddMemoryName(command, *request.mutable_name());
-    command.add_option("--data-bit", data_bit, "The data bit to predict, counted from 0")
+    AddMemoryName(command, name);
+    command.add_option("--data-bit", options.data_bit, "The data bit to predict, counted from 0")
         ->transform(WholeNumber(0, UINT32_MAX))
         ->type_name("N");
-    command.add_option("--count", count, "How many locations; 10 by default")
+    command.add_option("--count", options.count, "How many locations; 10 by default")
         ->transform(WholeNumber(1, UINT32_MAX))
         ->type_name("N");
     command
-        .add_option_function<uint64_t>(
-            "--min-writes", [this](const uint64_t& writes) { request.set_min_writes(writes); },
-            "Leave out locations with fewer; by default half the mean")
+        .add_option("--min-writes", options.min_writes,
+                    "Leave out locations with fewer; by default half the mean")
         ->transform(WholeNumber(0, UINT64_MAX))
         ->type_name("N");
   }
 
   absl::Status Run(const Session& session) {
     SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
-    SDM_ASSIGN_OR_RETURN(const BinaryMemory memory, BinaryMemory::Open(connection, request.name()));
-    request.set_memory_id(memory.description().memory().id());
-    request.set_data_bit(data_bit);
-    request.set_count(count);
-    v1::ListInformativeLocationsResponse response;
-    SDM_RETURN_IF_ERROR(connection.Call(request, response));
+    SDM_ASSIGN_OR_RETURN(const BinaryMemory memory, BinaryMemory::Open(connection, name));
+    SDM_ASSIGN_OR_RETURN(const auto response, memory.InformativeLocations(options));
     Report::List rows;
     for (const auto& location : response.locations()) {
       SDM_ASSIGN_OR_RETURN(

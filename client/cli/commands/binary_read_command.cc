@@ -221,7 +221,9 @@ struct Read {
     command.add_option("--rule", rule, "How a fixed memory's locations vote; centred by default")
         ->check(CLI::IsMember(Rules()))
         ->type_name("");
-    command.add_option("--iterate", options.iterations, "Feed each answer back, for up to N reads")
+    command
+        .add_option("--iterations,--iterate", options.iterations,
+                    "Feed each answer back, for up to N reads")
         ->transform(WholeNumber(0, UINT32_MAX))
         ->type_name("N");
     command
@@ -255,8 +257,7 @@ struct Read {
     if ((session.json ? show : numbers + reports > 1) || (prints_report && out_path == "-")) {
       return MisuseError(
           "give one of --show, --matches, --probabilities, --sums and --selected, or --json with "
-          "any "
-          "of the last four; --show, --matches and --json leave no room for --out -");
+          "any of the last four; --show, --matches and --json leave no room for --out -");
     }
     if (options.with_selected && !session.json && absl::EndsWithIgnoreCase(out_path, ".npy")) {
       return MisuseError(
@@ -340,7 +341,7 @@ void AddBinaryReadCommand(CommandLine& commands) {
       {"read",
        "Recall rows of bits",
        {"sdm read faces damaged.npy --out recalled.npy", "sdm read faces damaged.npy --matches 3",
-        "sdm read faces damaged.npy --iterate 10 --show",
+        "sdm read faces damaged.npy --iterations 10 --show",
         "sdm read faces halves.npy --mask top-half.txt",
         "sdm read showers today.txt --probabilities"}});
 }

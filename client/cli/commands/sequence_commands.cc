@@ -135,7 +135,7 @@ void Draw(const Part& part, client::RealRows cue, const v1::PredictSequenceRespo
 }
 
 // Tells of cues that the memory can do little with.
-void NoteDoubts(const v1::SequenceMemory& memory, double farthest, uint64_t fewest_rows) {
+void NoteWeakCues(const v1::SequenceMemory& memory, double farthest, uint64_t fewest_rows) {
   uint32_t season = 0;
   bool uses_locations = false;
   for (const v1::ColumnChoice& choice : memory.choices()) {
@@ -212,7 +212,7 @@ struct Predict {
       farthest = std::max(farthest, distance.value_or(0));
       if (distance > 0) shortest = std::min(shortest, rows);
     }
-    if (!session.json) NoteDoubts(memory, farthest, shortest);
+    if (!session.json) NoteWeakCues(memory, farthest, shortest);
     SDM_RETURN_IF_ERROR(writer.Commit());
     if (show && parts.size() * memory.config().columns_size() > kMostCharts) {
       Note(absl::StrCat("only the first ", kMostCharts, " charts are drawn"));

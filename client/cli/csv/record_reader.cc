@@ -1,7 +1,6 @@
 #include "client/cli/csv/record_reader.h"
 
 #include <csv.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <limits>
@@ -10,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "client/cli/files/printable.h"
 #include "common/status_macros.h"
 
 namespace sdm::cli {
@@ -31,17 +31,6 @@ absl::string_view Trimmed(absl::string_view text) {
     text = absl::StripSuffix(absl::StripPrefix(text, "\u00a0"), "\u00a0");
   }
   return text;
-}
-
-bool IsUtf8(absl::string_view text) {
-  if (std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; })) return true;
-  for (utf8proc_int32_t character = 0; !text.empty();) {
-    const utf8proc_ssize_t size = utf8proc_iterate(
-        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
-    if (size < 0) return false;
-    text.remove_prefix(size);
-  }
-  return true;
 }
 
 }  // namespace

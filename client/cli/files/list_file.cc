@@ -1,7 +1,5 @@
 #include "client/cli/files/list_file.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -12,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/files/npy_reader.h"
+#include "client/cli/files/printable.h"
 #include "common/binary_limits.h"
 #include "common/quoted.h"
 #include "common/status_macros.h"
@@ -28,11 +27,6 @@ std::string Unquoted(absl::string_view line) {
   // A lone quote inside shows that these are not a spreadsheet's.
   if (absl::StrContains(absl::StrReplaceAll(inside, {{"\"\"", ""}}), '"')) return std::string(line);
   return absl::StrReplaceAll(inside, {{"\"\"", "\""}});
-}
-
-bool IsUtf8(absl::string_view text) {
-  return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                            std::ssize(text), nullptr, 0, {}) >= 0;
 }
 
 // `take` gives what is wrong with a value, or nothing.

@@ -2,10 +2,12 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
+
 namespace sdm::cli {
 namespace {
 
-bool Steers(utf8proc_int32_t character) {
+bool IsControl(utf8proc_int32_t character) {
   const bool sets_direction = character == 0x061c || character == 0x200e || character == 0x200f ||
                               (character >= 0x202a && character <= 0x202e) ||
                               (character >= 0x2066 && character <= 0x2069);
@@ -16,13 +18,24 @@ bool Steers(utf8proc_int32_t character) {
 
 }  // namespace
 
+bool IsUtf8(absl::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; })) return true;
+  for (utf8proc_int32_t character = 0; !text.empty();) {
+    const utf8proc_ssize_t size = utf8proc_iterate(
+        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
+    if (size < 0) return false;
+    text.remove_prefix(size);
+  }
+  return true;
+}
+
 std::string Printable(absl::string_view text) {
   std::string shown;
   while (!text.empty()) {
     utf8proc_int32_t character = 0;
     const utf8proc_ssize_t size = utf8proc_iterate(
         reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
-    if (size > 0 && !Steers(character)) {
+    if (size > 0 && !IsControl(character)) {
       shown.append(text.data(), size);
     } else {
       shown.push_back('?');

@@ -76,8 +76,8 @@ absl::StatusOr<v1::SequenceConfig> LearnJob::Plan(const Connection& connection,
   const absl::Status status = connection.Call(dry_run, plan);
   if (status.ok()) return plan.sequence_memory().config();
   if (!absl::IsAlreadyExists(status)) return status;
-  SDM_ASSIGN_OR_RETURN(const SequenceMemory rival, SequenceMemory::Open(connection, name));
-  return rival.description().config();
+  SDM_ASSIGN_OR_RETURN(const SequenceMemory existing, SequenceMemory::Open(connection, name));
+  return existing.description().config();
 }
 
 // Another command may have created the memory meanwhile, from files like ours.
@@ -85,14 +85,14 @@ absl::StatusOr<SequenceMemory> LearnJob::Create(const Connection& connection,
                                                 const v1::SequenceConfig& config) const {
   absl::StatusOr<SequenceMemory> created = SequenceMemory::Create(connection, name, config);
   if (!absl::IsAlreadyExists(created.status())) return created;
-  SDM_ASSIGN_OR_RETURN(SequenceMemory rival, SequenceMemory::Open(connection, name));
-  const v1::SequenceConfig& has = rival.description().config();
+  SDM_ASSIGN_OR_RETURN(SequenceMemory existing, SequenceMemory::Open(connection, name));
+  const v1::SequenceConfig& has = existing.description().config();
   SDM_RETURN_IF_ERROR(CheckFlagsFit(has));
   const bool is_alike = std::ranges::equal(has.columns(), config.columns()) &&
                         std::ranges::equal(has.units(), config.units()) &&
                         std::abs(has.time_step() - config.time_step()) <= has.time_step() / 100;
   if (!is_alike) return created;
-  return rival;
+  return existing;
 }
 
 // Series that run side by side are each a live recording of their own.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -59,6 +60,13 @@ struct ReadResult {
   v1::ReadResponse details;  // All but its `data`.
 };
 
+// See ListInformativeLocationsRequest in binary_service.proto.
+struct InformativeOptions {
+  uint32_t data_bit = 0;
+  uint32_t count = 10;
+  std::optional<uint64_t> min_writes;
+};
+
 // One binary memory on a server. Batches may have any size: large ones go as several calls, each of
 // them atomic.
 //
@@ -99,6 +107,8 @@ class BinaryMemory : public MemoryHandle<BinaryMemory, v1::BinaryMemory, v1::Bin
   absl::StatusOr<EraseResult> EraseKeys(std::span<const std::string> keys,
                                         const EraseOptions& options = {}) const;
   absl::StatusOr<v1::GetBinaryStatsResponse> Stats() const;
+  absl::StatusOr<v1::ListInformativeLocationsResponse> InformativeLocations(
+      const InformativeOptions& options = {}) const;
   absl::Status Export(Consume consume) const;
 
  private:

@@ -46,12 +46,13 @@ class TableMemory : public MemoryHandle<TableMemory, v1::TableMemory, v1::TableC
                                                     v1::SurveyPurpose purpose) const;
   int MaxLearnRows() const;
   template <typename Request>
-  absl::Status Teach(const TableRows& rows, v1::SurveyPurpose purpose, Load& load,
-                     v1::LearnTableResponse& total, const v1::RowFormat& format) const;
+  absl::Status LearnInBatches(const TableRows& rows, v1::SurveyPurpose purpose, Load& load,
+                              v1::LearnTableResponse& total, const v1::RowFormat& format) const;
   // `load` is null unless the rows are remembered.
   template <typename Request>
-  absl::StatusOr<v1::PredictTableResponse> Ask(const TableRows& rows, int max_rows, Load* load,
-                                               const v1::RowFormat& format) const;
+  absl::StatusOr<v1::PredictTableResponse> PredictInBatches(const TableRows& rows, int max_rows,
+                                                            Load* load,
+                                                            const v1::RowFormat& format) const;
 };
 
 }  // namespace sdm::client

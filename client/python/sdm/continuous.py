@@ -97,21 +97,21 @@ class ContinuousMemory(Handle[api.ContinuousMemory]):
         check_paired(cues, items)
         where, what = cues.reals(), items.reals()
         step = self._rows_per_call
-        heat = schedule(temperature, passes * len(cues))
+        cooling = schedule(temperature, passes * len(cues))
         wild: list[int] = []
         with Load(self._connection, request_id, passes * len(cues), progress) as load:
             for start in list(range(0, len(cues), step)) * passes:
                 chunk = slice(start, start + step)
-                request = self._request(api.WriteContinuousRequest, temperature=heat)
+                request = self._request(api.WriteContinuousRequest, temperature=cooling)
                 request.addresses.extend(where[chunk].ravel().tolist())
                 request.data.extend(what[chunk].ravel().tolist())
                 reply = load.send(request, len(where[chunk]), api.WriteContinuousResponse)
                 wild += (start + row for row in reply.wild_rows)
-                heat = None
+                cooling = None
         if wild:
             problem = f"rows {sorted(set(wild))[:16]} have a value far outside its column's range"
-            mend = "they shape no other answer unless more like them follow"
-            warnings.warn(f"{problem}; {mend}", SdmWarning, stacklevel=2)
+            effect = "they shape no other answer unless more like them follow"
+            warnings.warn(f"{problem}; {effect}", SdmWarning, stacklevel=2)
 
     def read(
         self, addresses: npt.ArrayLike, *, progress: Progress | None = None

@@ -111,7 +111,7 @@ class SequenceMemory(Handle[api.SequenceMemory]):
         check_passes(passes)
         checked = self._whole_recordings(recordings, 1, reading) * passes
         total = sum(map(len, checked))
-        heat = schedule(temperature, total - self.config.history * len(checked))
+        cooling = schedule(temperature, total - self.config.history * len(checked))
         step = self._rows_per_call
         with Load(self._connection, request_id, total, progress) as load:
             for rows in checked:
@@ -121,12 +121,12 @@ class SequenceMemory(Handle[api.SequenceMemory]):
                         recording=f"{load.id}/",
                         first_row=start,
                         end_recording=start + step >= len(rows),
-                        temperature=heat,
+                        temperature=cooling,
                     )
                     piece = rows[start:start + step]
                     request.rows.extend(piece.ravel().tolist())
                     load.send(request, len(piece), api.LearnSequenceResponse)
-                    heat = None
+                    cooling = None
 
     def feed(
         self,
