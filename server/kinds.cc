@@ -2,7 +2,7 @@
 
 #include "server/admin/admin_routes.h"
 #include "server/binary/binary_model.h"
-#include "server/continuous/real_model.h"
+#include "server/continuous/real_kinds.h"
 #include "server/rows/row_routes.h"
 #include "server/rpc/reflection.h"
 #include "server/table/table_model.h"

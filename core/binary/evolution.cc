@@ -10,7 +10,7 @@ namespace sdm {
 namespace {
 
 // Ages are counted in the times that a location is selected, or that an average one is.
-constexpr uint64_t kYouth = 10;
+constexpr uint64_t kMatureAge = 10;
 // Lives start short, to find the data quickly. They grow with the memory's age, for steadier
 // probabilities, but stay finite, so that the memory can follow a change.
 constexpr uint64_t kShortestLife = 12;
@@ -35,7 +35,7 @@ std::vector<GenePool::Parent> Parents(std::span<const uint32_t> selected,
   for (size_t i = 0; i < selected.size(); ++i) {
     const int64_t age = Age(counters, selected[i]);
     if (merits[i] > 0)
-      parents.push_back({selected[i], 256 * merits[i] * age / (age + int64_t{kYouth})});
+      parents.push_back({selected[i], 256 * merits[i] * age / (age + int64_t{kMatureAge})});
   }
   return parents;
 }
@@ -73,9 +73,9 @@ std::vector<Evolution::Offspring> Evolution::AfterWrite(const Write& write,
   }
   Random random(config_.seed, kEvolutionStream, totals.rows);
   std::vector<Offspring> children;
-  for (const uint32_t location : DrawVictims(births, write, merits, counters, totals, random)) {
+  for (const uint32_t location : DrawUnfit(births, write, merits, counters, totals, random)) {
     // Bits on which all locations agree cancel out among the nearest, so they add no noise.
-    children.push_back({location, gene_pool_.Beget(location, cross, consensus_, random)});
+    children.push_back({location, gene_pool_.MakeChild(location, cross, consensus_, random)});
     merit_[location] = 0;
     last_active_[location] = totals.selections;
   }
@@ -126,39 +126,39 @@ size_t Evolution::BirthsDue(const Write& write, const WriteTotals& totals) {
   return std::min<uint64_t>(births, kMaxBirthsPerWrite);
 }
 
-std::vector<uint32_t> Evolution::DrawVictims(size_t count, const Write& write,
-                                             std::span<const int> merits,
-                                             const CounterStore& counters,
-                                             const WriteTotals& totals, Random& random) const {
-  const auto is_grown = [&](uint32_t location) { return counters.writes(location) >= kYouth; };
+std::vector<uint32_t> Evolution::DrawUnfit(size_t count, const Write& write,
+                                           std::span<const int> merits,
+                                           const CounterStore& counters, const WriteTotals& totals,
+                                           Random& random) const {
+  const auto is_mature = [&](uint32_t location) { return counters.writes(location) >= kMatureAge; };
   const auto is_idle = [&](uint32_t location) {
-    return totals.selections - last_active_[location] > kYouth * config_.locations;
+    return totals.selections - last_active_[location] > kMatureAge * config_.locations;
   };
   const auto fitness = [&](uint32_t location) {
-    return int64_t{merit_[location]} * 256 / (Age(counters, location) + int64_t{kYouth});
+    return int64_t{merit_[location]} * 256 / (Age(counters, location) + int64_t{kMatureAge});
   };
-  std::vector<uint32_t> victims;
+  std::vector<uint32_t> unfit;
   for (size_t i = 0; i < count; ++i) {
     std::optional<uint32_t> worst;
     const auto consider = [&](uint32_t location) {
       if (worst && fitness(location) >= fitness(*worst)) return;
-      if (std::ranges::count(victims, location) == 0) worst = location;
+      if (std::ranges::count(unfit, location) == 0) worst = location;
     };
     for (int round = 0; round < kTournamentSize; ++round) {
       const auto location = static_cast<uint32_t>(random.Below(config_.locations));
-      if (is_grown(location) || is_idle(location)) consider(location);
+      if (is_mature(location) || is_idle(location)) consider(location);
     }
     // Half the time the child takes the place of a neighbour that just did harm, so that one rich
     // region cannot draw the locations from all others. Unused locations still go first.
-    if (random.Below(2) == 0 && (!worst || is_grown(*worst))) {
+    if (random.Below(2) == 0 && (!worst || is_mature(*worst))) {
       worst.reset();
       for (size_t j = 0; j < merits.size(); ++j) {
-        if (merits[j] < 0 && is_grown(write.selected[j])) consider(write.selected[j]);
+        if (merits[j] < 0 && is_mature(write.selected[j])) consider(write.selected[j]);
       }
     }
-    if (worst) victims.push_back(*worst);
+    if (worst) unfit.push_back(*worst);
   }
-  return victims;
+  return unfit;
 }
 
 void Evolution::Save(StateWriter& out) const {

@@ -54,9 +54,9 @@ class Evolution {
              const WriteTotals& totals);
   size_t BirthsDue(const Write& write, const WriteTotals& totals);
   // Up to `count` different locations that are unfit, and old enough to judge.
-  std::vector<uint32_t> DrawVictims(size_t count, const Write& write, std::span<const int> merits,
-                                    const CounterStore& counters, const WriteTotals& totals,
-                                    Random& random) const;
+  std::vector<uint32_t> DrawUnfit(size_t count, const Write& write, std::span<const int> merits,
+                                  const CounterStore& counters, const WriteTotals& totals,
+                                  Random& random) const;
 
   const BinaryConfig& config_;
   GenePool gene_pool_;

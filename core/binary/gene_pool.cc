@@ -67,8 +67,8 @@ std::vector<int32_t> GenePool::Cross(std::span<const Parent> parents) const {
   return cross;
 }
 
-std::vector<uint8_t> GenePool::Beget(uint32_t location, std::span<const int32_t> cross,
-                                     PackedRow background, Random& random) {
+std::vector<uint8_t> GenePool::MakeChild(uint32_t location, std::span<const int32_t> cross,
+                                         PackedRow background, Random& random) {
   const std::span<int16_t> genes = Genes(location);
   int peak = 0;
   for (size_t bit = 0; bit < bits_; ++bit) {
@@ -82,7 +82,8 @@ std::vector<uint8_t> GenePool::Beget(uint32_t location, std::span<const int32_t>
   std::vector<uint8_t> address(PackedBytes(bits_));
   for (size_t bit = 0; bit < bits_; ++bit) {
     const int relevance = relevance_[bit] / kRelevanceSpan;
-    // A bit that matters less than half as much as the best must earn its way off the background.
+    // A bit that matters less than half as much as the best needs a strong gene to leave the
+    // background.
     const int pull = std::max(1, (top_relevance - 2 * relevance) * 3 / 2);
     // Mutation, so that siblings differ, and share a weak gene in proportion to its strength.
     const int mutation = static_cast<int>(random.Below(relevance + 1)) - relevance / 2;

@@ -32,10 +32,10 @@ class GenePool {
   // The weighted mean of the parents' genes. There must be a parent.
   std::vector<int32_t> Cross(std::span<const Parent> parents) const;
 
-  // Gives `location` the genes of `cross`, and returns the address that they spell. Where they say
+  // Gives `location` the genes of `cross`, and returns the address that they encode. Where they say
   // little, the address keeps the bit of `background`.
-  std::vector<uint8_t> Beget(uint32_t location, std::span<const int32_t> cross,
-                             PackedRow background, Random& random);
+  std::vector<uint8_t> MakeChild(uint32_t location, std::span<const int32_t> cross,
+                                 PackedRow background, Random& random);
 
   void Save(StateWriter& out) const;
   void Load(StateReader& in);

@@ -1,10 +1,30 @@
 target_sources(sdm_core PRIVATE
   continuous_memory.cc
+  forecast/autoregression.cc
+  forecast/column_forecaster.cc
+  forecast/ensemble.cc
+  forecast/error_profile.cc
+  forecast/seasons.cc
+  forecast/series.cc
   kernels/real_kernels.cc
+  linear/address_index.cc
+  linear/column_scales.cc
+  linear/free_run.cc
+  linear/global_map.cc
+  linear/linear_model.cc
+  linear/local_fit.cc
+  linear/location_table.cc
+  linear/online_ridge.cc
+  linear/ridge_solver.cc
+  linear/usual_ranges.cc
   paper_model.cc
+  sequence/column_ranges.cc
+  sequence/open_recordings.cc
+  sequence/recent_rows.cc
+  sequence/rollout.cc
+  sequence/score.cc
+  sequence/sequence_config.cc
+  sequence/sequence_forecasts.cc
+  sequence/sequence_memory.cc
   types/config.cc
   types/real_rows.cc)
-
-add_subdirectory(forecast)
-add_subdirectory(linear)
-add_subdirectory(sequence)

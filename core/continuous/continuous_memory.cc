@@ -139,9 +139,9 @@ absl::Status ContinuousMemory::Write(const ContinuousBatch& batch, std::vector<s
 void ContinuousMemory::WriteRow(std::span<const double> address, std::span<const double> data) {
   model_->Write(address, data);
   if (++rows_written_ != UsualRanges::kFirstRows || linear_ == nullptr) return;
-  if (std::unique_ptr<LinearModel> reviewed = linear_->Reviewed(config_, *pool_)) {
-    linear_ = reviewed.get();
-    model_ = std::move(reviewed);
+  if (std::unique_ptr<LinearModel> relearned = linear_->RelearnIfWild(config_, *pool_)) {
+    linear_ = relearned.get();
+    model_ = std::move(relearned);
   }
 }
 

@@ -1,1 +1,1 @@
-target_sources(sdm_server PRIVATE continuous_kind.cc continuous_messages.cc sequence_kind.cc)
+target_sources(sdm_server PRIVATE continuous_kind.cc real_kinds.cc sequence_kind.cc)

@@ -1,9 +1,9 @@
 #include "internal/continuous.pb.h"
-#include "server/continuous/real_model.h"
+#include "server/continuous/real_kinds.h"
 #include "server/migration/version_1.h"
+#include "server/storage/stored_message.h"
 
 namespace sdm::server {
-
 namespace {
 
 // Not resolved.
@@ -22,79 +22,78 @@ v1::ContinuousConfig ToMessage(const ContinuousConfig& config) {
   return message;
 }
 
-void DescribeConfig(const ContinuousConfig& config, v1::ContinuousMemory& out) {
-  *out.mutable_config() = ToMessage(config);
-  Describe(config, *out.mutable_learned());
-}
+class ContinuousModel final : public Model {
+ public:
+  static constexpr const Kind& kKind = kContinuousKind;
 
-}  // namespace
+  explicit ContinuousModel(ContinuousMemory memory) : memory_(std::move(memory)) {}
 
-using ContinuousModel = RealModel<ContinuousMemory, v1::ContinuousMemory, kContinuousKind>;
+  const ContinuousMemory& memory() const { return memory_; }
+  size_t Bytes() const override { return memory_.Bytes(); }
 
-template <>
-void ContinuousModel::SaveSettings(StateWriter& out) const {
+  void Describe(v1::ContinuousMemory& out) const {
+    *out.mutable_config() = ToMessage(memory_.config());
+    server::Describe(memory_, *out.mutable_learned());
+  }
+
+  absl::StatusOr<std::string> Upgrade(absl::string_view change,
+                                      uint32_t /*version*/) const override {
+    return version_1::UpgradeContinuousChange(change);
+  }
+
+  absl::StatusOr<PreparedChange> Prepare(absl::string_view change,
+                                         uint64_t /*rows_ahead*/) override {
+    SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::ContinuousChange>(change));
+    const v1::WriteContinuousRequest& write = parsed->write();
+    const ContinuousBatch batch{SpanOf(write.addresses()), SpanOf(write.data()),
+                                TemperatureOf(write)};
+    SDM_ASSIGN_OR_RETURN(const size_t rows, memory_.Check(batch));
+    // The batch refers to the values of `parsed`.
+    const auto apply = [this, parsed, batch, rows]() -> absl::StatusOr<std::string> {
+      constexpr size_t kMostNamed = 16;
+      std::vector<size_t> wild;
+      SDM_RETURN_IF_ERROR(memory_.Write(batch, &wild));
+      wild.resize(std::min(wild.size(), kMostNamed));
+      v1::WriteContinuousResponse outcome;
+      outcome.set_rows(rows);
+      for (const size_t row : wild) outcome.add_wild_rows(row);
+      return outcome.SerializeAsString();
+    };
+    return PreparedChange{.rows = rows, .apply = apply};
+  }
+
+  std::function<void()> BeginSave(StateWriter& out) override {
+    stored::ContinuousSettings settings;
+    *settings.mutable_config() = ToMessage(memory_.config());
+    PutMessage(settings, out);
+    memory_.Save(out);
+    return [] {};
+  }
+
+ private:
+  ContinuousMemory memory_;
+};
+
+absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, uint32_t version, ThreadPool& pool) {
   stored::ContinuousSettings settings;
-  *settings.mutable_config() = ToMessage(memory_.config());
-  PutMessage(settings, out);
-}
-
-template <>
-absl::StatusOr<std::unique_ptr<Model>> ContinuousModel::Load(StateReader& in, uint32_t version,
-                                                             ThreadPool& pool) {
-  if (version == 1)
-    return From(ContinuousMemory::Load(version_1::ReadContinuousConfig(in), in, pool, version));
-  stored::ContinuousSettings settings;
-  SDM_RETURN_IF_ERROR(GetMessage(in, settings));
-  const absl::StatusOr<ContinuousConfig> config = FromMessage(settings.config());
+  if (version > 1) SDM_RETURN_IF_ERROR(GetMessage(in, settings));
+  const absl::StatusOr<ContinuousConfig> config =
+      version == 1 ? version_1::ReadContinuousConfig(in) : FromMessage(settings.config());
   SDM_RETURN_IF_ERROR(AsDamage(config.status()));
-  return From(ContinuousMemory::Load(*config, in, pool));
+  SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Load(*config, in, pool, version));
+  return std::make_unique<ContinuousModel>(std::move(memory));
 }
-
-template <>
-absl::StatusOr<std::string> ContinuousModel::Upgrade(absl::string_view change,
-                                                     uint32_t /*version*/) const {
-  return version_1::UpgradeContinuousChange(change);
-}
-
-template <>
-absl::StatusOr<PreparedChange> ContinuousModel::Prepare(absl::string_view change,
-                                                        uint64_t /*rows_ahead*/) {
-  SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::ContinuousChange>(change));
-  const v1::WriteContinuousRequest& write = parsed->write();
-  const ContinuousBatch batch{SpanOf(write.addresses()), SpanOf(write.data()),
-                              TemperatureOf(write)};
-  SDM_ASSIGN_OR_RETURN(const size_t rows, memory_.Check(batch));
-  // The batch refers to the values of `parsed`.
-  const auto apply = [this, parsed, batch, rows]() -> absl::StatusOr<std::string> {
-    constexpr size_t kMostNamed = 16;
-    std::vector<size_t> wild;
-    SDM_RETURN_IF_ERROR(memory_.Write(batch, &wild));
-    wild.resize(std::min(wild.size(), kMostNamed));
-    v1::WriteContinuousResponse outcome;
-    outcome.set_rows(rows);
-    for (const size_t row : wild) outcome.add_wild_rows(row);
-    return outcome.SerializeAsString();
-  };
-  return PreparedChange{.rows = rows, .apply = apply};
-}
-
-const Kind kContinuousKind{.name = "continuous", .version = 2, .load = ContinuousModel::Load};
-
-template <>
-void ContinuousModel::Describe(v1::ContinuousMemory& out) const {
-  DescribeConfig(memory_.config(), out);
-  server::Describe(memory_, *out.mutable_learned());
-}
-
-namespace {
 
 absl::StatusOr<ModelPlan> Plan(const v1::ContinuousConfig& given, v1::ContinuousMemory& out) {
   SDM_ASSIGN_OR_RETURN(ContinuousConfig config, FromMessage(given));
   SDM_RETURN_IF_ERROR(config.Resolve());
-  DescribeConfig(config, out);
-  return ModelPlan{ContinuousMemory::Bytes(config), [config](ThreadPool& pool) {
-                     return ContinuousModel::From(ContinuousMemory::Create(config, pool));
-                   }};
+  *out.mutable_config() = ToMessage(config);
+  out.mutable_learned()->set_max_call_rows(ContinuousMemory::MaxBatchRows(config));
+  const auto build = [config](ThreadPool& pool) -> absl::StatusOr<std::unique_ptr<Model>> {
+    SDM_ASSIGN_OR_RETURN(ContinuousMemory memory, ContinuousMemory::Create(config, pool));
+    return std::make_unique<ContinuousModel>(std::move(memory));
+  };
+  return ModelPlan{ContinuousMemory::Bytes(config), build};
 }
 
 absl::Status Write(Call& call, const v1::WriteContinuousRequest& request,
@@ -119,6 +118,8 @@ absl::Status Read(Call& call, const v1::ReadContinuousRequest& request,
 }
 
 }  // namespace
+
+const Kind kContinuousKind{.name = "continuous", .version = 2, .load = Load};
 
 void AddContinuousRoutes(Routes& routes) {
   AddCreate<ContinuousModel, v1::CreateContinuousMemoryRequest>(

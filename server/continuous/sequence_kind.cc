@@ -6,20 +6,15 @@
 #include "core/continuous/sequence/sequence_memory.h"
 #include "core/continuous/types/real_rows.h"
 #include "internal/continuous.pb.h"
-#include "server/continuous/real_model.h"
+#include "server/continuous/real_kinds.h"
 #include "server/migration/version_1.h"
 #include "server/rows/clock.h"
 #include "server/rows/row_routes.h"
 #include "server/rows/sequence_reader.h"
+#include "server/storage/stored_message.h"
 
 namespace sdm::server {
-
 namespace {
-
-// The core's memory, with all its settings.
-struct Sequence : SequenceMemory {
-  v1::SequenceConfig message;
-};
 
 // Checks all the settings, and resolves the core's.
 absl::StatusOr<SequenceConfig> FromMessage(const v1::SequenceConfig& message) {
@@ -29,7 +24,7 @@ absl::StatusOr<SequenceConfig> FromMessage(const v1::SequenceConfig& message) {
                         .periods = {message.periods().begin(), message.periods().end()}};
   SDM_ASSIGN_OR_RETURN(config.memory, ToConfig(message.settings()));
   SDM_RETURN_IF_ERROR(config.Resolve());
-  SDM_RETURN_IF_ERROR(rows::CheckHabits(message));
+  SDM_RETURN_IF_ERROR(rows::CheckReadingSettings(message));
   return config;
 }
 
@@ -44,113 +39,114 @@ v1::SequenceConfig Completed(v1::SequenceConfig message, const std::vector<std::
   return message;
 }
 
-absl::StatusOr<Sequence> WithSettings(absl::StatusOr<SequenceMemory> memory,
-                                      const v1::SequenceConfig& given) {
-  SDM_RETURN_IF_ERROR(memory.status());
-  v1::SequenceConfig settings =
-      Completed(given, memory->columns(), memory->config(), memory->chooses_history());
-  SDM_RETURN_IF_ERROR(AsDamage(rows::CheckHabits(settings)));
-  return Sequence{*std::move(memory), std::move(settings)};
-}
-
 void DescribeChoice(const ColumnForecaster& forecaster, size_t address_rows,
                     v1::ColumnChoice& out) {
   const Method& method = forecaster.best();
   if (method.locations.later > 0.5) {
     out.set_basis(v1::FORECAST_BASIS_LOCATIONS);
   } else {
-    const size_t season = method.blend.leading_form().season;
+    const size_t season = method.ensemble.leading_form().season;
     out.set_basis(season == 0   ? v1::FORECAST_BASIS_LEVELS
                   : season == 1 ? v1::FORECAST_BASIS_CHANGES
                                 : v1::FORECAST_BASIS_SEASONS);
   }
-  const bool uses_blend = method.locations.later < 1;
-  out.set_history(
-      std::max(method.locations.any() ? address_rows : 0, uses_blend ? method.blend.history() : 0));
-  if (!uses_blend) return;
+  const bool uses_ensemble = method.locations.later < 1;
+  out.set_history(std::max(method.locations.any() ? address_rows : 0,
+                           uses_ensemble ? method.ensemble.history() : 0));
+  if (!uses_ensemble) return;
   for (const size_t season : forecaster.seasons()) out.add_seasons(season);
 }
 
-}  // namespace
+class SequenceModel final : public Model {
+ public:
+  static constexpr const Kind& kKind = kSequenceKind;
 
-using SequenceModel = RealModel<Sequence, v1::SequenceMemory, kSequenceKind>;
+  // `memory` has the core's part of the settings.
+  SequenceModel(SequenceMemory memory, const v1::SequenceConfig& given)
+      : memory_(std::move(memory)) {
+    *settings_.mutable_config() =
+        Completed(given, memory_.columns(), memory_.config(), memory_.chooses_history());
+  }
 
-template <>
-void SequenceModel::SaveSettings(StateWriter& out) const {
-  stored::SequenceSettings settings;
-  *settings.mutable_config() = memory_.message;
-  PutMessage(settings, out);
-}
+  const SequenceMemory& memory() const { return memory_; }
+  const v1::SequenceConfig& config() const { return settings_.config(); }
+  size_t Bytes() const override { return memory_.Bytes(); }
 
-template <>
-absl::StatusOr<std::unique_ptr<Model>> SequenceModel::Load(StateReader& in, uint32_t version,
-                                                           ThreadPool& pool) {
+  void Describe(v1::SequenceMemory& out) const {
+    *out.mutable_config() = config();
+    server::Describe(memory_.memory(), *out.mutable_learned());
+    out.set_rows(memory_.rows());
+    out.set_recordings(memory_.recordings());
+    out.set_open_recordings(memory_.open_recordings());
+    out.set_cue_rows(memory_.cue_rows());
+    for (size_t i = 0; i < memory_.columns().size() && memory_.rows() > 0; ++i) {
+      v1::ColumnChoice& choice = *out.add_choices();
+      choice.set_column(memory_.columns()[i]);
+      DescribeChoice(memory_.choices().columns[i], memory_.history(), choice);
+    }
+  }
+
+  absl::StatusOr<std::string> Upgrade(absl::string_view change,
+                                      uint32_t /*version*/) const override {
+    return version_1::UpgradeSequenceChange(change);
+  }
+
+  absl::StatusOr<PreparedChange> Prepare(absl::string_view change,
+                                         uint64_t /*rows_ahead*/) override {
+    SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::SequenceChange>(change));
+    const v1::LearnSequenceRequest& learn = parsed->learn();
+    Piece piece{.rows = SpanOf(learn.rows()),
+                .recording = learn.recording(),
+                .ends_recording = learn.end_recording(),
+                .temperature = TemperatureOf(learn)};
+    if (learn.has_first_row()) piece.first_row = learn.first_row();
+    SDM_ASSIGN_OR_RETURN(const size_t rows, memory_.Check(piece));
+    // The piece refers to the values of `parsed`.
+    const auto apply = [this, parsed, piece, rows]() -> absl::StatusOr<std::string> {
+      SDM_ASSIGN_OR_RETURN(const size_t writes, memory_.Learn(piece));
+      v1::LearnSequenceResponse outcome;
+      outcome.set_rows(rows);
+      outcome.set_writes(writes);
+      return outcome.SerializeAsString();
+    };
+    return PreparedChange{.rows = rows, .growth_bytes = memory_.GrowthBytes(rows), .apply = apply};
+  }
+
+  std::function<void()> BeginSave(StateWriter& out) override {
+    PutMessage(settings_, out);
+    memory_.Save(out);
+    return [] {};
+  }
+
+ private:
+  SequenceMemory memory_;
+  stored::SequenceSettings settings_;
+};
+
+absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, uint32_t version, ThreadPool& pool) {
   stored::SequenceSettings settings;
   if (version == 1) {
-    auto memory = version_1::LoadSequence(in, pool, *settings.mutable_config());
-    return From(WithSettings(std::move(memory), settings.config()));
+    SDM_ASSIGN_OR_RETURN(SequenceMemory memory,
+                         version_1::LoadSequence(in, pool, *settings.mutable_config()));
+    auto model = std::make_unique<SequenceModel>(std::move(memory), settings.config());
+    SDM_RETURN_IF_ERROR(AsDamage(rows::CheckReadingSettings(model->config())));
+    return model;
   }
   SDM_RETURN_IF_ERROR(GetMessage(in, settings));
   absl::StatusOr<SequenceConfig> config = FromMessage(settings.config());
   SDM_RETURN_IF_ERROR(AsDamage(config.status()));
-  return From(WithSettings(SequenceMemory::Load(*std::move(config), in, pool), settings.config()));
+  SDM_ASSIGN_OR_RETURN(SequenceMemory memory, SequenceMemory::Load(*std::move(config), in, pool));
+  return std::make_unique<SequenceModel>(std::move(memory), settings.config());
 }
-
-template <>
-absl::StatusOr<std::string> SequenceModel::Upgrade(absl::string_view change,
-                                                   uint32_t /*version*/) const {
-  return version_1::UpgradeSequenceChange(change);
-}
-
-template <>
-absl::StatusOr<PreparedChange> SequenceModel::Prepare(absl::string_view change,
-                                                      uint64_t /*rows_ahead*/) {
-  SDM_ASSIGN_OR_RETURN(const auto parsed, ParseChange<stored::SequenceChange>(change));
-  const v1::LearnSequenceRequest& learn = parsed->learn();
-  Piece piece{.rows = SpanOf(learn.rows()),
-              .recording = learn.recording(),
-              .ends_recording = learn.end_recording(),
-              .temperature = TemperatureOf(learn)};
-  if (learn.has_first_row()) piece.first_row = learn.first_row();
-  SDM_ASSIGN_OR_RETURN(const size_t rows, memory_.Check(piece));
-  // The piece refers to the values of `parsed`.
-  const auto apply = [this, parsed, piece, rows]() -> absl::StatusOr<std::string> {
-    SDM_ASSIGN_OR_RETURN(const size_t writes, memory_.Learn(piece));
-    v1::LearnSequenceResponse outcome;
-    outcome.set_rows(rows);
-    outcome.set_writes(writes);
-    return outcome.SerializeAsString();
-  };
-  return PreparedChange{.rows = rows, .growth_bytes = memory_.GrowthBytes(rows), .apply = apply};
-}
-
-const Kind kSequenceKind{.name = "sequence", .version = 2, .load = SequenceModel::Load};
-
-template <>
-void SequenceModel::Describe(v1::SequenceMemory& out) const {
-  *out.mutable_config() = memory_.message;
-  server::Describe(memory_.config(), *out.mutable_learned());
-  server::Describe(memory_.memory(), *out.mutable_learned());
-  out.set_rows(memory_.rows());
-  out.set_recordings(memory_.recordings());
-  out.set_open_recordings(memory_.open_recordings());
-  out.set_cue_rows(memory_.cue_rows());
-  for (size_t i = 0; i < memory_.columns().size() && memory_.rows() > 0; ++i) {
-    v1::ColumnChoice& choice = *out.add_choices();
-    choice.set_column(memory_.columns()[i]);
-    DescribeChoice(memory_.choices().columns[i], memory_.history(), choice);
-  }
-}
-
-namespace {
 
 absl::StatusOr<ModelPlan> Plan(const v1::SequenceConfig& given, v1::SequenceMemory& out) {
   SDM_ASSIGN_OR_RETURN(const SequenceConfig config, FromMessage(given));
   *out.mutable_config() = Completed(given, config.columns, config.memory, config.chooses_history);
   out.set_cue_rows(config.cue_rows());
-  Describe(config.memory, *out.mutable_learned());
-  const auto build = [config, &given](ThreadPool& pool) {
-    return SequenceModel::From(WithSettings(SequenceMemory::Create(config, pool), given));
+  out.mutable_learned()->set_max_call_rows(ContinuousMemory::MaxBatchRows(config.memory));
+  const auto build = [config, &given](ThreadPool& pool) -> absl::StatusOr<std::unique_ptr<Model>> {
+    SDM_ASSIGN_OR_RETURN(SequenceMemory memory, SequenceMemory::Create(config, pool));
+    return std::make_unique<SequenceModel>(std::move(memory), given);
   };
   return ModelPlan{SequenceMemory::Bytes(config.memory), build};
 }
@@ -160,16 +156,19 @@ absl::Status Survey(Call& call, const v1::SurveySequenceRequest& first,
   std::optional<v1::SequenceConfig> known;
   if (!first.name().empty()) {
     SDM_ASSIGN_OR_RETURN(const auto found, Find<SequenceModel>(call, first));
-    known = found.Read()->memory().message;
+    known = found.Read()->config();
   }
   SDM_ASSIGN_OR_RETURN(rows::SequenceReader reader,
                        rows::SequenceReader::Begin(first, known ? &*known : nullptr));
   Reservation held(call.registry().host().budget);
-  const auto settle = [&] {
+  const auto settle = [&]() -> absl::StatusOr<bool> {
     SDM_RETURN_IF_ERROR(reader.Settle());
-    return held.Grow(reader.Bytes());
+    SDM_RETURN_IF_ERROR(held.Grow(reader.Bytes()));
+    return false;
   };
-  SDM_RETURN_IF_ERROR(rows::ReceiveSurvey(call, first, reader, settle));
+  SDM_RETURN_IF_ERROR(rows::ReceiveSurvey(
+      call, first, [&](auto& batch) { return reader.Survey(batch); }, settle,
+      [&](auto& batch) { return reader.Check(batch); }));
   SDM_ASSIGN_OR_RETURN(response, reader.Finish());
   return absl::OkStatus();
 }
@@ -227,13 +226,13 @@ absl::Status ContinueClock(Call& call, const v1::PredictSequenceRequest& request
   rows::Clock clock;
   SDM_RETURN_IF_ERROR(
       ReadContinuation(request.clock(), [&](StateReader& in) { clock = rows::Clock::Load(in); }));
-  if (clock.fields() * request.steps() > kMaxCells) {
-    return rows::Invalid("with this clock, steps may be at most ", kMaxCells / clock.fields());
+  if (clock.fields.size() * request.steps() > kMaxCells) {
+    return rows::Invalid("with this clock, steps may be at most ", kMaxCells / clock.fields.size());
   }
   constexpr size_t kCellBytes = 128;
-  SDM_RETURN_IF_ERROR(call.Reserve(kCellBytes * clock.fields() * request.steps()));
+  SDM_RETURN_IF_ERROR(call.Reserve(kCellBytes * clock.fields.size() * request.steps()));
   clock.Continue(request.steps(), *response.mutable_times());
-  response.set_local_times(clock.is_local());
+  response.set_local_times(clock.fields.front().calendar.is_local());
   response.set_clock(clock.Save());
   return absl::OkStatus();
 }
@@ -291,6 +290,8 @@ absl::Status ScoreRows(Call& call, const v1::ScoreSequenceRequest& request,
 }
 
 }  // namespace
+
+const Kind kSequenceKind{.name = "sequence", .version = 2, .load = Load};
 
 void AddSequenceRoutes(Routes& routes) {
   AddCreate<SequenceModel, v1::CreateSequenceMemoryRequest>(

@@ -6,15 +6,14 @@ target_sources(sdm_server PRIVATE
   clock.cc
   columns.cc
   dates.cc
-  key_column.cc
+  key_columns.cc
   numbers.cc
   recordings.cc
   row_routes.cc
   sequence_reader.cc
-  series.cc
   survey.cc
-  table_config.cc
   table_reader.cc
+  table_schema.cc
   timeline.cc
   words.cc)
 target_link_libraries(sdm_server PRIVATE ${SDM_UTF8PROC})

@@ -26,13 +26,13 @@ double TimeOfDay(double time) { return time - std::floor(time / kDay) * kDay; }
 // 1970 began on a Thursday.
 uint32_t WeekdayBit(int64_t day) { return 1U << ((day + 3) % 7 + 7) % 7; }
 
-std::vector<double> StepsOf(std::span<const double> times) {
+}  // namespace
+
+std::vector<double> Differences(std::span<const double> times) {
   std::vector<double> steps;
   for (size_t i = 1; i < times.size(); ++i) steps.push_back(times[i] - times[i - 1]);
   return steps;
 }
-
-}  // namespace
 
 Pace::Pace(std::vector<double> steps) {
   if (steps.size() < 2) return;  // A lone step may be a weekend.
@@ -49,7 +49,7 @@ bool Pace::Fits(double step) const {
 
 Calendar Calendar::OfNumbers(std::span<const double> times) {
   Calendar calendar;
-  std::vector<double> steps = StepsOf(times);
+  std::vector<double> steps = Differences(times);
   if (steps.empty()) return calendar;
   const auto middle = steps.begin() + (steps.size() - 1) / 2;
   std::ranges::nth_element(steps, middle);
@@ -65,7 +65,7 @@ Calendar Calendar::OfNumbers(std::span<const double> times) {
 Calendar Calendar::OfDates(std::span<const double> times, uint32_t skipped_days) {
   Calendar calendar = OfNumbers(times);
   if (!calendar.moves()) return calendar;
-  const std::vector<double> steps = StepsOf(times);
+  const std::vector<double> steps = Differences(times);
   // The mean would take an hour that the clocks have skipped, or a holiday, for rounding.
   if (const Pace pace(steps);
       pace.usual() >= 60 && 2 * std::ranges::count(steps, pace.usual()) > std::ssize(steps)) {
@@ -100,7 +100,7 @@ bool Calendar::FindMonths(std::span<const double> times) {
     if (std::ranges::all_of(times, fits)) return true;
   }
   // Four weeks, or thirty days, are no month.
-  const std::vector<double> steps = StepsOf(times);
+  const std::vector<double> steps = Differences(times);
   if (std::ranges::count(steps, steps.back()) == std::ssize(steps)) months_ = 0;
   day_ = day_in_month(times.back());
   roll_ = 0;

@@ -9,6 +9,8 @@
 // How time goes from one row to the next.
 namespace sdm::rows {
 
+std::vector<double> Differences(std::span<const double> times);
+
 // How much time passes between rows.
 class Pace {
  public:

@@ -38,10 +38,6 @@ bool EndsWithDigit(absl::string_view text) {
   return !text.empty() && absl::ascii_isdigit(text.back());
 }
 
-bool Contains(const Strings& words, absl::string_view text) {
-  return std::ranges::find(words, text) != words.end();
-}
-
 std::optional<double> DateOfNumber(double number) {
   if (std::abs(number) >= kLeastUnixSeconds) return number;
   const std::optional<double> date = DateOfDigits(number);
@@ -73,7 +69,7 @@ absl::string_view Clean(absl::string_view text, std::string& buffer) {
 
 bool IsMissing(absl::string_view text, const v1::RowFormat& format) {
   return text.empty() || (!EndsWithDigit(text) && std::ranges::count(kWordsForMissing, text) > 0) ||
-         Contains(format.missing_words(), text);
+         absl::c_linear_search(format.missing_words(), text);
 }
 
 bool IsPlaceholder(absl::string_view text) {
@@ -88,12 +84,10 @@ v1::CellKind KindOf(absl::string_view text, const v1::RowFormat& format) {
   return ReadDate(text).any() ? v1::CELL_KIND_DATE : v1::CELL_KIND_WORD;
 }
 
-std::vector<double> MissingNumbers(const v1::RowFormat& format) {
-  std::vector<double> numbers;
+MissingNumbers::MissingNumbers(const v1::RowFormat& format) {
   for (const std::string& word : format.missing_words()) {
-    if (double number = 0; absl::SimpleAtod(word, &number)) numbers.push_back(number);
+    if (double number = 0; absl::SimpleAtod(word, &number)) codes_.push_back(number);
   }
-  return numbers;
 }
 
 std::string KeyWithCase(absl::string_view name) {
@@ -114,32 +108,35 @@ std::string KeyWithoutCase(absl::string_view name) {
   return key;
 }
 
+std::string CellMessage(uint64_t row, absl::string_view column, absl::string_view cell,
+                        absl::string_view problem) {
+  return absl::StrCat("row ", row, ", column ", QuotedCell(column), ": ", QuotedCell(cell), " ",
+                      problem);
+}
+
 CellReader::CellReader(const v1::TableColumn& cells, const v1::ColumnSpec& spec,
                        const v1::RowFormat& format, uint64_t first_row,
-                       absl::string_view other_mend)
+                       absl::string_view other_advice)
     : cells_(cells),
       spec_(spec),
       format_(format),
       first_row_(first_row),
-      other_mend_(other_mend),
-      missing_numbers_(MissingNumbers(format)),
+      other_advice_(other_advice),
+      missing_numbers_(format),
       is_plain_(CountTexts(cells) > 0 && spec.type() == v1::COLUMN_TYPE_NUMBER &&
                 spec.unit().empty() && spec.decimal_mark() == v1::DECIMAL_MARK_POINT &&
                 format.missing_words().empty()) {}
 
-bool CellReader::IsMissingNumber(double number) const {
-  return std::isnan(number) || std::ranges::count(missing_numbers_, number) > 0;
-}
-
 absl::string_view CellReader::Name(int row) {
   if (CountTexts(cells_) == 0) {
-    if (IsMissingNumber(cells_.numbers(row))) return "";
+    if (missing_numbers_.Has(cells_.numbers(row))) return "";
     return buffer_ = NumberText(cells_.numbers(row));
   }
   const absl::string_view text = Clean(TextAt(cells_, row), buffer_);
   if (!IsMissing(text, format_)) return text;
-  const bool is_name = !Contains(format_.missing_words(), text) &&
-                       (!spec_.inferred() || Contains(spec_.categories_like_missing(), text));
+  const bool is_name =
+      !absl::c_linear_search(format_.missing_words(), text) &&
+      (!spec_.inferred() || absl::c_linear_search(spec_.categories_like_missing(), text));
   return is_name ? text : "";
 }
 
@@ -149,7 +146,7 @@ absl::StatusOr<double> CellReader::Number(int row) {
   }
   double number = 0;
   if (CountTexts(cells_) == 0) {
-    if (IsMissingNumber(cells_.numbers(row))) return NAN;
+    if (missing_numbers_.Has(cells_.numbers(row))) return NAN;
     SDM_ASSIGN_OR_RETURN(number, FromNumber(row, cells_.numbers(row)));
   } else if (const absl::string_view text = Clean(TextAt(cells_, row), buffer_);
              IsMissing(text, format_) || IsPlaceholder(text)) {
@@ -233,23 +230,20 @@ absl::StatusOr<double> CellReader::ParseDate(int row, absl::string_view text) {
 }
 
 std::string CellReader::Text(int row) const {
-  if (CountTexts(cells_) == 0) {
-    return QuotedCell(std::isnan(cells_.numbers(row)) ? "" : NumberText(cells_.numbers(row)));
-  }
   std::string buffer;
-  return QuotedCell(Clean(TextAt(cells_, row), buffer));
+  if (CountTexts(cells_) > 0) return std::string(Clean(TextAt(cells_, row), buffer));
+  return std::isnan(cells_.numbers(row)) ? "" : NumberText(cells_.numbers(row));
 }
 
 absl::Status CellReader::NotA(int row, absl::string_view type) const {
-  return Error(row,
-               absl::StrCat("is not ", type, "; correct it, or pass --missing ", Text(row),
-                            " if it marks a missing value", other_mend_.empty() ? "" : ", or ",
-                            absl::StrReplaceAll(other_mend_, {{"{}", QuotedCell(spec_.name())}})));
+  return Error(
+      row, absl::StrCat("is not ", type, "; correct it, or pass --missing ", QuotedCell(Text(row)),
+                        " if it marks a missing value", other_advice_.empty() ? "" : ", or ",
+                        absl::StrReplaceAll(other_advice_, {{"{}", QuotedCell(spec_.name())}})));
 }
 
 absl::Status CellReader::Error(int row, absl::string_view problem) const {
-  return Invalid("row ", first_row_ + row, ", column ", QuotedCell(spec_.name()), ": ", Text(row),
-                 " ", problem);
+  return Invalid(CellMessage(first_row_ + row, spec_.name(), Text(row), problem));
 }
 
 }  // namespace sdm::rows

@@ -16,53 +16,39 @@ enum class TimeStyle : uint8_t {
   kNumber,
   kDate,  // With its time of day, unless that is always midnight.
   kTimeOfDay,
+  kDateAlone,  // Beside a column that has the time of day.
+  kMonthName,
   kDateDigits,   // 20240131
   kMonthDigits,  // 202401
   kYear,
   kYearOfWeek,  // As ISO 8601 counts weeks.
   kQuarter,
   kMonth,
-  kMonthName,
   kWeek,
   kDay,
   kHour,
   kHourEnding,  // From 1 to 24.
   kMinute,
   kSecond,
-  kDateAlone,  // Beside a column that has the time of day.
 };
 
 // Writes the times that follow a recording into its columns of time. Not thread-safe.
-class Clock {
- public:
+struct Clock {
   struct Field {
     std::string column;
     TimeStyle style;
+    Calendar calendar;
+    std::optional<int> zone;  // Its minutes ahead of UTC, if the column states them.
   };
-  static constexpr size_t kMaxFields = 64;
-
-  // The fields together write the calendar's times, with the offset from UTC in `zone` if any.
-  void Add(Calendar calendar, std::optional<int> zone, std::vector<Field> fields);
-
-  bool empty() const { return hands_.empty(); }
-  bool is_local() const { return !empty() && hands_.front().calendar.is_local(); }
-  size_t fields() const;
 
   // Adds a column of `steps` cells for each field.
   void Continue(size_t steps, Columns& out);
 
-  // Nothing if it is empty.
+  // Nothing if there is no field.
   std::string Save() const;
   static Clock Load(StateReader& in);
 
- private:
-  struct Hand {
-    Calendar calendar;
-    std::optional<int> zone;
-    std::vector<Field> fields;
-  };
-
-  std::vector<Hand> hands_;
+  std::vector<Field> fields;
 };
 
 }  // namespace sdm::rows

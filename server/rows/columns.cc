@@ -41,19 +41,14 @@ absl::Status CheckFormat(const v1::RowFormat& format) {
   return Invalid("format has a type, a decimal_mark or a date_order that is unknown");
 }
 
-void AddNote(const std::string& column, absl::string_view text, Notes& notes) {
+void AddNote(const std::string& column, absl::string_view text, Notes& notes, bool warns) {
   constexpr int kMostNotes = 1000;
   if (notes.size() == kMostNotes) return;
   v1::Note& note = *notes.Add();
   note.set_column(column);
   note.set_text(column.empty() ? std::string(text)
                                : absl::StrCat("column ", QuotedCell(column), " ", text));
-}
-
-void AddWarning(const std::string& column, absl::string_view text, Notes& notes) {
-  const int index = notes.size();
-  AddNote(column, text, notes);
-  if (index < notes.size()) notes[index].set_warns(true);
+  note.set_warns(warns);
 }
 
 absl::StatusOr<int> CountRows(const Columns& batch, const v1::RowFormat& format) {

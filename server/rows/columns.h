@@ -23,9 +23,11 @@ absl::Status Invalid(const Parts&... parts) {
 }
 
 // Adds `column "NAME" TEXT`, or just the text if there is no column.
-void AddNote(const std::string& column, absl::string_view text, Notes& notes);
+void AddNote(const std::string& column, absl::string_view text, Notes& notes, bool warns = false);
 // The same, where the result may be other than was meant.
-void AddWarning(const std::string& column, absl::string_view text, Notes& notes);
+inline void AddWarning(const std::string& column, absl::string_view text, Notes& notes) {
+  AddNote(column, text, notes, /*warns=*/true);
+}
 
 absl::Status CheckFormat(const v1::RowFormat& format);
 

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "server/rows/numbers.h"
 
 namespace sdm::rows {
 namespace {
@@ -19,8 +20,6 @@ constexpr auto kMonths = std::to_array<absl::string_view>(
      "october", "november", "december"});
 constexpr auto kWeekdays = std::to_array<absl::string_view>(
     {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"});
-
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 // Removes and returns the characters at the front of `text` that `belongs` accepts.
 template <typename Predicate>

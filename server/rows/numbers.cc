@@ -16,7 +16,7 @@
 namespace sdm::rows {
 namespace {
 
-using Spellings = std::span<const absl::string_view>;
+using Alternatives = std::span<const absl::string_view>;
 
 constexpr size_t kLongestUnit = 12;
 constexpr auto kCurrencies = std::to_array<absl::string_view>({"$", "€", "£", "¥", "₹"});
@@ -24,10 +24,8 @@ constexpr auto kMinusSigns = std::to_array<absl::string_view>({"-", "\u2212", "\
 constexpr auto kSpaces = std::to_array<absl::string_view>({" ", "\u00a0", "\u202f"});
 constexpr auto kApostrophes = std::to_array<absl::string_view>({"'", "\u2019"});
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
 // Removes one of the spellings from the front of `text`, and returns it.
-absl::string_view Consume(absl::string_view& text, Spellings spellings) {
+absl::string_view Consume(absl::string_view& text, Alternatives spellings) {
   for (const absl::string_view spelling : spellings) {
     if (absl::ConsumePrefix(&text, spelling)) return spelling;
   }

@@ -7,6 +7,8 @@
 
 namespace sdm::rows {
 
+inline bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
 // A currency or percent sign marks a number; a word, as in "4 doors", may belong to a category.
 bool IsWordUnit(absl::string_view unit);
 

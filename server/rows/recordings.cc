@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
+#include "common/defaults.h"
 #include "common/status_macros.h"
 #include "server/rows/dates.h"
 
@@ -17,13 +19,11 @@ Keys Without(Keys columns, const Keys& taken) {
   return columns;
 }
 
-// The last values that a calendar looks at.
-std::vector<double> LastOf(std::span<const uint32_t> rows, const auto& value) {
-  std::vector<double> values;
-  for (const uint32_t row : rows.last(std::min(rows.size(), Calendar::kRows))) {
-    values.push_back(value(row));
-  }
-  return values;
+std::vector<double> CellsOf(const Keys& keys, size_t row) {
+  std::vector<double> cells(keys.size());
+  std::ranges::transform(keys, cells.begin(),
+                         [&](const KeyColumn* key) { return key->values[row]; });
+  return cells;
 }
 
 // A time of day that falls by over half a day has passed midnight.
@@ -48,6 +48,33 @@ bool FallsOnlyWithTheClocks(std::span<const uint32_t> rows, const std::vector<do
     if (std::fmod(times[rows[i]], kSecondsPerDay) > 4 * kHour) return false;
   }
   return true;
+}
+
+// See Recording.runs in sequence_service.proto.
+void AddRun(int64_t first, int64_t count, int64_t step, v1::Recording& out) {
+  for (const int64_t number : {first, count, step}) out.add_runs(number);
+  out.set_rows(out.rows() + count);
+}
+
+void AddRuns(std::span<const uint32_t> rows, v1::Recording& out) {
+  for (size_t first = 0, end = 0; first < rows.size(); first = end) {
+    const auto step_to = [&](size_t i) { return int64_t{rows[i]} - rows[i - 1]; };
+    const int64_t step = first + 1 < rows.size() ? step_to(first + 1) : 1;
+    for (end = first + 1; end < rows.size() && step_to(end) == step;) ++end;
+    AddRun(rows[first], end - first, step, out);
+  }
+}
+
+void DescribeRows(std::span<const uint32_t> rows, std::span<const Timeline::Gap> gaps,
+                  v1::Recording& out) {
+  out.set_named_row(std::ranges::min(rows));
+  size_t done = 0;
+  for (const Timeline::Gap& gap : gaps) {
+    AddRuns(rows.subspan(done, gap.before - done), out);
+    AddRun(-1, gap.rows, 0, out);
+    done = gap.before;
+  }
+  AddRuns(rows.subspan(done), out);
 }
 
 }  // namespace
@@ -90,7 +117,7 @@ absl::Status Recordings::FindTimeline(const Keys& columns, size_t rows) {
   const auto adopt = [&](Timeline timeline) {
     Keys series = series_;
     const size_t repeats =
-        ExplainRepeats(timeline.times, Without(columns, timeline.columns), series);
+        SplitRepeatedTimes(timeline.times, Without(columns, timeline.columns), series);
     if (!timeline.is_certain && repeats > 0) return false;
     timeline_ = std::move(timeline);
     series_ = std::move(series);
@@ -175,11 +202,8 @@ void Recordings::MeasurePace(Notes& notes) {
   std::vector<double> steps;
   steps.reserve(recordings_.rows.size());
   for (size_t i = 0; i < recordings_.size(); ++i) {
-    const std::span<const uint32_t> rows = recordings_[i];
-    for (size_t j = 1; j < rows.size(); ++j) {
-      const double step = timeline_->times[rows[j]] - timeline_->times[rows[j - 1]];
-      if (step >= 0) steps.push_back(step);
-    }
+    std::ranges::copy_if(Differences(ValuesAt(timeline_->times, recordings_[i])),
+                         std::back_inserter(steps), [](double step) { return step >= 0; });
   }
   const Pace pace(steps);
   if (timeline_->kind != Kind::kCounter) pace_ = pace;
@@ -212,69 +236,85 @@ absl::Status Recordings::RequireStep(double step) const {
                  name, " if only the unit differs");
 }
 
-std::vector<bool> Recordings::Latest() const {
-  std::vector<bool> latest(recordings_.size());
-  std::set<std::vector<double>> seen;
-  for (size_t i = recordings_.size(); i-- > 0;) {
-    std::vector<double> key;
-    for (const KeyColumn* column : series_) key.push_back(column->values[recordings_[i].front()]);
-    latest[i] = seen.insert(std::move(key)).second;
+v1::ColumnRoles Recordings::Roles() const {
+  v1::ColumnRoles roles;
+  for (const KeyColumn* key : timeline_ ? timeline_->columns : Keys()) roles.add_time(key->index);
+  for (const KeyColumn* key : series_) roles.add_series(key->index);
+  roles.set_interleaved(is_interleaved_);
+  return roles;
+}
+
+void Recordings::SetPace(v1::SequenceConfig& config) const {
+  const std::span<const uint32_t> last = recordings_[recordings_.size() - 1];
+  config.set_skipped_days(timeline_ ? timeline_->CalendarOf(last, 0).skipped_days() : 0);
+  if (config.time_step() == 0 && pace_.is_regular()) config.set_time_step(pace_.usual());
+}
+
+absl::Status Recordings::Describe(bool with_clocks, v1::SurveySequenceResponse& out) const {
+  const uint32_t skipped_days = out.config().skipped_days();
+  std::map<std::vector<double>, size_t> latest;  // By the cells that name a series.
+  for (size_t i = 0; i < recordings_.size(); ++i)
+    latest[CellsOf(series_, recordings_[i].front())] = i;
+  size_t bytes = out.ByteSizeLong();
+  uint64_t absent = 0;
+  for (size_t i = 0; i < recordings_.size(); ++i) {
+    const std::span<const uint32_t> rows = recordings_[i];
+    v1::Recording& recording = *out.add_recordings();
+    DescribeRows(
+        rows,
+        has_uneven_steps_ ? timeline_->GapsOf(rows, skipped_days) : std::vector<Timeline::Gap>(),
+        recording);
+    absent += recording.rows() - rows.size();
+    recording.set_latest(latest[CellsOf(series_, rows.front())] == i);
+    if (with_clocks && recording.latest() && timeline_) {
+      recording.set_clock(timeline_->ClockOf(rows, skipped_days, other_clocks_).Save());
+    }
+    bytes += recording.ByteSizeLong() + sizeof(uint32_t);
+    if (bytes > kMaxMessageBytes) {
+      return Invalid(
+          "the rows are in too many pieces to put in order; sort them by series and time, or "
+          "divide them");
+    }
   }
-  return latest;
+  Notes& notes = *out.mutable_notes();
+  if (has_uneven_steps_) {
+    AddNote(timeline_->columns.back()->name,
+            absent > 0 ? absl::StrCat("skips ", absent, " row(s), which are bridged")
+                       : "has uneven steps, but each row counts as one step",
+            notes);
+  }
+  if (recordings_.size() > 1) {
+    AddNote("",
+            absl::StrCat("row ", out.recordings(1).named_row(), ": here begins the second of ",
+                         recordings_.size(), " recordings"),
+            notes);
+  }
+  return absl::OkStatus();
 }
 
-Calendar Recordings::CalendarOf(size_t recording, uint32_t skipped_days) const {
-  if (!timeline_) return {};
-  const std::vector<double> times =
-      LastOf(recordings_[recording], [&](uint32_t row) { return timeline_->LocalTime(row); });
-  return timeline_->kind == Kind::kDates ? Calendar::OfDates(times, skipped_days)
-                                         : Calendar::OfNumbers(times);
-}
-
-std::vector<Recordings::Gap> Recordings::GapsOf(size_t recording, uint32_t skipped_days) const {
-  // A counter may number the rows of some larger table.
-  if (!has_uneven_steps_ || timeline_->kind == Kind::kCounter) return {};
-  const Calendar calendar = CalendarOf(recording, skipped_days);
-  const std::span<const uint32_t> rows = recordings_[recording];
-  const auto time = [&](size_t i) {
-    return calendar.is_local() ? timeline_->LocalTime(rows[i]) : timeline_->times[rows[i]];
+// A recording ends where its series changes or its time falls back, unless series run side by side.
+absl::Status DescribeLiveRows(const Keys& keys, size_t rows, v1::SurveySequenceResponse& out) {
+  v1::ColumnRoles& roles = *out.mutable_roles();
+  const int times = roles.time_size();
+  const auto follows = [&](const std::vector<double>& before, size_t row) {
+    const std::vector<double> cells = CellsOf(keys, row);
+    return before.empty() ||
+           (std::equal(cells.begin() + times, cells.end(), before.begin() + times) &&
+            cells >= before);
   };
-  std::vector<Gap> gaps;
-  size_t left = rows.size();
-  size_t even_steps = 0;
-  for (size_t i = 1; i < rows.size() && calendar.moves() && left > 0; ++i) {
-    const double steps = (time(i) - time(i - 1)) / calendar.step();
-    even_steps += std::abs(steps - 1) < 0.125 ? 1 : 0;
-    // Nights and weekends may make up five sixths of a gap.
-    if (steps < 1.5 || steps > 6.0 * static_cast<double>(left)) continue;
-    const size_t count = calendar.CountBetween(time(i - 1), time(i), left);
-    if (count > 0) gaps.push_back({i, count});
-    left -= count;
+  Grouping grouping =
+      GroupByValue(roles.interleaved() ? Keys(keys.begin() + times, keys.end()) : Keys(), rows);
+  for (size_t row = 1; row < rows && !roles.interleaved(); ++row) {
+    if (!follows(CellsOf(keys, row - 1), row)) grouping.ends.insert(grouping.ends.end() - 1, row);
   }
-  // Events that come at any time have no place where one is absent.
-  if (2 * even_steps < rows.size()) gaps.clear();
-  return gaps;
-}
-
-Clock Recordings::ClockOf(size_t recording, uint32_t skipped_days) const {
-  Clock clock;
-  if (!timeline_) return clock;
-  const std::span<const uint32_t> rows = recordings_[recording];
-  std::vector<Clock::Field> fields;
-  for (size_t i = 0; i < timeline_->columns.size(); ++i) {
-    fields.push_back({timeline_->columns[i]->name, timeline_->styles[i]});
+  if (rows > 2 && grouping.size() == rows && roles.series().empty()) {
+    return Invalid("a live recording must come oldest first");
   }
-  std::optional<int> zone;
-  if (!timeline_->zones.empty()) zone = 60 * timeline_->zones[rows.back()];
-  clock.Add(CalendarOf(recording, skipped_days), zone, std::move(fields));
-  for (const KeyColumn* column : other_clocks_) {
-    // Beside a date, an hour or a month would run past its last.
-    if (timeline_->kind == Kind::kDates && IsClockName(column->name)) continue;
-    const std::vector<double> values = LastOf(rows, [&](uint32_t r) { return column->values[r]; });
-    if (!std::ranges::is_sorted(values)) continue;
-    clock.Add(Calendar::OfNumbers(values), std::nullopt, {{column->name, TimeStyle::kNumber}});
-  }
-  return clock;
+  for (size_t i = 0; i < grouping.size(); ++i) DescribeRows(grouping[i], {}, *out.add_recordings());
+  out.set_continues(follows({roles.last_row().begin(), roles.last_row().end()}, 0));
+  const std::vector<double> last = CellsOf(keys, rows - 1);
+  roles.mutable_last_row()->Assign(last.begin(), last.end());
+  return absl::OkStatus();
 }
 
 }  // namespace sdm::rows

@@ -4,9 +4,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/rows/clock.h"
+#include "sdm/v1/sequence_service.pb.h"
 #include "server/rows/columns.h"
-#include "server/rows/series.h"
 #include "server/rows/timeline.h"
 
 namespace sdm::rows {
@@ -18,29 +17,17 @@ class Recordings {
   static absl::StatusOr<Recordings> Find(Keys columns, Keys split, size_t rows, Notes& notes);
 
   const Grouping& grouping() const { return recordings_; }
-  const Keys& series() const { return series_; }
-  bool is_interleaved() const { return is_interleaved_; }
-  // The columns that together give a row's time, and others that run as time does.
-  Keys time_columns() const { return timeline_ ? timeline_->columns : Keys(); }
+  // The columns of time and of series.
+  v1::ColumnRoles Roles() const;
+  // Further columns that run as time does.
   const Keys& other_clocks() const { return other_clocks_; }
 
-  // Whether each recording is the last of its series.
-  std::vector<bool> Latest() const;
-  const Pace& pace() const { return pace_; }
   // Fails if the rows clearly have another step than the memory's, which is 0 if it is not known.
   absl::Status RequireStep(double step) const;
-  // How time goes on after a recording. See Calendar for `skipped_days`.
-  Calendar CalendarOf(size_t recording, uint32_t skipped_days) const;
-  Clock ClockOf(size_t recording, uint32_t skipped_days) const;
-
-  // Rows that a recording's calendar has, and the table lacks.
-  struct Gap {
-    size_t before;  // The place in the recording of the row that follows them.
-    size_t rows;
-  };
-  // In order. Together they have no more rows than the recording.
-  std::vector<Gap> GapsOf(size_t recording, uint32_t skipped_days) const;
-  bool has_uneven_steps() const { return has_uneven_steps_; }
+  // Gives a new memory the rows' step, and the days of the week that they skip.
+  void SetPace(v1::SequenceConfig& config) const;
+  // Lists the recordings in `out`, which has the memory's config, and adds notes about them.
+  absl::Status Describe(bool with_clocks, v1::SurveySequenceResponse& out) const;
 
  private:
   absl::Status FindTimeline(const Keys& columns, size_t rows);
@@ -58,5 +45,9 @@ class Recordings {
   Grouping recordings_;
   Pace pace_;
 };
+
+// The same for the next rows of a live stream, which keep their order. `out` has the roles from the
+// rows before, and `keys` are their columns of time and then of series.
+absl::Status DescribeLiveRows(const Keys& keys, size_t rows, v1::SurveySequenceResponse& out);
 
 }  // namespace sdm::rows

@@ -35,7 +35,7 @@ size_t HashOf(absl::string_view text) {
   return std::hash<std::string_view>()({text.data(), text.size()});
 }
 
-void Remember(size_t hash, size_t few, auto& hashes) {
+void AddDistinct(size_t hash, size_t few, auto& hashes) {
   if (hashes.size() <= few && std::ranges::count(hashes, hash) == 0) hashes.push_back(hash);
 }
 
@@ -88,10 +88,10 @@ void ColumnSurvey::AddWord(absl::string_view text) {
     phrase_words_ += CountWords(text);
   }
   booleans_ += absl::EqualsIgnoreCase(text, "true") || absl::EqualsIgnoreCase(text, "false");
-  Remember(HashOf(text), kFewWords, different_words_);
+  AddDistinct(HashOf(text), kFewWords, different_words_);
   if (std::ranges::any_of(text, absl::ascii_isdigit) &&
       std::ranges::any_of(text, absl::ascii_isalpha)) {
-    Remember(HashOf(text), kFewWords, different_codes_);
+    AddDistinct(HashOf(text), kFewWords, different_codes_);
   }
 }
 
@@ -115,7 +115,7 @@ void ColumnSurvey::CountNumber(double number, absl::string_view unit) {
   all_date_numbers_ =
       all_date_numbers_ && unit.empty() && (DateOfDigits(number) || DateOfDayNumber(number));
   if (different_values_.size() <= kFewValues && !IsWordUnit(unit)) {
-    Remember(std::hash<double>()(number), kFewValues, different_values_);
+    AddDistinct(std::hash<double>()(number), kFewValues, different_values_);
   }
 }
 
@@ -128,8 +128,8 @@ void ColumnSurvey::AddNumber(absl::string_view text, const NumberReadings& numbe
   ambiguous_comma_ = ambiguous_comma_ || (number.ambiguous() && absl::StrContains(text, ','));
   if (number.has_word_unit()) {
     ++word_units_;
-    Remember(HashOf(text), kFewWords, different_words_);
-    if (!absl::StrContains(text, ' ')) Remember(HashOf(text), kFewWords, different_codes_);
+    AddDistinct(HashOf(text), kFewWords, different_words_);
+    if (!absl::StrContains(text, ' ')) AddDistinct(HashOf(text), kFewWords, different_codes_);
     return;
   }
   digits_ = digits_ && std::ranges::all_of(text, absl::ascii_isdigit);
@@ -142,7 +142,7 @@ void ColumnSurvey::AddNumber(absl::string_view text, const NumberReadings& numbe
 
 void ColumnSurvey::AddDate(absl::string_view text, const DateReadings& readings) {
   ++dates_;
-  Remember(HashOf(text), kFewValues, different_values_);
+  AddDistinct(HashOf(text), kFewValues, different_values_);
   for (size_t order = 0; order < misfits_.size(); ++order) {
     misfits_[order] += !readings.seconds[order];
   }
@@ -194,7 +194,7 @@ v1::DateOrder ColumnSurvey::NeededDateOrder() const {
   return date_separator_ == '.' ? v1::DATE_ORDER_DMY : v1::DATE_ORDER_UNSPECIFIED;
 }
 
-Habits Habits::Of(const v1::RowFormat& format) {
+Spellings Spellings::Of(const v1::RowFormat& format) {
   return {Only(format, &v1::ColumnSpec::decimal_mark) == v1::DECIMAL_MARK_COMMA,
           Only(format, &v1::ColumnSpec::date_order)};
 }
@@ -202,12 +202,12 @@ Habits Habits::Of(const v1::RowFormat& format) {
 absl::Status Survey::Add(const Columns& batch, const v1::RowFormat& format) {
   SDM_ASSIGN_OR_RETURN(const int rows, CountRows(batch, format));
   rows_ += rows;
-  const std::vector<double> missing = MissingNumbers(format);
+  const MissingNumbers missing(format);
   std::string buffer;
   for (int i = 0; i < batch.size(); ++i) {
-    if (skipped_[i]) continue;
+    if (columns_[i].skipped_) continue;
     for (const double number : batch[i].numbers()) {
-      if (!std::isnan(number) && std::ranges::count(missing, number) == 0) columns_[i].Add(number);
+      if (!missing.Has(number)) columns_[i].Add(number);
     }
     for (int row = 0; row < CountTexts(batch[i]); ++row) {
       const absl::string_view text = Clean(TextAt(batch[i], row), buffer);
@@ -217,7 +217,7 @@ absl::Status Survey::Add(const Columns& batch, const v1::RowFormat& format) {
   return absl::OkStatus();
 }
 
-void Survey::SettleSpellings(const Habits& habits, const std::vector<bool>& learned,
+void Survey::SettleSpellings(const Spellings& spellings, absl::FunctionRef<bool(int)> learned,
                              v1::RowFormat& format) const {
   const auto first_of = [](auto one, auto other) { return one != 0 ? one : other; };
   for (int i = 0; i < format.columns_size(); ++i) {
@@ -225,7 +225,7 @@ void Survey::SettleSpellings(const Habits& habits, const std::vector<bool>& lear
     const ColumnSurvey& survey = columns_[i];
     if (IsNumeric(spec)) {
       // A memory that has had bare numbers takes any unit but this one, which divides them.
-      const bool fits = !survey.units_differ_ && !(learned[i] && survey.unit_ == "%");
+      const bool fits = !survey.units_differ_ && !(learned(i) && survey.unit_ == "%");
       if (spec.unit().empty() && fits) spec.set_unit(survey.unit_);
       spec.set_decimal_mark(first_of(format.decimal_mark(), survey.NeededDecimalMark()));
     } else if (spec.type() == v1::COLUMN_TYPE_DATE) {
@@ -234,9 +234,9 @@ void Survey::SettleSpellings(const Habits& habits, const std::vector<bool>& lear
   }
   const v1::DecimalMark usual_mark =
       first_of(Only(format, &v1::ColumnSpec::decimal_mark),
-               habits.decimal_comma ? v1::DECIMAL_MARK_COMMA : v1::DECIMAL_MARK_UNSPECIFIED);
+               spellings.decimal_comma ? v1::DECIMAL_MARK_COMMA : v1::DECIMAL_MARK_UNSPECIFIED);
   const v1::DateOrder usual_order =
-      first_of(Only(format, &v1::ColumnSpec::date_order), habits.date_order);
+      first_of(Only(format, &v1::ColumnSpec::date_order), spellings.date_order);
   for (int i = 0; i < format.columns_size(); ++i) {
     v1::ColumnSpec& spec = *format.mutable_columns(i);
     const ColumnSurvey& survey = columns_[i];

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "server/rows/columns.h"
@@ -58,6 +59,7 @@ class ColumnSurvey {
   v1::DecimalMark NeededDecimalMark() const;
   v1::DateOrder NeededDateOrder() const;
 
+  bool skipped_ = false;
   uint64_t numbers_ = 0;
   uint64_t dates_ = 0;
   uint64_t words_ = 0;
@@ -94,21 +96,19 @@ class ColumnSurvey {
 };
 
 // How a memory's earlier rows were spelled.
-struct Habits {
+struct Spellings {
   bool decimal_comma = false;
   v1::DateOrder date_order = v1::DATE_ORDER_UNSPECIFIED;
 
   // Those that rows of a surveyed format show.
-  static Habits Of(const v1::RowFormat& format);
+  static Spellings Of(const v1::RowFormat& format);
 };
 
 // The surveys of all columns.
 class Survey {
  public:
-  // `skipped` says of each column whether its cells need no look.
-  explicit Survey(std::vector<bool> skipped = {})
-      : skipped_(std::move(skipped)), columns_(skipped_.size()) {}
-
+  // The cells of a column that is `skipped` get no look.
+  void AddColumn(bool skipped) { columns_.emplace_back().skipped_ = skipped; }
   absl::Status Add(const Columns& batch, const v1::RowFormat& format);
 
   uint64_t rows() const { return rows_; }
@@ -117,11 +117,10 @@ class Survey {
   // Sets the unit, decimal mark and date order of columns that have their types. A column that does
   // not show its own spelling takes the one on which the others agree, or else the memory's.
   // `learned` says of each column whether the memory has had its numbers, and so knows their unit.
-  void SettleSpellings(const Habits& habits, const std::vector<bool>& learned,
+  void SettleSpellings(const Spellings& spellings, absl::FunctionRef<bool(int)> learned,
                        v1::RowFormat& format) const;
 
  private:
-  std::vector<bool> skipped_;
   std::vector<ColumnSurvey> columns_;
   uint64_t rows_ = 0;
 };

@@ -4,36 +4,17 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "common/status_macros.h"
 #include "server/rows/cells.h"
 #include "server/rows/numbers.h"
-#include "server/rows/table_config.h"
 #include "server/rows/words.h"
 
 namespace sdm::rows {
 namespace {
 
 constexpr absl::string_view kMakeCategory = "--type {}=category if the column holds categories";
-
-bool IsNumberName(const std::string& name) {
-  double number = 0;
-  const bool is_code = name.size() > 1 && name[0] == '0' && absl::ascii_isdigit(name[1]);
-  return !is_code && absl::SimpleAtod(name, &number) && std::isfinite(number);
-}
-
-bool NeedsLabel(v1::SurveyPurpose purpose) {
-  return purpose == v1::SURVEY_PURPOSE_UNSPECIFIED || purpose == v1::SURVEY_PURPOSE_LABEL;
-}
-
-absl::Status Differs(absl::string_view what, const std::string& column) {
-  return absl::FailedPreconditionError(
-      absl::StrCat(what, QuotedCell(column),
-                   " differs from what the memory has; leave it out, or learn under a new name"));
-}
 
 absl::Status ReadCells(CellReader& reader, v1::ColumnType type, const std::vector<bool>& is_kept,
                        stored::TableCells& out) {
@@ -59,8 +40,8 @@ absl::Status ReadCells(CellReader& reader, v1::ColumnType type, const std::vecto
 }
 
 // Warns of the first name that differs from an earlier one in letter case alone, and counts as it.
-void NoteMergedNames(const std::string& column, const Strings& names,
-                     const table::Dictionary* known, Notes& notes) {
+void WarnOfMergedNames(const std::string& column, const Strings& names,
+                       const table::Dictionary* known, Notes& notes) {
   absl::flat_hash_set<absl::string_view> seen;
   absl::flat_hash_map<std::string, absl::string_view> first_by_key;
   for (const std::string& name : names) {
@@ -81,27 +62,12 @@ void NoteMergedNames(const std::string& column, const Strings& names,
 
 }  // namespace
 
-absl::StatusOr<v1::TableConfig> NewTableConfig(v1::TableConfig wanted, const Columns& first,
-                                               v1::RowFormat format) {
-  SDM_ASSIGN_OR_RETURN(const Header header, Header::Of(first));
-  SDM_RETURN_IF_ERROR(header.Declare(format));
-  const std::optional<int> label = header.Find(wanted.label());
-  if (label) wanted.set_label(header.name(*label));
-  wanted.clear_columns();
-  for (int i = 0; i < header.size(); ++i) {
-    const v1::ColumnSpec& spec = format.columns(i);
-    if (i != label && (spec.type() != v1::COLUMN_TYPE_UNSPECIFIED || !header.IsSavedIndex(i))) {
-      *wanted.add_columns() = spec;
-    }
-  }
-  return wanted;
-}
-
 TableReader::TableReader(TableSchema schema, v1::RowFormat format, v1::SurveyPurpose purpose)
     : schema_(std::move(schema)),
       format_(std::move(format)),
       purpose_(purpose),
-      is_surveyed_(!format_.columns().empty()) {}
+      is_surveyed_(!format_.columns().empty()),
+      first_config_(is_to_predict() ? "" : config().SerializeAsString()) {}
 
 absl::StatusOr<TableReader> TableReader::Begin(TableSchema schema, const Columns& first,
                                                v1::RowFormat format, v1::SurveyPurpose purpose,
@@ -109,9 +75,8 @@ absl::StatusOr<TableReader> TableReader::Begin(TableSchema schema, const Columns
   TableReader reader(std::move(schema), std::move(format), purpose);
   SDM_ASSIGN_OR_RETURN(const Header header, Header::Of(first));
   SDM_RETURN_IF_ERROR(header.Declare(reader.format_));
-  const std::string& label = reader.config().label();
-  if (NeedsLabel(purpose) && !reader.is_surveyed_) {
-    SDM_RETURN_IF_ERROR(header.Require(label).status());
+  if (reader.needs_label() && !reader.is_surveyed_) {
+    SDM_RETURN_IF_ERROR(header.Require(reader.config().label()).status());
   }
   for (const std::string& name : kept) {
     SDM_ASSIGN_OR_RETURN(reader.kept_.emplace_back(), header.Require(name));
@@ -122,51 +87,34 @@ absl::StatusOr<TableReader> TableReader::Begin(TableSchema schema, const Columns
   }
   SDM_RETURN_IF_ERROR(reader.MatchColumns(header));
   SDM_RETURN_IF_ERROR(reader.CheckNoneIsAbsent());
-  if (reader.is_surveyed_) return reader;
-
-  std::vector<bool> skipped;
-  for (int i = 0; i < header.size(); ++i) {
+  for (int i = 0; i < header.size() && !reader.is_surveyed_; ++i) {
     v1::ColumnSpec& spec = *reader.format_.mutable_columns(i);
     const int target = reader.targets_[i];
-    if (target != kUnused) SDM_RETURN_IF_ERROR(reader.FitToMemory(target, spec));
-    const bool is_known = target != kUnused && target != reader.label() &&
-                          reader.schema_.learned[target] &&
-                          reader.config().columns(target).type() == spec.type();
-    // Numbers show no spelling.
-    skipped.push_back(spec.type() == v1::COLUMN_TYPE_IGNORED ||
-                      (is_known && (HoldsNames(spec.type()) || !first[i].numbers().empty())));
+    const bool has_values =
+        target != kUnused && target != reader.label() && reader.schema_.learned[target];
+    // A column that has never had a value says nothing, whatever its type.
+    if (reader.is_to_predict() && !has_values) {
+      spec.set_type(v1::COLUMN_TYPE_IGNORED);
+    } else if (target != kUnused) {
+      SDM_RETURN_IF_ERROR(reader.schema_.Complete(target, spec));
+    }
+    // Once a column has its type, only numbers that come as text have a spelling to find.
+    const bool is_settled =
+        has_values && reader.config().columns(target).type() == spec.type() &&
+        (table::HasNames(ToCoreType(spec.type())) || !first[i].numbers().empty());
+    reader.survey_.AddColumn(/*skipped=*/spec.type() == v1::COLUMN_TYPE_IGNORED || is_settled);
   }
-  reader.survey_ = rows::Survey(std::move(skipped));
   return reader;
-}
-
-// Without a type if the rows may decide.
-v1::ColumnSpec TableReader::KnownSpec(int target) const {
-  if (target != label()) return config().columns(target);
-  v1::ColumnSpec spec;
-  spec.set_name(config().label());
-  spec.set_unit(config().label_unit());
-  spec.set_inferred(true);
-  const std::vector<std::string>& classes = labels().classes().names();
-  if (labels().type() == table::LabelType::kNumber) {
-    spec.set_type(v1::COLUMN_TYPE_NUMBER);
-  } else if (config().label_type() == v1::LABEL_TYPE_CLASSES ||
-             !std::ranges::all_of(classes, IsNumberName)) {
-    spec.set_type(v1::COLUMN_TYPE_CATEGORY);
-    spec.set_inferred(config().label_inferred() || config().label_type() != v1::LABEL_TYPE_CLASSES);
-    ListNamesLikeMissing(labels().classes(), spec);
-  }
-  return spec;
 }
 
 absl::Status TableReader::FindKey(const Header& header) {
   const std::optional<int> label = header.Find(config().label());
   if (!format_.key().empty()) {
-    if (purpose_ != v1::SURVEY_PURPOSE_PREDICT && purpose_ != v1::SURVEY_PURPOSE_LABEL) {
+    if (!is_to_predict() && !is_by_key()) {
       return Invalid("rows to learn have no key; give one with rows to remember or to label");
     }
     SDM_ASSIGN_OR_RETURN(key_, header.Require(format_.key()));
-  } else if (purpose_ == v1::SURVEY_PURPOSE_LABEL) {
+  } else if (is_by_key()) {
     if (!config().key_column().empty()) key_ = header.Find(config().key_column());
     if (!key_ && label && header.size() == 2) key_ = 1 - *label;
     if (!key_) return Invalid("the table has no column of keys, or several; name it with --key");
@@ -176,24 +124,19 @@ absl::Status TableReader::FindKey(const Header& header) {
 }
 
 void TableReader::AddColumns(const Header& header) {
-  ColumnNames names;
-  for (const v1::ColumnSpec& spec : config().columns()) names.Add(spec.name());
-  names.Add(config().label());
+  const ColumnNames names = NamesOf(config());
   for (int i = 0; i < header.size(); ++i) {
     const v1::ColumnSpec& spec = format_.columns(i);
     if (spec.type() == v1::COLUMN_TYPE_IGNORED || header.IsSavedIndex(i)) continue;
     if (names.Find(spec.name())) continue;
     schema_.config.add_columns()->set_name(spec.name());
     schema_.learned.push_back(false);
-    amends_config_ = true;
     if (!is_surveyed_) AddNote(spec.name(), "is added to the memory", notes_);
   }
 }
 
 absl::Status TableReader::MatchColumns(const Header& header) {
-  ColumnNames names;
-  for (const v1::ColumnSpec& spec : config().columns()) names.Add(spec.name());
-  names.Add(config().label());
+  const ColumnNames names = NamesOf(config());
   std::vector<bool> is_taken(label() + 1);
   for (const v1::ColumnSpec& spec : format_.columns()) {
     targets_.push_back(names.FindExactly(spec.name()).value_or(kUnused));
@@ -208,22 +151,21 @@ absl::Status TableReader::MatchColumns(const Header& header) {
       if (similar && !is_taken[*similar]) targets_[i] = *similar;
       if (similar) is_taken[*similar] = true;
     }
-    const bool is_label_alone = purpose_ == v1::SURVEY_PURPOSE_LABEL;
-    if (is_label_alone && targets_[i] != label()) targets_[i] = kUnused;
+    if (is_by_key() && targets_[i] != label()) targets_[i] = kUnused;
     if (targets_[i] != kUnused) continue;
     spec.set_type(v1::COLUMN_TYPE_IGNORED);
-    if (is_label_alone || i == key_) continue;
+    if (is_by_key() || i == key_) continue;
     if (is_ignored || header.IsSavedIndex(i) || std::ranges::count(kept_, i) > 0) continue;
     const std::string name = QuotedCell(spec.name());
     if (!format_.skip_unknown_columns()) {
       return Invalid("the memory has no column ", name,
                      names.Find(spec.name()) ? " beside the one that is named like it" : "",
                      "; mend the header, or pass --ignore ", name,
-                     NeedsLabel(purpose_) && !names.Find(spec.name()) ? ", or --add-columns" : "");
+                     needs_label() && !names.Find(spec.name()) ? ", or --add-columns" : "");
     }
     constexpr size_t kMostListed = 40;
-    if (unknown.size() <= kMostListed)
-      unknown.push_back(unknown.size() < kMostListed ? name : "...");
+    if (unknown.size() == kMostListed) unknown.emplace_back("...");
+    if (unknown.size() < kMostListed) unknown.push_back(name);
   }
   if (!unknown.empty()) {
     AddNote("", "not used, since the memory has no such column: " + absl::StrJoin(unknown, ", "),
@@ -237,15 +179,14 @@ absl::Status TableReader::CheckNoneIsAbsent() const {
   for (const int target : targets_) {
     if (target != kUnused) is_present[target] = true;
   }
-  if (NeedsLabel(purpose_) && !is_present[label()]) {
+  if (needs_label() && !is_present[label()]) {
     return Invalid("the table lacks the label ", QuotedCell(config().label()));
   }
   std::vector<std::string> absent;
-  for (int i = 0;
-       i < label() && format_.require_all_columns() && purpose_ != v1::SURVEY_PURPOSE_LABEL; ++i) {
+  for (int i = 0; i < label() && format_.require_all_columns() && !is_by_key(); ++i) {
     const v1::ColumnSpec& known = config().columns(i);
-    const bool is_used = known.type() != v1::COLUMN_TYPE_IGNORED &&
-                         (purpose_ != v1::SURVEY_PURPOSE_PREDICT || schema_.learned[i]);
+    const bool is_used =
+        known.type() != v1::COLUMN_TYPE_IGNORED && (!is_to_predict() || schema_.learned[i]);
     if (is_used && !is_present[i]) absent.push_back(QuotedCell(known.name()));
   }
   if (!absent.empty()) {
@@ -257,48 +198,17 @@ absl::Status TableReader::CheckNoneIsAbsent() const {
   return Invalid("the table has none of the memory's columns; mend the header");
 }
 
-// Joins what the caller has declared of a column with what the memory knows of it.
-absl::Status TableReader::FitToMemory(int target, v1::ColumnSpec& spec) const {
-  // A column that has never had a value says nothing, whatever its type.
-  if (purpose_ == v1::SURVEY_PURPOSE_PREDICT && (target == label() || !schema_.learned[target])) {
-    spec.set_type(v1::COLUMN_TYPE_IGNORED);
-    return absl::OkStatus();
-  }
-  const v1::ColumnSpec declared = std::exchange(spec, KnownSpec(target));
-  if (declared.type() == v1::COLUMN_TYPE_UNSPECIFIED) return absl::OkStatus();
-  v1::ColumnType type = declared.type();
-  if (target == label()) {
-    if (type == v1::COLUMN_TYPE_IGNORED) return Invalid("the label cannot be ignored");
-    if (type == v1::COLUMN_TYPE_BOOLEAN) type = v1::COLUMN_TYPE_CATEGORY;
-    if (type != v1::COLUMN_TYPE_CATEGORY && type != v1::COLUMN_TYPE_NUMBER) {
-      return Invalid("the label's type must be number or category");
-    }
-    if (spec.type() != v1::COLUMN_TYPE_UNSPECIFIED && spec.type() != type) {
-      return Differs("the type of ", spec.name());
-    }
-  } else if (type == v1::COLUMN_TYPE_IGNORED && spec.type() != type) {
-    return Differs("--ignore ", spec.name());
-  } else if (spec.type() == v1::COLUMN_TYPE_IGNORED && spec.type() != type) {
-    return Differs("the type of ", spec.name());
-  }
-  spec.set_type(type);
-  spec.set_period(declared.period());
-  spec.set_inferred(false);
-  return absl::OkStatus();
-}
-
 absl::Status TableReader::Survey(const Columns& batch) {
   return is_surveyed_ ? absl::OkStatus() : survey_.Add(batch, format_);
 }
 
 absl::Status TableReader::InferTypes() {
-  std::vector<bool> learned(targets_.size());
+  const auto learned = [&](int i) { return schema_.HasLearned(targets_[i]); };
   for (int i = 0; i < format_.columns_size(); ++i) {
     v1::ColumnSpec& spec = *format_.mutable_columns(i);
     if (spec.type() == v1::COLUMN_TYPE_IGNORED) continue;
     const ColumnSurvey& survey = survey_.column(i);
     const bool is_label = targets_[i] == label();
-    learned[i] = is_label ? labels().rows() > 0 : schema_.learned[targets_[i]];
     const bool has_codes = survey.has_padded_codes() || survey.has_long_ids();
     if (spec.type() == v1::COLUMN_TYPE_UNSPECIFIED) {
       spec.set_inferred(true);
@@ -311,15 +221,16 @@ absl::Status TableReader::InferTypes() {
           (survey.has_numbers() || survey.has_dates())) {
         AddWarning(spec.name(), "mixes words with numbers or dates, and is read as text", notes_);
       }
-      if (is_label && (HoldsNames(spec.type()) || spec.type() == v1::COLUMN_TYPE_DATE)) {
+      if (is_label &&
+          (spec.type() == v1::COLUMN_TYPE_BOOLEAN || spec.type() == v1::COLUMN_TYPE_DATE)) {
         spec.set_type(v1::COLUMN_TYPE_CATEGORY);
       }
-    } else if (!is_label && learned[i] && spec.type() != config().columns(targets_[i]).type() &&
+    } else if (!is_label && learned(i) && spec.type() != config().columns(targets_[i]).type() &&
                !survey.has_words() && !has_codes) {
       // A column gives up what it has learned only for cells that it cannot take.
-      return Differs("the type of ", spec.name());
+      return DiffersError("the type of ", spec.name());
     }
-    if (spec.type() == v1::COLUMN_TYPE_CATEGORY && !learned[i] && !config().match_case() &&
+    if (spec.type() == v1::COLUMN_TYPE_CATEGORY && !learned(i) && !config().match_case() &&
         !format_.match_case() && !spec.match_case() && survey.differs_by_case_alone()) {
       spec.set_match_case(true);
       AddNote(spec.name(), "has names that differ only in letter case, which stay apart", notes_);
@@ -329,87 +240,24 @@ absl::Status TableReader::InferTypes() {
   return absl::OkStatus();
 }
 
-absl::Status TableReader::AmendColumn(const v1::ColumnSpec& spec, v1::ColumnSpec& known) {
-  const bool is_untyped = known.type() == v1::COLUMN_TYPE_UNSPECIFIED;
-  if (spec.type() != known.type() || spec.period() != known.period()) {
-    const bool may_change = !spec.inferred() && purpose_ != v1::SURVEY_PURPOSE_PREDICT &&
-                            table::MayBecome(static_cast<table::ColumnType>(known.type()),
-                                             static_cast<table::ColumnType>(spec.type()));
-    if (!is_untyped && !may_change) return Differs("the type of ", spec.name());
-    known.set_type(spec.type());
-    known.set_period(spec.period());
-    known.set_inferred(spec.inferred());
-    known.clear_unit();
-    amends_config_ = true;
-  }
-  if (spec.match_case() && !known.match_case()) {
-    known.set_match_case(true);
-    amends_config_ = true;
-  }
-  return absl::OkStatus();
-}
-
-absl::Status TableReader::AmendLabel(const v1::ColumnSpec& spec) {
-  v1::TableConfig& config = schema_.config;
-  const v1::ColumnType known = KnownSpec(label()).type();
-  if (known != v1::COLUMN_TYPE_UNSPECIFIED && known != spec.type()) {
-    return Differs("the type of ", spec.name());
-  }
-  const bool is_classes = spec.type() == v1::COLUMN_TYPE_CATEGORY;
-  // Numbers that nobody has declared are left to decide row by row.
-  if (known == v1::COLUMN_TYPE_UNSPECIFIED &&
-      (is_classes || (spec.type() == v1::COLUMN_TYPE_NUMBER && !spec.inferred()))) {
-    config.set_label_type(is_classes ? v1::LABEL_TYPE_CLASSES : v1::LABEL_TYPE_NUMBER);
-    config.set_label_inferred(is_classes && spec.inferred());
-    amends_config_ = true;
-  }
-  if (labels().rows() == 0 && config.label_unit().empty() && !spec.unit().empty()) {
-    config.set_label_unit(spec.unit());
-    amends_config_ = true;
-  }
-  if (spec.match_case()) format_.set_match_case(true);
-  return absl::OkStatus();
-}
-
 absl::Status TableReader::Settle() {
   if (!is_surveyed_) SDM_RETURN_IF_ERROR(InferTypes());
-  v1::TableConfig& config = schema_.config;
   for (int i = 0; i < format_.columns_size(); ++i) {
     const v1::ColumnSpec& spec = format_.columns(i);
-    const int target = targets_[i];
-    if (target == label() && purpose_ != v1::SURVEY_PURPOSE_PREDICT) {
-      SDM_RETURN_IF_ERROR(AmendLabel(spec));
-    } else if (target == label() || spec.type() == v1::COLUMN_TYPE_IGNORED) {
+    if (targets_[i] == label() && !is_to_predict()) {
+      SDM_RETURN_IF_ERROR(schema_.AmendLabel(spec));
+      if (spec.match_case()) format_.set_match_case(true);
+    } else if (targets_[i] == label() || spec.type() == v1::COLUMN_TYPE_IGNORED) {
       targets_[i] = kUnused;
     } else if (spec.type() != v1::COLUMN_TYPE_UNSPECIFIED) {
-      v1::ColumnSpec& known = *config.mutable_columns(target);
-      SDM_RETURN_IF_ERROR(AmendColumn(spec, known));
-      if (schema_.learned[target] || !known.unit().empty() || spec.unit().empty()) continue;
-      known.set_unit(spec.unit());
-      amends_config_ = true;
+      SDM_RETURN_IF_ERROR(schema_.AmendColumn(targets_[i], spec, !is_to_predict()));
     }
   }
-  if (purpose_ == v1::SURVEY_PURPOSE_PREDICT) return absl::OkStatus();
-
-  const Habits habits = Habits::Of(format_);
-  const auto amend = [&](bool condition) {
-    amends_config_ |= condition;
-    return condition;
-  };
-  if (amend(format_.match_case() && !config.match_case())) config.set_match_case(true);
-  if (amend(labels().rows() == 0 && habits.decimal_comma && !config.decimal_comma())) {
-    config.set_decimal_comma(true);
-  }
-  if (amend(config.date_order() == v1::DATE_ORDER_UNSPECIFIED &&
-            habits.date_order != v1::DATE_ORDER_UNSPECIFIED)) {
-    config.set_date_order(habits.date_order);
-  }
-  if (amend(format_.has_label_delay() &&
-            (!config.has_label_delay() || config.label_delay() != format_.label_delay()))) {
-    config.set_label_delay(format_.label_delay());
-  }
+  if (is_to_predict()) return absl::OkStatus();
+  schema_.AmendSettings(format_);
+  amends_config_ = config().SerializeAsString() != first_config_;
   if (!amends_config_) return absl::OkStatus();
-  SDM_ASSIGN_OR_RETURN(const table::Config amended, ToCoreConfig(config));
+  SDM_ASSIGN_OR_RETURN(const table::Config amended, ToCoreConfig(config()));
   schema_.labels->Amend(amended);
   return absl::OkStatus();
 }
@@ -469,32 +317,28 @@ absl::StatusOr<stored::TableRows> TableReader::Read(const Columns& batch) {
   out.set_rows(std::ranges::count(is_kept, true));
   out.set_unlabelled_rows(count - out.rows());
   if (key_) SDM_RETURN_IF_ERROR(ReadKeys(batch[*key_], is_kept, out));
-  for (int i = 0; i < label() && purpose_ != v1::SURVEY_PURPOSE_LABEL; ++i) out.add_columns();
+  for (int i = 0; i < label() && !is_by_key(); ++i) out.add_columns();
   for (int i = 0; i < batch.size(); ++i) {
     if (targets_[i] == kUnused || targets_[i] == label()) continue;
     const v1::ColumnSpec& spec = format_.columns(i);
-    CellReader reader(
-        batch[i], spec, format_, rows_,
-        purpose_ == v1::SURVEY_PURPOSE_PREDICT || spec.type() == v1::COLUMN_TYPE_CYCLIC
-            ? ""
-            : kMakeCategory);
+    const bool may_be_category = !is_to_predict() && spec.type() != v1::COLUMN_TYPE_CYCLIC;
+    CellReader reader(batch[i], spec, format_, rows_, may_be_category ? kMakeCategory : "");
     stored::TableCells& cells = *out.mutable_columns(targets_[i]);
     cells.Clear();
-    if (!HoldsNames(spec.type())) cells.mutable_numbers()->Reserve(count);
+    if (!table::HasNames(ToCoreType(spec.type()))) cells.mutable_numbers()->Reserve(count);
     SDM_RETURN_IF_ERROR(ReadCells(reader, spec.type(), is_kept, cells));
+  }
+  if (amends_config_) {
+    *out.mutable_config() = config();
+    for (auto& spec : *out.mutable_config()->mutable_columns())
+      spec.clear_categories_like_missing();
   }
   rows_ += count;
   labelled_rows_ += out.rows();
   return out;
 }
 
-v1::TableConfig TableReader::StoredConfig() const {
-  v1::TableConfig stored = config();
-  for (v1::ColumnSpec& spec : *stored.mutable_columns()) spec.clear_categories_like_missing();
-  return stored;
-}
-
-void TableReader::NoteSurprises(const stored::TableRows& rows, const table::TableMemory& memory) {
+void TableReader::AddWarnings(const stored::TableRows& rows, const table::TableMemory& memory) {
   const table::Labels& before = memory.labels();
   if (before.rows() > 0 && before.type() != labels().type() &&
       labels().type() == table::LabelType::kNumber) {
@@ -502,13 +346,13 @@ void TableReader::NoteSurprises(const stored::TableRows& rows, const table::Tabl
                notes_);
   }
   if (config().match_case()) return;
-  NoteMergedNames(config().label(), rows.labels().names(), &before.classes(), notes_);
+  WarnOfMergedNames(config().label(), rows.labels().names(), &before.classes(), notes_);
   std::vector<const table::Dictionary*> known(label());
   for (const table::Field& field : memory.encoder().fields()) known[field.column] = &field.names;
   for (int i = 0; i < rows.columns_size(); ++i) {
     const v1::ColumnSpec& spec = config().columns(i);
     if (spec.type() != v1::COLUMN_TYPE_CATEGORY || spec.match_case()) continue;
-    NoteMergedNames(spec.name(), rows.columns(i).names(), known[i], notes_);
+    WarnOfMergedNames(spec.name(), rows.columns(i).names(), known[i], notes_);
   }
 }
 

@@ -7,24 +7,10 @@
 #include "absl/status/statusor.h"
 #include "core/table/table_memory.h"
 #include "internal/table.pb.h"
-#include "sdm/v1/table_service.pb.h"
-#include "server/rows/columns.h"
 #include "server/rows/survey.h"
+#include "server/rows/table_schema.h"
 
 namespace sdm::rows {
-
-// What reading rows needs of a table memory. It is a copy, so that a slow client holds no lock.
-struct TableSchema {
-  // As stored, and with each column's `categories_like_missing`.
-  v1::TableConfig config;
-  std::vector<bool> learned;  // Whether each column has had a value.
-  // Not needed to predict.
-  std::optional<table::Labels> labels;
-};
-
-// The settings of a memory for rows with this header, under the label and the rule of `wanted`.
-absl::StatusOr<v1::TableConfig> NewTableConfig(v1::TableConfig wanted, const Columns& first,
-                                               v1::RowFormat format);
 
 // Turns batches of cells into the typed rows of one table memory. Call Survey for each batch, then
 // Settle, and then Read for each batch. Not thread-safe.
@@ -38,18 +24,16 @@ class TableReader {
   // Does nothing if the format is from an earlier survey.
   absl::Status Survey(const Columns& batch);
   absl::Status Settle();
-  // Rows to learn that have no label are left out.
+  // Rows to learn that have no label are left out. The result has the config if they add to it.
   absl::StatusOr<stored::TableRows> Read(const Columns& batch);
   absl::Status Check(const Columns& batch) { return Read(batch).status(); }
 
   // Warns of names that `memory` will take for one, and of a label that changes its type.
-  void NoteSurprises(const stored::TableRows& rows, const table::TableMemory& memory);
+  void AddWarnings(const stored::TableRows& rows, const table::TableMemory& memory);
 
   const v1::RowFormat& format() const { return format_; }
   // The memory's, with what the rows add to it.
   const v1::TableConfig& config() const { return schema_.config; }
-  bool amends_config() const { return amends_config_; }
-  v1::TableConfig StoredConfig() const;
   // As they will be once the rows that were read are learned.
   const table::Labels& labels() const { return *schema_.labels; }
   uint64_t rows() const { return rows_; }
@@ -62,19 +46,17 @@ class TableReader {
 
   TableReader(TableSchema schema, v1::RowFormat format, v1::SurveyPurpose purpose);
 
-  int label() const { return schema_.config.columns_size(); }
-  v1::ColumnSpec KnownSpec(int target) const;
+  int label() const { return schema_.label(); }
+  bool is_to_predict() const { return purpose_ == v1::SURVEY_PURPOSE_PREDICT; }
+  bool is_by_key() const { return purpose_ == v1::SURVEY_PURPOSE_LABEL; }
+  bool needs_label() const { return purpose_ == v1::SURVEY_PURPOSE_UNSPECIFIED || is_by_key(); }
   absl::Status FindKey(const Header& header);
   void AddColumns(const Header& header);
   absl::Status MatchColumns(const Header& header);
   absl::Status CheckNoneIsAbsent() const;
-  absl::Status FitToMemory(int target, v1::ColumnSpec& spec) const;
   absl::Status InferTypes();
-  absl::Status AmendColumn(const v1::ColumnSpec& spec, v1::ColumnSpec& known);
-  absl::Status AmendLabel(const v1::ColumnSpec& spec);
   absl::Status ReadLabels(const v1::TableColumn& cells, const v1::ColumnSpec& spec,
                           std::vector<bool>& is_kept, stored::TableCells& out);
-
   absl::Status ReadKeys(const v1::TableColumn& cells, const std::vector<bool>& is_kept,
                         stored::TableRows& out) const;
 
@@ -87,6 +69,7 @@ class TableReader {
   std::vector<int> kept_;
   std::optional<int> key_;  // Among the rows' columns.
   rows::Survey survey_;
+  std::string first_config_;  // Serialized, to tell whether the rows add to it.
   bool amends_config_ = false;
   uint64_t rows_ = 0;
   uint64_t labelled_rows_ = 0;

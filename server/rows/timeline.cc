@@ -36,10 +36,14 @@ const KeyColumn* FindPart(const Keys& columns, std::initializer_list<absl::strin
   });
 }
 
-void Use(const KeyColumn& column, TimeStyle style, Timeline& timeline) {
+void AddPart(const KeyColumn& column, TimeStyle style, Timeline& timeline) {
   timeline.columns.push_back(&column);
   timeline.styles.push_back(style);
   if (!column.zones.empty()) timeline.zones = column.zones;
+}
+
+Timeline FromColumn(const KeyColumn& column, Timeline::Kind kind, TimeStyle style) {
+  return {kind, {&column}, {style}, column.values, column.zones};
 }
 
 // False unless every row is a day of the calendar.
@@ -60,9 +64,8 @@ std::optional<Timeline> FromDateColumn(const Keys& columns) {
   const KeyColumn* date = FindIf(columns, [&](auto& c) { return is_date(c) && Varies(c); });
   if (date == nullptr) date = FindIf(columns, is_date);
   if (date == nullptr) return std::nullopt;
-  Timeline timeline{.kind = Timeline::Kind::kDates, .times = date->values};
-  Use(*date, date->kind == Kind::kDate ? TimeStyle::kDate : TimeStyle::kDateDigits, timeline);
-  return timeline;
+  return FromColumn(*date, Timeline::Kind::kDates,
+                    date->kind == Kind::kDate ? TimeStyle::kDate : TimeStyle::kDateDigits);
 }
 
 std::optional<Timeline> FromMonthDigits(const Keys& columns) {
@@ -71,7 +74,7 @@ std::optional<Timeline> FromMonthDigits(const Keys& columns) {
     const auto [least, most] = std::ranges::minmax(column->values);
     if (!IsClockName(column->name) && (column->index > 0 || most - least < 12)) continue;
     Timeline timeline{.kind = Timeline::Kind::kDates};
-    Use(*column, TimeStyle::kMonthDigits, timeline);
+    AddPart(*column, TimeStyle::kMonthDigits, timeline);
     const auto first_day = [&](size_t row) { return DateOfDigits(100 * column->values[row] + 1); };
     if (SetDays(column->values.size(), first_day, timeline)) return timeline;
   }
@@ -103,14 +106,14 @@ std::optional<Timeline> FromParts(const Keys& columns) {
   };
   Timeline timeline{.kind = Timeline::Kind::kDates};
   if (!SetDays(year->values.size(), day_of, timeline)) return std::nullopt;
-  Use(*year, by_week ? TimeStyle::kYearOfWeek : TimeStyle::kYear, timeline);
+  AddPart(*year, by_week ? TimeStyle::kYearOfWeek : TimeStyle::kYear, timeline);
   if (by_week) {
-    Use(*week, TimeStyle::kWeek, timeline);
+    AddPart(*week, TimeStyle::kWeek, timeline);
   } else if (month == nullptr) {
-    Use(*quarter, TimeStyle::kQuarter, timeline);
+    AddPart(*quarter, TimeStyle::kQuarter, timeline);
   } else {
-    Use(*month, month->is_whole ? TimeStyle::kMonth : TimeStyle::kMonthName, timeline);
-    if (day != nullptr) Use(*day, TimeStyle::kDay, timeline);
+    AddPart(*month, month->is_whole ? TimeStyle::kMonth : TimeStyle::kMonthName, timeline);
+    if (day != nullptr) AddPart(*day, TimeStyle::kDay, timeline);
   }
   return timeline;
 }
@@ -120,7 +123,7 @@ void AddTimeOfDay(const Keys& columns, Timeline& timeline) {
   const auto add = [&](const KeyColumn* part, TimeStyle style, double unit, double first = 0) {
     if (part == nullptr || CountRepeats(timeline.times) == 0) return false;
     if (timeline.styles[0] == TimeStyle::kDate) timeline.styles[0] = TimeStyle::kDateAlone;
-    Use(*part, style, timeline);
+    AddPart(*part, style, timeline);
     for (size_t row = 0; row < timeline.times.size(); ++row) {
       timeline.times[row] += unit * (part->values[row] - first);
     }
@@ -151,19 +154,20 @@ bool IsUnixTime(const KeyColumn& column) {
 // Whether the different values, once sorted, step as time does.
 bool IsTimeOutOfOrder(const KeyColumn& column) {
   constexpr size_t kRowsToTellFrom = 8;
+  if (column.values.size() < kRowsToTellFrom) return false;
   std::vector<double> values = column.values;
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
   Steps steps;
-  std::vector<double> sizes;
-  for (size_t i = 0; i < values.size(); ++i) {
-    steps.Add(values[i]);
-    if (i > 0) sizes.push_back(values[i] - values[i - 1]);
-  }
-  if (column.values.size() < kRowsToTellFrom) return false;
+  for (const double value : values) steps.Add(value);
   const bool is_sure = FirstWord(column.name) == "frame" ||
                        (IsPlainTime(column) && FirstWord(column.name).size() > 1);
-  return steps.is_even() || (is_sure && Pace(std::move(sizes)).is_regular());
+  return steps.is_even() || (is_sure && Pace(Differences(values)).is_regular());
+}
+
+// Those that a calendar looks at.
+std::span<const uint32_t> LastRows(std::span<const uint32_t> rows) {
+  return rows.last(std::min(rows.size(), Calendar::kRows));
 }
 
 }  // namespace
@@ -178,9 +182,7 @@ std::optional<Timeline> FindDates(const Keys& columns) {
   }
   const KeyColumn* time = FindIf(columns, [](auto& c) { return c.kind == Kind::kTimeOfDay; });
   if (time == nullptr) return std::nullopt;
-  timeline = Timeline{.kind = Timeline::Kind::kTimesOfDay, .times = time->values};
-  Use(*time, TimeStyle::kTimeOfDay, *timeline);
-  return timeline;
+  return FromColumn(*time, Timeline::Kind::kTimesOfDay, TimeStyle::kTimeOfDay);
 }
 
 bool RunsAsTime(const KeyColumn& column, const Grouping& series) {
@@ -216,17 +218,60 @@ Keys FindNumberClocks(const Keys& columns, const Grouping& series) {
 }
 
 Timeline TimelineOf(const KeyColumn& numbers, const Grouping& series) {
-  Timeline timeline{.kind = Timeline::Kind::kCounter, .times = numbers.values};
+  Timeline timeline = FromColumn(numbers, Timeline::Kind::kCounter, TimeStyle::kNumber);
   if (IsClockName(numbers.name)) timeline.kind = Timeline::Kind::kNumbers;
   if (IsUnixTime(numbers)) timeline.kind = Timeline::Kind::kDates;
   timeline.is_certain = timeline.kind == Timeline::Kind::kDates || RunsAsTime(numbers, series);
-  Use(numbers, TimeStyle::kNumber, timeline);
   return timeline;
 }
 
-size_t CountRepeats(std::vector<double> times) {
-  std::ranges::sort(times);
-  return times.end() - std::unique(times.begin(), times.end());
+Calendar Timeline::CalendarOf(std::span<const uint32_t> rows, uint32_t skipped_days) const {
+  std::vector<double> local;
+  for (const uint32_t row : LastRows(rows)) local.push_back(LocalTime(row));
+  return kind == Kind::kDates ? Calendar::OfDates(local, skipped_days) : Calendar::OfNumbers(local);
+}
+
+std::vector<Timeline::Gap> Timeline::GapsOf(std::span<const uint32_t> rows,
+                                            uint32_t skipped_days) const {
+  if (kind == Kind::kCounter) return {};  // It may number the rows of some larger table.
+  const Calendar calendar = CalendarOf(rows, skipped_days);
+  const auto time = [&](size_t i) {
+    return calendar.is_local() ? LocalTime(rows[i]) : times[rows[i]];
+  };
+  std::vector<Gap> gaps;
+  size_t left = rows.size();
+  size_t even_steps = 0;
+  for (size_t i = 1; i < rows.size() && calendar.moves() && left > 0; ++i) {
+    const double steps = (time(i) - time(i - 1)) / calendar.step();
+    even_steps += std::abs(steps - 1) < 0.125 ? 1 : 0;
+    // Nights and weekends may make up five sixths of a gap.
+    if (steps < 1.5 || steps > 6.0 * static_cast<double>(left)) continue;
+    const size_t count = calendar.CountBetween(time(i - 1), time(i), left);
+    if (count > 0) gaps.push_back({i, count});
+    left -= count;
+  }
+  // Events that come at any time have no place where one is absent.
+  if (2 * even_steps < rows.size()) gaps.clear();
+  return gaps;
+}
+
+Clock Timeline::ClockOf(std::span<const uint32_t> rows, uint32_t skipped_days,
+                        const Keys& others) const {
+  Clock clock;
+  const Calendar calendar = CalendarOf(rows, skipped_days);
+  const auto zone = zones.empty() ? std::nullopt : std::optional<int>(zones[rows.back()]);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    clock.fields.push_back({columns[i]->name, styles[i], calendar, zone});
+  }
+  for (const KeyColumn* column : others) {
+    const std::vector<double> values = ValuesAt(column->values, LastRows(rows));
+    // Beside a date, an hour or a month would run past its last.
+    if (!std::ranges::is_sorted(values) || (kind == Kind::kDates && IsClockName(column->name)))
+      continue;
+    clock.fields.push_back({column->name, TimeStyle::kNumber, Calendar::OfNumbers(values)});
+  }
+  std::erase_if(clock.fields, [](const Clock::Field& field) { return !field.calendar.moves(); });
+  return clock;
 }
 
 }  // namespace sdm::rows

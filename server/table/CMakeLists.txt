@@ -1,1 +1,1 @@
-target_sources(sdm_server PRIVATE table_messages.cc table_model.cc table_routes.cc)
+target_sources(sdm_server PRIVATE table_model.cc table_routes.cc)

@@ -5,11 +5,9 @@
 #include "absl/strings/str_join.h"
 #include "common/status_macros.h"
 #include "core/table/types/checks.h"
+#include "sdm/v1/table_service.pb.h"
 #include "server/migration/version_1.h"
-#include "server/migration/version_1_rows.h"
-#include "server/rows/table_config.h"
 #include "server/storage/stored_message.h"
-#include "server/table/table_messages.h"
 
 namespace sdm::server {
 namespace {
@@ -29,6 +27,30 @@ absl::StatusOr<std::unique_ptr<Model>> Load(StateReader& in, uint32_t version,
 table::BatchColumn ToColumn(const stored::TableCells& cells) {
   return {{cells.numbers().data(), static_cast<size_t>(cells.numbers_size())},
           {cells.names().begin(), cells.names().end()}};
+}
+
+v1::TableScore ToMessage(const table::Score& score, bool is_number) {
+  v1::TableScore out;
+  out.set_scored_rows(score.rows);
+  const auto rows = static_cast<double>(score.rows);
+  if (rows > 0 && is_number) {
+    out.set_mae(score.loss / rows);
+    out.set_baseline_mae(score.baseline_loss / rows);
+  } else if (rows > 0) {
+    out.set_accuracy(score.correct / rows);
+    out.set_baseline_accuracy(score.baseline_correct / rows);
+    out.set_log_loss(score.loss / rows);
+    out.set_baseline_log_loss(score.baseline_loss / rows);
+  }
+  return out;
+}
+
+// Over the last rows, or over all.
+v1::TableScore ScoreOf(const table::Learner& learner, bool is_recent) {
+  const table::Scoreboard& board = learner.scoreboard();
+  v1::TableScore score = ToMessage(is_recent ? board.Recent() : board.total(), learner.is_number());
+  if (const auto auc = is_recent ? board.RecentAuc() : board.Auc()) score.set_auc(*auc);
+  return score;
 }
 
 // Names the first few keys of these rows.
@@ -87,6 +109,30 @@ rows::TableSchema TableModel::Schema(bool with_labels) const {
   return schema;
 }
 
+size_t MaxPredictRows(size_t classes) {
+  // Of 8 bytes each, which leaves room in gRPC's 4 MiB for the rest of a reply.
+  constexpr size_t kMaxProbabilities = 400'000;
+  return std::min(kMaxProbabilities / std::max<size_t>(classes, 1), table::kMaxBatchRows);
+}
+
+void TableModel::Describe(v1::TableMemory& out) const {
+  const table::Learner& learner = memory_.learner();
+  *out.mutable_config() = Schema(/*with_labels=*/false).config;
+  out.mutable_config()->set_label_type(static_cast<v1::LabelType>(memory_.labels().type()));
+  out.set_max_learn_rows(MaxLearnRows(memory_.schema(), table::kMaxClasses));
+  out.set_rows(memory_.labels().rows());
+  for (const std::string& name : memory_.labels().classes().names()) out.add_classes(name);
+  out.set_max_predict_rows(MaxPredictRows(out.classes_size()));
+  *out.mutable_score() = ScoreOf(learner, /*is_recent=*/false);
+  *out.mutable_recent_score() = ScoreOf(learner, /*is_recent=*/true);
+  if (!learner.is_number() && out.rows() > 0) {
+    out.set_calibration_error(learner.scoreboard().CalibrationError());
+  }
+  out.set_remembered_rows(memory_.remembered().size());
+  out.set_expired_rows(memory_.remembered().expired());
+  out.set_drifting(learner.is_drifting());
+}
+
 std::vector<ScoreFigure> TableModel::Scores() const {
   std::vector<ScoreFigure> figures;
   for (const bool is_recent : {false, true}) {
@@ -107,18 +153,7 @@ std::function<void()> TableModel::BeginSave(StateWriter& out) {
 
 absl::StatusOr<std::string> TableModel::Upgrade(absl::string_view change,
                                                 uint32_t /*version*/) const {
-  v1::LearnTableRequest request;
-  if (!request.ParseFromArray(change.data(), static_cast<int>(change.size()))) {
-    return absl::DataLossError("a change of version 1 is damaged");
-  }
-  stored::TableChange upgraded;
-  if (auto rows = version_1::ReadRows(request, settings_.config(), memory_.labels()); rows.ok()) {
-    rows->set_revision(revision());
-    *upgraded.mutable_learn() = *std::move(rows);
-  } else {
-    upgraded.set_refusal(std::string(rows.status().message()));
-  }
-  return upgraded.SerializeAsString();
+  return version_1::UpgradeTableChange(change, settings_, memory_.labels());
 }
 
 absl::Status TableModel::CheckRevision(const stored::TableRows& rows) const {
@@ -185,7 +220,13 @@ absl::StatusOr<PreparedChange> TableModel::Prepare(absl::string_view change, uin
                "has keys that were never remembered, have expired or have had their label",
                *response.mutable_notes());
     response.set_unlabelled_rows(rows.unlabelled_rows());
-    DescribeLearning(memory_, outcome, response);
+    const table::LabelType type = memory_.labels().type();
+    if (type != table::LabelType::kNumber) {
+      *response.mutable_class_score() = ToMessage(outcome.as_classes, /*is_number=*/false);
+    }
+    if (type != table::LabelType::kClasses) {
+      *response.mutable_number_score() = ToMessage(outcome.as_number, /*is_number=*/true);
+    }
     return response.SerializeAsString();
   };
   return prepared;

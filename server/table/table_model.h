@@ -47,6 +47,9 @@ class TableModel final : public Model {
   table::TableMemory memory_;
 };
 
+// The most rows whose probabilities fit in a reply.
+size_t MaxPredictRows(size_t classes);
+
 // The result views `rows`.
 table::Batch ToBatch(const stored::TableRows& rows);
 

@@ -3,9 +3,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "sdm/v1/table_service.pb.h"
 #include "server/rows/row_routes.h"
 #include "server/rpc/kind_routes.h"
-#include "server/table/table_messages.h"
 #include "server/table/table_model.h"
 
 namespace sdm::server {
@@ -62,7 +62,27 @@ absl::Status SurveyTable(Call& call, const v1::SurveyTableRequest& first,
   SDM_ASSIGN_OR_RETURN(rows::TableReader reader,
                        rows::TableReader::Begin(std::move(schema), first.columns(), first.format(),
                                                 first.purpose(), first.kept()));
-  SDM_RETURN_IF_ERROR(rows::ReceiveSurvey(call, first, reader, [&] { return reader.Settle(); }));
+  // A copy checks the rows as they come, under the format that the first batch shows. That is
+  // nearly always the format of them all, and then they need not come again.
+  std::optional<rows::TableReader> early;
+  bool is_first = true;
+  const auto survey = [&](const rows::Columns& batch) {
+    SDM_RETURN_IF_ERROR(reader.Survey(batch));
+    if (batch.empty() || CountCells(batch[0]) == 0) return absl::OkStatus();
+    if (std::exchange(is_first, false) && !early.emplace(reader).Settle().ok()) early.reset();
+    if (early && !early->Check(batch).ok()) early.reset();
+    return absl::OkStatus();
+  };
+  const auto settle = [&]() -> absl::StatusOr<bool> {
+    SDM_RETURN_IF_ERROR(reader.Settle());
+    response.mutable_notes()->Swap(&reader.notes());
+    if (!early || early->format().SerializeAsString() != reader.format().SerializeAsString())
+      return false;
+    reader = *std::move(early);
+    return true;
+  };
+  SDM_RETURN_IF_ERROR(rows::ReceiveSurvey(call, first, survey, settle,
+                                          [&](auto& batch) { return reader.Check(batch); }));
   *response.mutable_format() = reader.format();
   if (first.name().empty()) {
     *response.mutable_config() = reader.config();
@@ -74,7 +94,6 @@ absl::Status SurveyTable(Call& call, const v1::SurveyTableRequest& first,
   response.set_rows(reader.rows());
   response.set_labelled_rows(reader.labelled_rows());
   response.mutable_kept()->Add(reader.kept().begin(), reader.kept().end());
-  response.mutable_notes()->Swap(&reader.notes());
   return absl::OkStatus();
 }
 
@@ -117,8 +136,7 @@ absl::Status LearnTable(Call& call, const Request& request, v1::LearnTableRespon
     stored::TableRows& out = kByKey ? *change.mutable_label() : *change.mutable_learn();
     SDM_ASSIGN_OR_RETURN(out, reader.Read(request.columns()));
     out.set_revision(model.revision());
-    if (reader.amends_config()) *out.mutable_config() = reader.StoredConfig();
-    reader.NoteSurprises(out, memory);
+    reader.AddWarnings(out, memory);
     notes.Swap(&reader.notes());
     // Not in Prepare, which must take every change that is already in the log.
     const size_t classes = reader.labels().classes().size();
@@ -135,6 +153,27 @@ absl::StatusOr<stored::TableRows> ReadToPredict(const Request& request,
   SDM_ASSIGN_OR_RETURN(rows::TableReader reader,
                        ReaderFor(request, std::move(schema), v1::SURVEY_PURPOSE_PREDICT));
   return reader.Read(request.columns());
+}
+
+void DescribePredictions(const table::TableMemory& memory, const table::Predictions& predictions,
+                         v1::PredictTableResponse& out) {
+  const auto copy = [](const auto& from, auto* to) { to->Add(from.begin(), from.end()); };
+  copy(predictions.evidence_rows, out.mutable_evidence_rows());
+  copy(predictions.selected_counts, out.mutable_selected_counts());
+  copy(predictions.unfamiliar_cells, out.mutable_unfamiliar_cells());
+  if (memory.learner().is_number()) {
+    copy(predictions.values, out.mutable_numbers());
+    copy(predictions.margins, out.mutable_margins());
+    if (memory.labels().rows() > 1) out.set_margin(memory.learner().margin());
+    return;
+  }
+  const std::vector<std::string>& classes = memory.labels().classes().names();
+  copy(classes, out.mutable_classes());
+  copy(predictions.values, out.mutable_probabilities());
+  for (size_t first = 0; first < predictions.values.size(); first += classes.size()) {
+    const auto row = std::span(predictions.values).subspan(first, classes.size());
+    out.add_class_indexes(std::ranges::max_element(row) - row.begin());
+  }
 }
 
 absl::Status Predict(Call& call, const TypedMemory<TableModel>& found,
@@ -190,6 +229,44 @@ absl::Status RememberTable(Call& call, const v1::RememberTableRequest& request,
   SDM_RETURN_IF_ERROR(ChangeTable(call, request, response, read));
   SDM_ASSIGN_OR_RETURN(const auto found, Find<TableModel>(call, request));
   return Predict(call, found, typed, response);
+}
+
+// This enum lists the same values in the same order on both sides.
+static_assert(static_cast<int>(table::Aspect::kTimeOfYear) == v1::ColumnAspect_MAX);
+
+void DescribeValue(const table::TableMemory& memory, const table::ValueEffect& value,
+                   v1::ValueEffect& out) {
+  using enum table::ValueEffect::Kind;
+  if (value.kind == kRange) {
+    out.set_low(value.low);
+    out.set_high(value.high);
+  }
+  if (value.kind == kCategory || value.kind == kWord) out.set_category(value.category);
+  out.set_missing(value.kind == kMissingCell);
+  out.set_row_share(value.row_share);
+  if (!memory.learner().is_number()) {
+    out.set_favoured_class(memory.labels().classes().names()[value.favoured_class]);
+  }
+  out.set_effect(value.effect);
+}
+
+void DescribeExplanation(const table::TableMemory& memory,
+                         std::span<const table::FieldImportance> fields,
+                         v1::ExplainTableResponse& out) {
+  constexpr int kMaxColumnsWithValues = 256;  // Keeps the largest reply within gRPC's limit.
+  double total = 0;
+  for (const table::FieldImportance& field : fields) total += field.importance;
+  for (const table::FieldImportance& field : fields) {
+    v1::ColumnImportance& column = *out.add_columns();
+    column.set_column(memory.schema().columns[field.column].name);
+    column.set_aspect(static_cast<v1::ColumnAspect>(field.aspect));
+    column.set_importance(field.importance);
+    column.set_share(total > 0 ? field.importance / total : 0);
+    if (out.columns_size() > kMaxColumnsWithValues) continue;
+    for (const table::ValueEffect& value : field.values) {
+      DescribeValue(memory, value, *column.add_values());
+    }
+  }
 }
 
 absl::Status ExplainTable(Call& call, const v1::ExplainTableRequest& request,

@@ -87,6 +87,16 @@ def test_wild_values_are_named_by_their_lines(server):
     assert "line 102" in notes and "line 152" in notes and notes.count("wild") == 2
 
 
+def test_a_value_is_judged_within_its_own_series_and_in_order_of_time(server):
+    """Among its neighbours in the file, the mall's every value would be wild, and 500 would not."""
+    stores = [days().assign(store=name) for name in "abcd"]
+    stores[0].loc[120, "y"] = 500
+    mall = days()[::50].assign(store="mall", y=1000)
+    frame = pd.concat([*stores, mall]).sort_values("ds", kind="stable", ignore_index=True)
+    notes = server.cli("sequence", "learn", "m", "-", stdin=frame.to_csv(index=False)).stderr
+    assert notes.count("wild") == 1 and f'line {frame.y.eq(500).idxmax() + 2}, column "y"' in notes
+
+
 def test_a_plain_memory_names_wild_rows(server):
     points = np.random.default_rng(0).uniform(-1, 1, (300, 2))
     data = points.sum(axis=1)

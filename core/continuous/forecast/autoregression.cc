@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kMaxLags = 64;
 constexpr size_t kMaxFittedRows = 4096;
-constexpr int kBlurTaps = 3;  // On either side.
+constexpr int kSmoothingTaps = 3;  // On either side.
 
 // Huber's regression, by reweighted least squares. `design` has a row for each input, and all are
 // of about unit size. The ridge follows the noise, so an exact rule is fitted exactly.
@@ -61,7 +61,7 @@ Autoregression Autoregression::Fit(Form form, std::span<const Series> recordings
   if (fit.form_.is_logarithmic) fit.least_ = std::ranges::min(all) / 2;
   if (fit.form_.season == 0) fit.level_ = Quantile(std::move(all), 0.5);
   std::vector<Track> tracks;
-  for (const Series& series : recordings) tracks.push_back(fit.Follow(series));
+  for (const Series& series : recordings) tracks.push_back(fit.TrackOf(series));
   fit.Regress(tracks);
   return fit;
 }
@@ -122,19 +122,19 @@ void Autoregression::Rescale(double factor, double level) {
 }
 
 size_t Autoregression::history() const {
-  return std::max<size_t>(
-      1, form_.season * form_.cycles + form_.blur + (form_.lags.empty() ? 0 : form_.lags.back()));
+  return std::max<size_t>(1, form_.season * form_.cycles + form_.smoothing +
+                                 (form_.lags.empty() ? 0 : form_.lags.back()));
 }
 
 double Autoregression::Baseline(const Series& values) const {
   if (form_.season == 0) return level_;
-  const int taps = form_.blur > 0 ? kBlurTaps : 0;
+  const int taps = form_.smoothing > 0 ? kSmoothingTaps : 0;
   double sum = 0;
   size_t count = 0;
   for (size_t cycle = 1; cycle <= form_.cycles && cycle * form_.season <= values.size(); ++cycle) {
     const auto centre = static_cast<ptrdiff_t>(values.size() - cycle * form_.season);
     for (int tap = -taps; tap <= taps; ++tap) {
-      const ptrdiff_t row = centre + tap * static_cast<ptrdiff_t>(form_.blur / kBlurTaps);
+      const ptrdiff_t row = centre + tap * static_cast<ptrdiff_t>(form_.smoothing / kSmoothingTaps);
       sum += values[std::max<ptrdiff_t>(row, 0)];
       ++count;
     }
@@ -154,7 +154,7 @@ double Autoregression::Input(const Series& departures, size_t row, size_t lag) c
   return form_.season == 1 ? std::clamp(departure, -limit_, limit_) : departure;
 }
 
-Autoregression::Track Autoregression::Follow(std::span<const double> series) const {
+Autoregression::Track Autoregression::TrackOf(std::span<const double> series) const {
   Track track;
   for (const double value : series) {
     Append(form_.is_logarithmic ? std::log(std::max(value, least_)) : value, Baseline(track.values),
@@ -163,7 +163,7 @@ Autoregression::Track Autoregression::Follow(std::span<const double> series) con
   return track;
 }
 
-double Autoregression::Extend(Track& track) const {
+double Autoregression::Next(Track& track) const {
   const double baseline = Baseline(track.values);
   double value = baseline + slopes_.back();
   for (size_t i = 0; i < form_.lags.size(); ++i) {
@@ -180,7 +180,7 @@ double Autoregression::Extend(Track& track) const {
 }
 
 void Autoregression::Save(const Track& track, StateWriter& out) const {
-  for (const size_t size : {form_.season, form_.cycles, form_.blur}) out.Put<uint64_t>(size);
+  for (const size_t size : {form_.season, form_.cycles, form_.smoothing}) out.Put<uint64_t>(size);
   out.PutVector(form_.lags);
   out.Put<uint8_t>(form_.is_logarithmic ? 1 : 0);
   out.Put<double>(level_);
@@ -196,7 +196,7 @@ Autoregression Autoregression::Load(StateReader& in, size_t max_history, Track& 
   Form& form = fit.form_;
   form.season = in.GetSize(max_history, 0);
   form.cycles = in.GetSize(kMaxCycles, 0);
-  form.blur = in.GetSize(form.season / 2, 0);
+  form.smoothing = in.GetSize(form.season / 2, 0);
   form.lags = in.GetVector<size_t>(kMaxLags);
   in.Require(std::ranges::all_of(form.lags, [&](size_t l) { return l > 0 && l <= max_history; }),
              "a lag is out of range");
@@ -204,7 +204,7 @@ Autoregression Autoregression::Load(StateReader& in, size_t max_history, Track& 
   LoadReals(in, {&fit.level_, 1});
   LoadReals(in, {&fit.limit_, 1}, 0, 4 * kMaxMagnitude);
   fit.slopes_.resize(form.lags.size() + 1);
-  in.GetArray<double>(fit.slopes_);  // Any are safe, since Extend checks what they give.
+  in.GetArray<double>(fit.slopes_);  // Any are safe, since Next checks what they give.
   Series values(in.GetSize(max_history, 0));
   LoadReals(in, values);
   in.Require(!values.empty(), "a track is empty");

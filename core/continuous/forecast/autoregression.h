@@ -19,7 +19,7 @@ class Autoregression {
     // 0 makes the baseline a constant, to learn levels. 1 makes it the last rows, to learn changes.
     size_t season = 0;
     size_t cycles = 1;
-    size_t blur = 0;           // The baseline takes in rows up to this far on either side.
+    size_t smoothing = 0;      // The baseline takes in rows up to this far on either side.
     std::vector<size_t> lags;  // Rising.
     bool has_drift = false;
     bool is_logarithmic = false;
@@ -45,9 +45,9 @@ class Autoregression {
   void Rescale(double factor, double level);
 
   // `series` has no gaps, and at least one row.
-  Track Follow(std::span<const double> series) const;
+  Track TrackOf(std::span<const double> series) const;
   // Forecasts the row after the track, and adds it.
-  double Extend(Track& track) const;
+  double Next(Track& track) const;
 
   const Form& form() const { return form_; }
   // The rows that a forecast depends on.

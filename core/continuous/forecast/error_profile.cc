@@ -57,6 +57,23 @@ void ErrorProfile::Scale(double factor) {
   for (double& mean : means_) mean = Bounded(mean * factor);
 }
 
+void ErrorProfile::WidenTowards(const ErrorProfile& prior, double weight) {
+  constexpr size_t kLeastOctaves = 4;
+  if (empty()) {
+    *this = prior;
+  } else if (weight > 0) {
+    std::vector<double> means(std::max(means_.size(), kLeastOctaves));
+    for (size_t octave = 0; octave < means.size(); ++octave) {
+      const double own = Mean(1 << octave);
+      means[octave] = Bounded(std::lerp(own, std::max(own, prior.Mean(1 << octave)), weight));
+    }
+    means_ = std::move(means);
+    for (size_t i = 0; i < kQuantiles; ++i) {
+      quantiles_[i] = std::lerp(quantiles_[i], prior.quantiles_[i], static_cast<float>(weight));
+    }
+  }
+}
+
 // Past the last trial step, errors go on growing as they last did.
 double ErrorProfile::Mean(uint64_t step) const {
   const double octave = std::log2(step);

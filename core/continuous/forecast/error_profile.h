@@ -20,6 +20,9 @@ class ErrorProfile {
 
   bool empty() const { return means_.empty(); }
   void Scale(double factor);
+  // Goes `weight` of the way towards `prior`, from 0 to 1, at the steps where that is wider. An
+  // empty profile goes all the way.
+  void WidenTowards(const ErrorProfile& prior, double weight);
   // Both need a profile that is not empty, and count steps from 1.
   double Mean(uint64_t step) const;
   // The size that `share` of the errors at `step` do not exceed.

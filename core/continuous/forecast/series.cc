@@ -45,6 +45,44 @@ void RemoveCodes(Series& series) {
   }
 }
 
+// The places of the values that leap from their neighbours far more than the others do, in order.
+std::vector<size_t> FindSpikes(std::span<const double> values) {
+  const size_t count = values.size();
+  // From the median of the five values around, so that a pair of wild ones shows too.
+  std::vector<double> leaps(count);
+  std::vector<double> steps(count);
+  for (size_t i = 0; i < count; ++i) {
+    std::array<double, 5> around;
+    std::copy_n(&values[std::clamp<size_t>(i, 2, count - 3) - 2], around.size(), around.begin());
+    std::ranges::sort(around);
+    leaps[i] = std::abs(values[i] - around[2]);
+    if (i > 0) steps[i] = std::abs(values[i] - values[i - 1]);
+  }
+  // Few values tell only roughly how large the usual moves get.
+  const double factor = kWild * std::sqrt(std::max(1.0, 48.0 / count));
+  const double usual_step = LargestUsual(steps, 4);
+  const double limit = std::max(factor * LargestUsual(leaps, 2), usual_step);
+  std::vector<size_t> spikes;
+  for (size_t i = 0; i < count && limit > 0; ++i) {
+    // At an end the median lies two steps away.
+    const bool at_end = i < 2 || i + 2 >= count;
+    if (leaps[i] <= (at_end ? std::max(limit, factor * usual_step) : limit)) continue;
+    // Beside a jump, a slope alone takes a value a little way from the median.
+    if (2 * leaps[i] >= std::max(steps[i], steps[std::min(i + 1, count - 1)])) spikes.push_back(i);
+  }
+  return spikes;
+}
+
+// Of the values' sizes. A typical size is added first, so that those near 0 do not stand out.
+std::vector<double> Logarithms(std::vector<double> values) {
+  for (double& value : values) value = std::abs(value);
+  std::vector<double> positive = values;
+  std::erase(positive, 0.0);
+  const double typical = Quantile(std::move(positive), 0.5);
+  for (double& value : values) value = std::log(typical + value);
+  return values;
+}
+
 // The median step into each place in the season.
 Series UsualSteps(const Series& series, size_t season) {
   Series usual(season);
@@ -100,32 +138,27 @@ double MeanStep(std::span<const double> series) {
   return count > 0 ? sum / count : 0;
 }
 
+void Unwrap(std::span<double> series, double start, double period) {
+  for (double& value : series) {
+    if (!std::isnan(value)) start = value = NearestTurn(value, start, period);
+  }
+}
+
 void RemoveSpikes(Series& series) {
   RemoveCodes(series);
   const std::vector<size_t> known = KnownRows(series);
-  const size_t count = known.size();
-  if (count < kRowsToJudge) return;
-  // From the median of the five values around, so that a pair of wild ones shows too.
-  std::vector<double> leaps(count);
-  std::vector<double> steps(count);
-  for (size_t i = 0; i < count; ++i) {
-    std::array<double, 5> around;
-    const size_t first = std::clamp<size_t>(i, 2, count - 3) - 2;
-    for (size_t j = 0; j < around.size(); ++j) around[j] = series[known[first + j]];
-    std::ranges::sort(around);
-    leaps[i] = std::abs(series[known[i]] - around[2]);
-    if (i > 0) steps[i] = std::abs(series[known[i]] - series[known[i - 1]]);
-  }
-  const double usual_step = LargestUsual(steps, 4);
-  const double limit = std::max(kWild * LargestUsual(leaps, 2), usual_step);
-  if (limit == 0) return;
-  for (size_t i = 0; i < count; ++i) {
-    // At an end the median lies two steps away.
-    const bool at_end = i < 2 || i + 2 >= count;
-    if (leaps[i] <= (at_end ? std::max(limit, kWild * usual_step) : limit)) continue;
-    // Beside a jump, a slope alone takes a value a little way from the median.
-    if (2 * leaps[i] >= std::max(steps[i], steps[std::min(i + 1, count - 1)]))
-      series[known[i]] = NAN;
+  if (known.size() < kRowsToJudge) return;
+  std::vector<double> values(known.size());
+  std::ranges::transform(known, values.begin(), [&](size_t row) { return series[row]; });
+  const std::vector<size_t> spikes = FindSpikes(values);
+  if (spikes.empty()) return;
+  // Amounts such as rain or sales move the more, the larger they are. A spike among them must stand
+  // out in their logarithms too.
+  const auto [low, high] = std::ranges::minmax(values);
+  const std::vector<size_t> also =
+      low < 0 && high > 0 ? spikes : FindSpikes(Logarithms(std::move(values)));
+  for (const size_t i : spikes) {
+    if (std::ranges::binary_search(also, i)) series[known[i]] = NAN;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -15,6 +16,15 @@ Series ColumnOf(std::span<const double> rows, size_t width, size_t column);
 double Quantile(std::vector<double> values, double share);
 // The mean size of the change from one known value to the next.
 double MeanStep(std::span<const double> series);
+
+// A column with a period, such as an angle, is learned as a number that never jumps by a turn. This
+// moves `value` by whole periods to lie nearest to `target`. A period of 0 stands for a plain
+// column.
+inline double NearestTurn(double value, double target, double period) {
+  return period > 0 ? target + std::remainder(value - target, period) : value;
+}
+// Moves each known value to lie nearest to the one before, and the first nearest to `start`.
+void Unwrap(std::span<double> series, double start, double period);
 
 // Fewer values cannot say what is usual, and are left as they are.
 inline constexpr size_t kRowsToJudge = 16;

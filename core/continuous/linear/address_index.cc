@@ -45,7 +45,7 @@ void AddressIndex::Scan(std::span<const float> query, size_t count, size_t first
   }
 }
 
-std::vector<Neighbor> AddressIndex::Nearest(std::span<const float> query, size_t count) const {
+std::vector<Neighbour> AddressIndex::Nearest(std::span<const float> query, size_t count) const {
   count = std::min(count, size_);
   if (count == 0) return {};
   const size_t places = tiles_.size() / width_ * kTileSize;
@@ -62,7 +62,7 @@ std::vector<Neighbor> AddressIndex::Nearest(std::span<const float> query, size_t
 
   const float bound = real::ValueOfRank(minima.data(), count - 1);
   const auto indices = std::make_unique_for_overwrite<uint32_t[]>(places);
-  std::vector<Neighbor> nearest(real::FindAtMost({distances.get(), places}, bound, indices.get()));
+  std::vector<Neighbour> nearest(real::FindAtMost({distances.get(), places}, bound, indices.get()));
   for (size_t i = 0; i < nearest.size(); ++i) nearest[i] = {distances[indices[i]], indices[i]};
   if (nearest.size() > 2 * kTileSize) {
     std::ranges::nth_element(nearest, nearest.begin() + count);

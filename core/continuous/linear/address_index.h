@@ -10,11 +10,11 @@
 
 namespace sdm {
 
-struct Neighbor {
+struct Neighbour {
   float squared_distance;
   uint32_t index;
 
-  friend auto operator<=>(const Neighbor&, const Neighbor&) = default;
+  friend auto operator<=>(const Neighbour&, const Neighbour&) = default;
 };
 
 // Finds the nearest of a set of points exactly, by a scan. Coordinates lie within ±1e12.
@@ -26,7 +26,7 @@ class AddressIndex {
   void Set(size_t index, std::span<const float> point);
 
   // The `count` nearest points, at most 64, nearest first. Ties go to the lower index.
-  std::vector<Neighbor> Nearest(std::span<const float> query, size_t count) const;
+  std::vector<Neighbour> Nearest(std::span<const float> query, size_t count) const;
 
  private:
   // Measures the places from `first` to `end`, well enough to find the `count` nearest.

@@ -16,7 +16,7 @@ constexpr double kLeastRelativeSpread = 1e-15;
 // How far the running variance may stray from the one in use, as a factor.
 constexpr double kVarianceSlack = 1.25;
 // After the first rows steps are kept apart, which bounds the cost of wild data.
-constexpr uint64_t kEagerRows = 256;
+constexpr uint64_t kEarlyRows = 256;
 constexpr uint64_t kRowsPerStep = 8;
 // A column trends if it correlates this well with the row's number.
 constexpr double kTrendCorrelation = 0.6;
@@ -52,12 +52,12 @@ bool ColumnScales::Add(std::span<const double> row) {
     stale |= Varies(means_[i], variances_[i]) ? ratio > kVarianceSlack || ratio < 1 / kVarianceSlack
                                               : factors_[i] != 0;
   }
-  if (!stale || (rows_ > kEagerRows && rows_ % kRowsPerStep != 0)) return false;
+  if (!stale || (rows_ > kEarlyRows && rows_ % kRowsPerStep != 0)) return false;
   Adopt();
   return true;
 }
 
-void ColumnScales::Emphasize(std::span<const double> weights) {
+void ColumnScales::SetWeights(std::span<const double> weights) {
   weights_.assign(weights.begin(), weights.end());
   Adopt();
 }

@@ -20,7 +20,7 @@ class ColumnScales {
   // Returns whether the scale in use has changed.
   bool Add(std::span<const double> row);
   // From now on each column counts for its weight, in (0, 1].
-  void Emphasize(std::span<const double> weights);
+  void SetWeights(std::span<const double> weights);
 
   // out = (row - origin) in standard deviations, and 0 in constant columns. Returns its squared
   // length.

@@ -13,31 +13,31 @@ namespace {
 constexpr size_t kSelected = 32;
 
 // One way to answer a query.
-struct Rival {
+struct Candidate {
   enum { kLocalMap, kLocalConstant, kGlobalMapAlone } kind;
   double ridge = 0;
   // What the locations leave unexplained of a noisy query is noise, which the global map would
-  // magnify. Such a rival uses the map only where a query is farther off than usual.
+  // magnify. Such a candidate uses the map only where a query is farther off than usual.
   bool expects_noise = false;
 };
 
-constexpr std::array<Rival, 10> kAllRivals = {{
-    {Rival::kGlobalMapAlone},
-    {Rival::kLocalConstant},
-    {Rival::kLocalMap, 1},
-    {Rival::kLocalMap, 1e-1},
-    {Rival::kLocalMap, 1e-2},
-    {Rival::kLocalMap, 1e-3},
-    {Rival::kLocalMap, 1e-5},
-    {Rival::kLocalMap, 1e-8},
-    {Rival::kLocalMap, 0.5, true},
-    {Rival::kLocalMap, 0.05, true},
+constexpr std::array<Candidate, 10> kAllCandidates = {{
+    {Candidate::kGlobalMapAlone},
+    {Candidate::kLocalConstant},
+    {Candidate::kLocalMap, 1},
+    {Candidate::kLocalMap, 1e-1},
+    {Candidate::kLocalMap, 1e-2},
+    {Candidate::kLocalMap, 1e-3},
+    {Candidate::kLocalMap, 1e-5},
+    {Candidate::kLocalMap, 1e-8},
+    {Candidate::kLocalMap, 0.5, true},
+    {Candidate::kLocalMap, 0.05, true},
 }};
-constexpr size_t kRivals = kAllRivals.size();
+constexpr size_t kCandidates = kAllCandidates.size();
 
 // A trial costs several reads, so after the first rows only a sample of them is tried. The stride
 // is prime, so that few periods divide into it.
-constexpr uint64_t kEagerRows = 1024;
+constexpr uint64_t kEarlyRows = 1024;
 constexpr uint64_t kRowsPerTrial = 7;
 
 constexpr size_t kMaxHeldRows = 16;
@@ -45,13 +45,11 @@ constexpr size_t kMaxHeldRows = 16;
 // Within this squared distance, which is rounding, an address is the one that was written.
 constexpr double kSameAddress = 1e-24;
 
-double Square(double x) { return x * x; }
-
-// A rival's part in an answer: 1 for the best, and none for one that errs 7% more.
-double Say(double error, double least_error) {
+// A candidate's part in an answer: 1 for the best, and none for one that errs 7% more.
+double WeightOf(double error, double least_error) {
   if (error == least_error) return 1;
-  const double say = Square(Square(Square(Square(Square(least_error / error)))));
-  return say < 0.1 ? 0 : say;
+  const double weight = Square(Square(Square(Square(Square(least_error / error)))));
+  return weight < 0.1 ? 0 : weight;
 }
 
 }  // namespace
@@ -63,14 +61,14 @@ LinearModel::LinearModel(const ContinuousConfig& config, ThreadPool& pool)
       table_(config, pool),
       global_(config),
       free_run_(config.address_width),
-      contest_(kRivals, config.data_width),
+      candidate_errors_(kCandidates, config.data_width),
       usual_(config.address_width + config.data_width) {}
 
 size_t LinearModel::Bytes(const ContinuousConfig& config) {
   const size_t row_width = config.address_width + config.data_width;
   return LocationTable::Bytes(config) + GlobalMap::Bytes(config) + UsualRanges::Bytes(row_width) +
          kMaxHeldRows * row_width * sizeof(double) +
-         (kRivals * config.data_width + config.address_width) * sizeof(double);
+         (kCandidates * config.data_width + config.address_width) * sizeof(double);
 }
 
 size_t LinearModel::RowCost(const ContinuousConfig& config) {
@@ -78,13 +76,13 @@ size_t LinearModel::RowCost(const ContinuousConfig& config) {
          config.locations * (config.address_width + 8) / 4 + GlobalMap::Bytes(config) / 8;
 }
 
-void LinearModel::Predict(const LocalFit& fit, size_t rival, std::span<double> data) const {
-  const auto& [kind, ridge, expects_noise] = kAllRivals[rival];
-  if (kind == Rival::kGlobalMapAlone && global_.CanPredict()) {
+void LinearModel::Predict(const LocalFit& fit, size_t candidate, std::span<double> data) const {
+  const auto& [kind, ridge, expects_noise] = kAllCandidates[candidate];
+  if (kind == Candidate::kGlobalMapAlone && global_.CanPredict()) {
     return global_.Predict(fit.query(), data);
   }
   const std::vector<double> shares =
-      kind == Rival::kLocalMap ? fit.Shares(ridge) : fit.EvenShares();
+      kind == Candidate::kLocalMap ? fit.Shares(ridge) : fit.EvenShares();
   fit.MixData(shares, data);
   double trust = 1;
   if (expects_noise) {
@@ -100,10 +98,10 @@ void LinearModel::Predict(const LocalFit& fit, size_t rival, std::span<double> d
   for (size_t i = 0; i < data_width_; ++i) data[i] += trust * step[i];
 }
 
-std::vector<Neighbor> LinearModel::Select(std::span<const double> address) const {
-  std::vector<Neighbor> nearest = table_.Nearest(address, kSelected);
+std::vector<Neighbour> LinearModel::Select(std::span<const double> address) const {
+  std::vector<Neighbour> nearest = table_.Nearest(address, kSelected);
   if (wild_rows_ == 0 || nearest.size() < 2) return nearest;
-  const auto is_wild = [&](const Neighbor& other) {
+  const auto is_wild = [&](const Neighbour& other) {
     return !usual_.Covers(table_.row(other.index));
   };
   // The query is for the wild row itself, or lies where such rows are the rule.
@@ -138,7 +136,7 @@ void LinearModel::SetAside(std::span<const double> row) {
   const std::span<const double> address = row.first(address_width_);
   // The row must not be merged into another location, and a sequence must not replay it.
   if (!addresses_are_history_ && !table_.is_full()) {
-    const std::vector<Neighbor> nearest = table_.Nearest(address, 1);
+    const std::vector<Neighbour> nearest = table_.Nearest(address, 1);
     if (nearest.empty() || !std::ranges::equal(address, table_.address(nearest[0].index))) {
       return table_.Add(address, row.last(data_width_), nearest);
     }
@@ -148,21 +146,22 @@ void LinearModel::SetAside(std::span<const double> row) {
 
 void LinearModel::Learn(std::span<const double> address, std::span<const double> data) {
   table_.Observe(address);
-  const bool on_trial = rows_ < kEagerRows || rows_ % kRowsPerTrial == 0;
-  const std::vector<Neighbor> nearest = on_trial ? Select(address) : table_.Nearest(address, 1);
+  const bool on_trial = rows_ < kEarlyRows || rows_ % kRowsPerTrial == 0;
+  const std::vector<Neighbour> nearest = on_trial ? Select(address) : table_.Nearest(address, 1);
   const bool fresh =
       nearest.empty() || !std::ranges::equal(address, table_.address(nearest[0].index));
-  if (on_trial && fresh && !nearest.empty()) TryRivals(LocalFit(table_, address, nearest), data);
+  if (on_trial && fresh && !nearest.empty())
+    TryCandidates(LocalFit(table_, address, nearest), data);
   if (addresses_are_history_) free_run_.Compare(global_, table_.scales(), address, data);
   table_.Add(address, data, nearest);
   global_.Add(address, data, fresh);
   ++rows_;
   const bool at_milestone = rows_ >= 32 && (std::has_single_bit(rows_) || rows_ % 4096 == 0);
-  if (at_milestone && addresses_are_history_ && data_width_ > 1) EmphasizePredictableColumns();
+  if (at_milestone && addresses_are_history_ && data_width_ > 1) WeighColumnsByPredictability();
 }
 
-std::unique_ptr<LinearModel> LinearModel::Reviewed(const ContinuousConfig& config,
-                                                   ThreadPool& pool) const {
+std::unique_ptr<LinearModel> LinearModel::RelearnIfWild(const ContinuousConfig& config,
+                                                        ThreadPool& pool) const {
   if (size() < UsualRanges::kFirstRows / 2) return nullptr;
   const UsualRanges usual = UsualRanges::Around(table_.rows(), address_width_ + data_width_);
   std::vector<size_t> order(size());
@@ -178,28 +177,28 @@ std::unique_ptr<LinearModel> LinearModel::Reviewed(const ContinuousConfig& confi
   return model;
 }
 
-void LinearModel::TryRivals(const LocalFit& fit, std::span<const double> truth) {
-  std::vector<double> predictions(kRivals * data_width_);
-  for (size_t rival = 0; rival < kRivals; ++rival) {
-    Predict(fit, rival, RowOf<double>(predictions, data_width_, rival));
+void LinearModel::TryCandidates(const LocalFit& fit, std::span<const double> truth) {
+  std::vector<double> predictions(kCandidates * data_width_);
+  for (size_t candidate = 0; candidate < kCandidates; ++candidate) {
+    Predict(fit, candidate, RowOf<double>(predictions, data_width_, candidate));
   }
-  contest_.Score(predictions, truth);
+  candidate_errors_.Score(predictions, truth);
   usual_distance_ += (std::sqrt(fit.least_squared_distance()) - usual_distance_) / 32;
 }
 
 // On one scale with the others, a column of noise would decide which locations are nearest.
-void LinearModel::EmphasizePredictableColumns() {
+void LinearModel::WeighColumnsByPredictability() {
   constexpr double kErrorAtHalfWeight = 0.25;  // In standard deviations.
   constexpr double kLeastWeight = 0.05;
   std::vector<double> weights(address_width_);
   for (size_t i = 0; i < address_width_; ++i) {
     const double unit = table_.scales().InverseSpreadOf(i);
-    const double error = unit * contest_.LeastError(i % data_width_);
+    const double error = unit * candidate_errors_.LeastError(i % data_width_);
     if (unit != 0) weights[i] = 1 / (1 + Square(error / kErrorAtHalfWeight));
   }
   const double most = std::ranges::max(weights);
   for (double& weight : weights) weight = weight == 0 ? 1 : std::max(weight / most, kLeastWeight);
-  table_.Emphasize(weights);
+  table_.SetWeights(weights);
 }
 
 double LinearModel::Distance(const LocalFit& fit) const {
@@ -208,26 +207,26 @@ double LinearModel::Distance(const LocalFit& fit) const {
 }
 
 double LinearModel::Read(std::span<const double> address, std::span<double> data) const {
-  const std::vector<Neighbor> nearest = Select(address);
+  const std::vector<Neighbour> nearest = Select(address);
   const LocalFit fit(table_, address, nearest);
   std::ranges::copy(table_.data(nearest[0].index), data.begin());
   if (fit.least_squared_distance() <= kSameAddress) return Distance(fit);
 
-  std::vector<double> predictions(kRivals * data_width_);
-  std::array<bool, kRivals> asked{};
+  std::vector<double> predictions(kCandidates * data_width_);
+  std::array<bool, kCandidates> asked{};
   for (size_t output = 0; output < data_width_; ++output) {
-    const double least_error = contest_.LeastError(output);
+    const double least_error = candidate_errors_.LeastError(output);
     double change = 0;
-    double total_say = 0;
-    for (size_t rival = 0; rival < kRivals; ++rival) {
-      const double say = Say(contest_.errors(output)[rival], least_error);
-      if (say == 0) continue;
-      const std::span<double> prediction = RowOf<double>(predictions, data_width_, rival);
-      if (!std::exchange(asked[rival], true)) Predict(fit, rival, prediction);
-      change += say * (prediction[output] - data[output]);
-      total_say += say;
+    double total_weight = 0;
+    for (size_t candidate = 0; candidate < kCandidates; ++candidate) {
+      const double weight = WeightOf(candidate_errors_.errors(output)[candidate], least_error);
+      if (weight == 0) continue;
+      const std::span<double> prediction = RowOf<double>(predictions, data_width_, candidate);
+      if (!std::exchange(asked[candidate], true)) Predict(fit, candidate, prediction);
+      change += weight * (prediction[output] - data[output]);
+      total_weight += weight;
     }
-    if (std::isfinite(change)) data[output] += change / total_say;
+    if (std::isfinite(change)) data[output] += change / total_weight;
     data[output] = Bounded(data[output]);
   }
   return Distance(fit);
@@ -235,7 +234,7 @@ double LinearModel::Read(std::span<const double> address, std::span<double> data
 
 // The history takes the shape of the nearest learned stretch, and goes on as that did. Its level is
 // pulled in at once if it is near, and slowly if not, so that a cue from elsewhere does not jump.
-double LinearModel::Follow(std::span<double> address, std::span<double> data) const {
+double LinearModel::ReadInRollout(std::span<double> address, std::span<double> data) const {
   constexpr double kRidge = 0.01;
   constexpr double kNear = 0.15;  // In standard deviations.
   constexpr double kLeastPull = 0.01;
@@ -243,7 +242,7 @@ double LinearModel::Follow(std::span<double> address, std::span<double> data) co
   if (free_run_.MapSuffices() || table_.scales().IsAheadOfTrend(address))
     return Read(address, data);
 
-  const std::vector<Neighbor> nearest = Select(address);
+  const std::vector<Neighbour> nearest = Select(address);
   const LocalFit fit(table_, address, nearest);
   if (fit.least_squared_distance() <= kSameAddress) {
     std::ranges::copy(table_.data(nearest[0].index), data.begin());
@@ -283,7 +282,7 @@ void LinearModel::Save(StateWriter& out) const {
   table_.Save(out);
   global_.Save(out);
   free_run_.Save(out);
-  contest_.Save(out);
+  candidate_errors_.Save(out);
   usual_.Save(out);
   out.Put<uint64_t>(wild_rows_);
   out.Put<uint64_t>(held_.size() / (address_width_ + data_width_));
@@ -304,7 +303,7 @@ void LinearModel::LoadVersion1(StateReader& in) {
   table_.Load(in);
   global_.Load(in);
   free_run_.Load(in);
-  contest_.Load(in);
+  candidate_errors_.Load(in);
   for (size_t index = 0; index < size() && in.ok(); ++index) usual_.Include(table_.row(index));
 }
 

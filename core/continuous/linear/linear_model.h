@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/continuous/linear/contest.h"
+#include "core/continuous/linear/candidate_errors.h"
 #include "core/continuous/linear/free_run.h"
 #include "core/continuous/linear/global_map.h"
 #include "core/continuous/linear/local_fit.h"
@@ -33,7 +33,7 @@ class LinearModel final : public ContinuousModel {
 
   void Write(std::span<const double> address, std::span<const double> data) override;
   double Read(std::span<const double> address, std::span<double> data) const override;
-  double Follow(std::span<double> address, std::span<double> data) const override;
+  double ReadInRollout(std::span<double> address, std::span<double> data) const override;
   size_t size() const override { return table_.size(); }
   double GetLocation(size_t index, std::span<double> address,
                      std::span<double> data) const override;
@@ -42,22 +42,23 @@ class LinearModel final : public ContinuousModel {
 
   // Version 1 did not know wild values, so its locations are all taken as usual.
   void LoadVersion1(StateReader& in);
-  // The first rows could not be judged as they came. If some were wild, a model that has learned
-  // them anew, and else null.
-  std::unique_ptr<LinearModel> Reviewed(const ContinuousConfig& config, ThreadPool& pool) const;
+  // The first rows could not be judged as they came. If some were wild, this gives a model that has
+  // learned the others first, and so sets those aside. Otherwise it gives null.
+  std::unique_ptr<LinearModel> RelearnIfWild(const ContinuousConfig& config,
+                                             ThreadPool& pool) const;
 
   uint64_t wild_rows() const { return wild_rows_; }
   const UsualRanges& usual() const { return usual_; }
 
  private:
   // The locations to answer from, without wild ones that would spoil the answer.
-  std::vector<Neighbor> Select(std::span<const double> address) const;
+  std::vector<Neighbour> Select(std::span<const double> address) const;
   void SetAside(std::span<const double> row);
   void Learn(std::span<const double> address, std::span<const double> data);
-  void TryRivals(const LocalFit& fit, std::span<const double> truth);
+  void TryCandidates(const LocalFit& fit, std::span<const double> truth);
   double Distance(const LocalFit& fit) const;
-  void EmphasizePredictableColumns();
-  void Predict(const LocalFit& fit, size_t rival, std::span<double> data) const;
+  void WeighColumnsByPredictability();
+  void Predict(const LocalFit& fit, size_t candidate, std::span<double> data) const;
 
   const bool addresses_are_history_;
   const size_t address_width_;
@@ -67,7 +68,7 @@ class LinearModel final : public ContinuousModel {
   LocationTable table_;
   GlobalMap global_;
   FreeRun free_run_;
-  Contest contest_;
+  CandidateErrors candidate_errors_;
   UsualRanges usual_;  // Of the address, and then of the data.
   uint64_t wild_rows_ = 0;
   std::vector<double> held_;  // The wild rows without a location since the last usual one.

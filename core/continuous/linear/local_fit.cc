@@ -21,7 +21,7 @@ void Normalize(std::span<double> weights) {
 }  // namespace
 
 LocalFit::LocalFit(const LocationTable& table, std::span<const double> query,
-                   std::span<const Neighbor> nearest)
+                   std::span<const Neighbour> nearest)
     : table_(table),
       count_(nearest.size()),
       width_(query.size()),
@@ -46,7 +46,7 @@ LocalFit::LocalFit(const LocationTable& table, std::span<const double> query,
     // Falls to nothing at the edge of the selection, and grows without bound towards a location, so
     // the fit is continuous and passes through what was written.
     const double closeness = (1 - u) * (1 - u) / (u * std::sqrt(u) + 1e-45);
-    const double rows = std::min(table.count(nearest[k].index), LocationTable::kLongestMemory);
+    const double rows = std::min(table.count(nearest[k].index), LocationTable::kMaxWeight);
     weights_[k] = closeness * std::sqrt(rows);
   }
   Normalize(weights_);

@@ -16,7 +16,7 @@ class LocalFit {
  public:
   // `table` must outlive it. `nearest` is not empty.
   LocalFit(const LocationTable& table, std::span<const double> query,
-           std::span<const Neighbor> nearest);
+           std::span<const Neighbour> nearest);
 
   // Each location's share, in all 1. `ridge` is relative to the squared size of the neighbourhood,
   // and is raised where the fit would reach far beyond the locations.
@@ -39,7 +39,7 @@ class LocalFit {
   const LocationTable& table_;
   const size_t count_;
   const size_t width_;
-  const std::span<const Neighbor> nearest_;
+  const std::span<const Neighbour> nearest_;
   const std::span<const double> query_;
   double least_squared_distance_;
   double squared_size_ = 0;

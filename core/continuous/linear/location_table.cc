@@ -15,8 +15,8 @@ constexpr uint64_t kRowsPerGap = 8;
 // Distance alone would let stray rows keep the locations, and Ward's weight would starve rare and
 // new regions. This is halfway between them.
 float MergeCost(float squared_distance, double count_a, double count_b) {
-  const double a = std::min(count_a, LocationTable::kLongestMemory);
-  const double b = std::min(count_b, LocationTable::kLongestMemory);
+  const double a = std::min(count_a, LocationTable::kMaxWeight);
+  const double b = std::min(count_b, LocationTable::kMaxWeight);
   return squared_distance * std::sqrt(a * b / (a + b));
 }
 
@@ -43,36 +43,36 @@ void LocationTable::Observe(std::span<const double> address) {
   for (size_t index = 0; index < size(); ++index) Reindex(index);
 }
 
-void LocationTable::Emphasize(std::span<const double> weights) {
-  scales_.Emphasize(weights);
+void LocationTable::SetWeights(std::span<const double> weights) {
+  scales_.SetWeights(weights);
   for (size_t index = 0; index < size(); ++index) Reindex(index);
 }
 
-std::vector<Neighbor> LocationTable::Nearest(std::span<const double> address, size_t count) const {
+std::vector<Neighbour> LocationTable::Nearest(std::span<const double> address, size_t count) const {
   return index_.Nearest(scales_.Standardize(address), count);
 }
 
 void LocationTable::Add(std::span<const double> address, std::span<const double> data,
-                        std::span<const Neighbor> nearest) {
+                        std::span<const Neighbour> nearest) {
   std::vector<double> new_row(address.begin(), address.end());
   new_row.insert(new_row.end(), data.begin(), data.end());
   if (nearest.empty()) return Place(0, new_row, std::numeric_limits<float>::max());
 
   const size_t winner = nearest[0].index;
   const float gap = MergeCost(nearest[0].squared_distance, 1, counts_[winner]);
-  if (std::ranges::equal(address, this->address(winner))) return Absorb(winner, new_row, 1);
+  if (std::ranges::equal(address, this->address(winner))) return Merge(winner, new_row, 1);
   if (size() < capacity_) return Place(size(), new_row, gap);
 
   if (++rows_when_full_ % kRowsPerGap == 0) MeasureGap(rows_when_full_ / kRowsPerGap % size());
   const size_t crowded = real::IndexOfLeast(gaps_);
   if (gaps_[crowded] < gap) {
-    const size_t neighbor = MeasureGap(crowded);
+    const size_t neighbour = MeasureGap(crowded);
     if (gaps_[crowded] < gap) {
-      Absorb(neighbor, row(crowded), counts_[crowded]);
+      Merge(neighbour, row(crowded), counts_[crowded]);
       return Place(crowded, new_row, gap);
     }
   }
-  Absorb(winner, new_row, 1);
+  Merge(winner, new_row, 1);
 }
 
 void LocationTable::Place(size_t index, std::span<const double> new_row, float gap) {
@@ -87,9 +87,9 @@ void LocationTable::Place(size_t index, std::span<const double> new_row, float g
   Reindex(index);
 }
 
-void LocationTable::Absorb(size_t index, std::span<const double> other_row, double other_count) {
-  const double other_weight = std::min(other_count, kLongestMemory);
-  const double share = other_weight / (std::min(counts_[index], kLongestMemory) + other_weight);
+void LocationTable::Merge(size_t index, std::span<const double> other_row, double other_count) {
+  const double other_weight = std::min(other_count, kMaxWeight);
+  const double share = other_weight / (std::min(counts_[index], kMaxWeight) + other_weight);
   double* mean = &rows_[index * row_width_];
   for (size_t i = 0; i < row_width_; ++i) mean[i] += share * (other_row[i] - mean[i]);
   counts_[index] += other_count;
@@ -97,8 +97,8 @@ void LocationTable::Absorb(size_t index, std::span<const double> other_row, doub
 }
 
 size_t LocationTable::MeasureGap(size_t index) {
-  const std::vector<Neighbor> pair = Nearest(address(index), 2);
-  const Neighbor& other = pair[pair[0].index == index ? 1 : 0];
+  const std::vector<Neighbour> pair = Nearest(address(index), 2);
+  const Neighbour& other = pair[pair[0].index == index ? 1 : 0];
   gaps_[index] = MergeCost(other.squared_distance, counts_[index], counts_[other.index]);
   return other.index;
 }

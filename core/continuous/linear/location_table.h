@@ -18,7 +18,7 @@ namespace sdm {
 class LocationTable {
  public:
   // A location weighs this many rows at most, so that its mean can follow a change.
-  static constexpr double kLongestMemory = 256;
+  static constexpr double kMaxWeight = 256;
 
   LocationTable(const ContinuousConfig& config, ThreadPool& pool);
 
@@ -27,10 +27,10 @@ class LocationTable {
   // Lets the scale follow `address`. Call it before the Nearest whose result goes to Add.
   void Observe(std::span<const double> address);
   // Weighs each column of the address in distances from now on.
-  void Emphasize(std::span<const double> weights);
-  std::vector<Neighbor> Nearest(std::span<const double> address, size_t count) const;
+  void SetWeights(std::span<const double> weights);
+  std::vector<Neighbour> Nearest(std::span<const double> address, size_t count) const;
   void Add(std::span<const double> address, std::span<const double> data,
-           std::span<const Neighbor> nearest);
+           std::span<const Neighbour> nearest);
 
   size_t size() const { return counts_.size(); }
   bool is_full() const { return size() == capacity_; }
@@ -47,7 +47,7 @@ class LocationTable {
 
  private:
   void Place(size_t index, std::span<const double> new_row, float gap);
-  void Absorb(size_t index, std::span<const double> other_row, double other_count);
+  void Merge(size_t index, std::span<const double> other_row, double other_count);
   // Brings the gap of a location up to date, and returns its nearest neighbour.
   size_t MeasureGap(size_t index);
   void Reindex(size_t index) { index_.Set(index, scales_.Standardize(address(index))); }

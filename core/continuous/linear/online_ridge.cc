@@ -23,9 +23,9 @@ OnlineRidge::OnlineRidge(size_t inputs, size_t outputs)
       means_(inputs + outputs),
       moments_((inputs + outputs) * inputs),
       output_variances_(outputs),
-      rival_slopes_(kRidges.size() * outputs * inputs),
+      candidate_slopes_(kRidges.size() * outputs * inputs),
       slopes_(outputs * inputs),
-      contest_(kRidges.size(), outputs) {}
+      candidate_errors_(kRidges.size(), outputs) {}
 
 size_t OnlineRidge::Bytes(size_t inputs, size_t outputs) {
   return sizeof(OnlineRidge) +
@@ -40,8 +40,8 @@ void OnlineRidge::Add(std::span<const double> input, std::span<const double> out
 
   if (fresh && rows_ > 0) {
     const std::span<double> predictions = std::span(buffer).last(kRidges.size() * outputs_);
-    real::MultiplyRows(rival_slopes_.data(), deviations.first(inputs_), predictions);
-    contest_.Score(predictions, deviations.last(outputs_));
+    real::MultiplyRows(candidate_slopes_.data(), deviations.first(inputs_), predictions);
+    candidate_errors_.Score(predictions, deviations.last(outputs_));
   }
 
   // Welford's update, which loses no precision to a large offset.
@@ -77,14 +77,14 @@ void OnlineRidge::Refit(std::span<const double> prior) {
     for (size_t i = 0; i < inputs_; ++i) row[i] = share * (with_output[i] - row[i]) * factors[i];
   }
 
-  for (size_t rival = 0; rival < kRidges.size(); ++rival) {
-    const std::span<double> slopes = RowOf<double>(rival_slopes_, prior.size(), rival);
-    if (std::isinf(kRidges[rival])) {
+  for (size_t candidate = 0; candidate < kRidges.size(); ++candidate) {
+    const std::span<double> slopes = RowOf<double>(candidate_slopes_, prior.size(), candidate);
+    if (std::isinf(kRidges[candidate])) {
       std::ranges::copy(prior, slopes.begin());
       continue;
     }
     std::ranges::copy(leftover, slopes.begin());
-    SolveRidge(correlations, inputs_, kRidges[rival], slopes);
+    SolveRidge(correlations, inputs_, kRidges[candidate], slopes);
     for (size_t i = 0; i < slopes.size(); ++i) {
       slopes[i] = prior[i] + slopes[i] * factors[i % inputs_];
     }
@@ -93,20 +93,22 @@ void OnlineRidge::Refit(std::span<const double> prior) {
 }
 
 // A steep map that is a little more exact on clean rows is far worse on a noisy query, such as one
-// made of earlier answers. So each rival's error is weighed by how much it magnifies noise.
+// made of earlier answers. So each candidate's error is weighed by how much it magnifies noise.
 void OnlineRidge::ChooseSlopes(size_t output, std::span<const double> input_factors) {
   const double output_factor = InverseSpread(means_[inputs_ + output], output_variances_[output]);
   double least_risk = 0;
-  for (size_t rival = 0; rival < kRidges.size(); ++rival) {
-    const auto slopes = RowOf<const double>(rival_slopes_, inputs_, rival * outputs_ + output);
+  for (size_t candidate = 0; candidate < kRidges.size(); ++candidate) {
+    const auto slopes =
+        RowOf<const double>(candidate_slopes_, inputs_, candidate * outputs_ + output);
     double squared_gain = 0;
     for (size_t i = 0; i < inputs_; ++i) {
       if (input_factors[i] == 0) continue;
       const double gain = slopes[i] * output_factor / input_factors[i];
       squared_gain += gain * gain;
     }
-    const double risk = contest_.errors(output)[rival] * std::max(1.0, squared_gain / kFreeGain);
-    if (rival > 0 && !(risk < kMargin * least_risk)) continue;
+    const double risk =
+        candidate_errors_.errors(output)[candidate] * std::max(1.0, squared_gain / kFreeGain);
+    if (candidate > 0 && !(risk < kMargin * least_risk)) continue;
     least_risk = risk;
     std::ranges::copy(slopes, &slopes_[output * inputs_]);
   }
@@ -114,18 +116,19 @@ void OnlineRidge::ChooseSlopes(size_t output, std::span<const double> input_fact
 
 void OnlineRidge::Save(StateWriter& out) const {
   out.Put<uint64_t>(rows_);
-  for (const auto* values : {&means_, &moments_, &output_variances_, &rival_slopes_, &slopes_}) {
+  for (const auto* values :
+       {&means_, &moments_, &output_variances_, &candidate_slopes_, &slopes_}) {
     out.PutArray<double>(*values);
   }
-  contest_.Save(out);
+  candidate_errors_.Save(out);
 }
 
 // Any values are safe here: the model checks each answer that it builds on them.
 void OnlineRidge::Load(StateReader& in) {
   rows_ = in.Get<uint64_t>();
-  for (auto* values : {&means_, &moments_, &output_variances_, &rival_slopes_, &slopes_})
+  for (auto* values : {&means_, &moments_, &output_variances_, &candidate_slopes_, &slopes_})
     in.GetArray<double>(*values);
-  contest_.Load(in);
+  candidate_errors_.Load(in);
 }
 
 }  // namespace sdm

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/continuous/linear/contest.h"
+#include "core/continuous/linear/candidate_errors.h"
 
 namespace sdm {
 
@@ -45,9 +45,9 @@ class OnlineRidge {
   // Sums of products of deviations: a row for each entry of means_, a column for each input.
   std::vector<double> moments_;
   std::vector<double> output_variances_;
-  std::vector<double> rival_slopes_;
+  std::vector<double> candidate_slopes_;
   std::vector<double> slopes_;
-  Contest contest_;
+  CandidateErrors candidate_errors_;
 };
 
 }  // namespace sdm

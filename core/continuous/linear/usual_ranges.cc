@@ -40,23 +40,23 @@ bool UsualRanges::IsFar(const Column& column, double value) const {
          std::abs(column.Excess(value)) > length * (0.75 + 256.0 / rows_);
 }
 
-bool UsualRanges::Vindicates(Column& column, double value) const {
+bool UsualRanges::Confirms(Column& column, double value) const {
   const double excess = column.Excess(value);
-  const double ratio = column.Excess(column.suspect) / excess;
-  const bool goes_on = column.suspect_row + 1 == rows_ && ratio > 0;
+  const double ratio = column.Excess(column.last_wild) / excess;
+  const bool goes_on = column.last_wild_row + 1 == rows_ && ratio > 0;
   // A code for "no reading", such as -9999, is far out and the same each time.
   const bool is_code =
-      value == column.suspect && value != 0 && std::abs(excess) > 10 * (column.high - column.low);
-  column.sightings = goes_on || (ratio > 0.5 && ratio < 2) ? column.sightings + 1 : 1;
-  column.suspect = value;
-  column.suspect_row = rows_;
-  return column.sightings >= (is_code ? 128 : 3);
+      value == column.last_wild && value != 0 && std::abs(excess) > 10 * (column.high - column.low);
+  column.repeats = goes_on || (ratio > 0.5 && ratio < 2) ? column.repeats + 1 : 1;
+  column.last_wild = value;
+  column.last_wild_row = rows_;
+  return column.repeats >= (is_code ? 128 : 3);
 }
 
 bool UsualRanges::Admit(std::span<const double> row) {
   bool is_usual = true;
   for (size_t i = 0; i < row.size(); ++i) {
-    if (IsFar(columns_[i], row[i]) && !Vindicates(columns_[i], row[i])) {
+    if (IsFar(columns_[i], row[i]) && !Confirms(columns_[i], row[i])) {
       is_usual = false;
     } else {
       columns_[i].Include(row[i]);
@@ -82,9 +82,9 @@ bool UsualRanges::Covers(std::span<const double> values) const {
 void UsualRanges::Save(StateWriter& out) const {
   out.Put<uint64_t>(rows_);
   for (const Column& column : columns_) {
-    for (const double value : {column.low, column.high, column.suspect}) out.Put<double>(value);
-    out.Put<uint64_t>(column.suspect_row);
-    out.Put<uint64_t>(column.sightings);
+    for (const double value : {column.low, column.high, column.last_wild}) out.Put<double>(value);
+    out.Put<uint64_t>(column.last_wild_row);
+    out.Put<uint64_t>(column.repeats);
   }
 }
 
@@ -92,9 +92,9 @@ void UsualRanges::Save(StateWriter& out) const {
 void UsualRanges::Load(StateReader& in) {
   rows_ = in.Get<uint64_t>();
   for (Column& column : columns_) {
-    for (double* value : {&column.low, &column.high, &column.suspect}) *value = in.Get<double>();
-    column.suspect_row = in.Get<uint64_t>();
-    column.sightings = in.Get<uint64_t>();
+    for (double* value : {&column.low, &column.high, &column.last_wild}) *value = in.Get<double>();
+    column.last_wild_row = in.Get<uint64_t>();
+    column.repeats = in.Get<uint64_t>();
   }
 }
 

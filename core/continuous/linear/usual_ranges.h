@@ -36,9 +36,9 @@ class UsualRanges {
     double low;
     double high;
     // The last wild value, the row that had it, and how many like it there have been.
-    double suspect = 0;
-    uint64_t suspect_row = 0;
-    uint64_t sightings = 0;
+    double last_wild = 0;
+    uint64_t last_wild_row = 0;
+    uint64_t repeats = 0;
 
     double Excess(double value) const;
     void Include(double value);
@@ -46,7 +46,7 @@ class UsualRanges {
 
   bool IsFar(const Column& column, double value) const;
   // Counts a far value, and returns whether it has proved real.
-  bool Vindicates(Column& column, double value) const;
+  bool Confirms(Column& column, double value) const;
 
   uint64_t rows_ = 0;
   std::vector<Column> columns_;

@@ -12,8 +12,8 @@ namespace {
 constexpr size_t kGrowth = 64;
 // A trial costs as much as learning its rows, so after the first rows they are spaced out. Both
 // strides are prime, so that few seasons divide into them.
-constexpr uint64_t kEagerRows = 1024;
-constexpr uint64_t kEagerStride = 29;
+constexpr uint64_t kEarlyRows = 1024;
+constexpr uint64_t kEarlyStride = 29;
 constexpr uint64_t kStride = 101;
 // Trials wait here until the choices are made anew.
 constexpr size_t kMaxUnsettledTrials = 8;
@@ -52,10 +52,10 @@ void RecentRows::Add(RowPlace place, std::span<const double> row) {
 
 void RecentRows::AddTrial(RowPlace place, double distance, std::vector<double> forecast) {
   trials_.push_back({place, distance, std::move(forecast)});
-  next_trial_ = rows_ + (rows_ < kEagerRows ? kEagerStride : kStride);
+  next_trial_ = rows_ + (rows_ < kEarlyRows ? kEarlyStride : kStride);
 }
 
-bool RecentRows::HasSequelTo(std::span<const double> rows) const {
+bool RecentRows::HasRowAfter(std::span<const double> rows) const {
   const size_t count = rows.size() / width_;
   for (size_t first = 0; first + count < places_.size(); ++first) {
     if (places_[first].recording == places_[first + count].recording &&

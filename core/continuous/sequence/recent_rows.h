@@ -52,7 +52,7 @@ class RecentRows {
   void AddTrial(RowPlace place, double distance, std::vector<double> forecast);
 
   // Whether `rows` came one after another, and their recording went on.
-  bool HasSequelTo(std::span<const double> rows) const;
+  bool HasRowAfter(std::span<const double> rows) const;
   const Choices& choices() const;
   ColumnForecaster::Limits limits() const { return limits_; }
 

@@ -16,7 +16,7 @@ void Rollout::Save(StateWriter& out) const {
   locations.bounds.Save(out);
   for (const Method& method : columns) {
     method.locations.Save(out);
-    method.blend.Save(out);
+    method.ensemble.Save(out);
     method.errors.Save(out);
   }
 }
@@ -29,7 +29,7 @@ Rollout Rollout::Load(StateReader& in, size_t history, size_t cue_rows, size_t c
   rollout.locations.bounds.Load(in);
   for (Method& method : rollout.columns) {
     method.locations.Load(in);
-    method.blend.Load(in, cue_rows);
+    method.ensemble.Load(in, cue_rows);
     method.errors.Load(in);
   }
   return rollout;

@@ -5,7 +5,6 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/continuous/linear/column_scales.h"
-#include "core/continuous/sequence/angles.h"
 #include "core/continuous/types/real_rows.h"
 
 namespace sdm {
@@ -17,8 +16,6 @@ constexpr size_t kMaxStepValues = 1 << 16;
 constexpr double Score::Column::*kSums[] = {
     &Score::Column::count, &Score::Column::squared_deviation, &Score::Column::squared_error,
     &Score::Column::squared_error_of_last_value};
-
-double Square(double x) { return x * x; }
 
 }  // namespace
 
@@ -47,7 +44,7 @@ absl::Status Score::Add(const SequenceMemory& memory, std::span<const double> ro
   }
   std::vector<double> all = tail_;
   all.insert(all.end(), rows.begin(), rows.end());
-  memory.Hold(all, tail_.size() / width);
+  memory.FillForward(all, tail_.size() / width);
   const size_t first = std::max(tail_.size() / width, memory.history() + steps_ - 1);
   SDM_ASSIGN_OR_RETURN(const std::vector<double> predictions,
                        memory.PredictAlong(all, first + 1 - steps_, steps_, cancelled));

@@ -8,7 +8,6 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/continuous/paper_model.h"
-#include "core/continuous/sequence/angles.h"
 #include "core/continuous/sequence/sequence_memory.h"
 #include "core/continuous/types/real_rows.h"
 
@@ -19,13 +18,13 @@ constexpr size_t kLongCue = 32;
 constexpr size_t kManyColumns = 8;
 
 // Whether a history is much farther from the locations than those of the trials were.
-bool IsStrange(const Choices& choices, double distance) {
+bool IsUnusuallyFar(const Choices& choices, double distance) {
   return distance > 3 * choices.most_distance;
 }
 
 // Whether it is from another take of a movement, of which the trials say nothing. There the columns
 // together tell how far the movement has come, which no column's own past does.
-bool IsAnotherTake(const Choices& choices, double distance) {
+bool IsSimilarRecording(const Choices& choices, double distance) {
   constexpr double kUnrelated = 2;  // In standard deviations.
   return choices.columns.size() >= kManyColumns && distance > 1.5 * choices.most_distance &&
          distance < kUnrelated;
@@ -35,23 +34,25 @@ bool IsAnotherTake(const Choices& choices, double distance) {
 Share LocationShare(const Choices& choices, size_t column, size_t cue_rows, double distance) {
   const Method& method = choices.columns[column].MethodFor(cue_rows);
   // A few values may match by chance, where a whole season knows better.
-  const bool is_telling = method.blend.least_rows() <= 1 || choices.columns.size() >= kManyColumns;
-  const bool is_known = is_telling && distance <= choices.least_distance / 2;
-  if (method.blend.empty() || is_known) return {1, 1};
-  if (IsAnotherTake(choices, distance)) return {0, choices.columns[column].travels() ? 0 : 0.5};
-  const bool is_close_race = std::max(method.locations.first, method.locations.later) < 1;
-  return is_close_race && IsStrange(choices, distance) ? Share{} : method.locations;
+  const bool is_distinctive =
+      method.ensemble.least_rows() <= 1 || choices.columns.size() >= kManyColumns;
+  const bool is_known = is_distinctive && distance <= choices.least_distance / 2;
+  if (method.ensemble.empty() || is_known) return {1, 1};
+  if (IsSimilarRecording(choices, distance))
+    return {0, choices.columns[column].has_trend() ? 0 : 0.5};
+  const bool is_shared = std::max(method.locations.first, method.locations.later) < 1;
+  return is_shared && IsUnusuallyFar(choices, distance) ? Share{} : method.locations;
 }
 
 // Whether a cue says as much about its series as the memory's rows do.
-bool StandsAlone(const Choices& choices, size_t cue_rows, size_t max_cue_rows, double distance) {
-  return (choices.recordings > 1 || IsStrange(choices, distance)) && cue_rows >= kLongCue &&
+bool CueSuffices(const Choices& choices, size_t cue_rows, size_t max_cue_rows, double distance) {
+  return (choices.recordings > 1 || IsUnusuallyFar(choices, distance)) && cue_rows >= kLongCue &&
          2 * cue_rows >= std::min(choices.longest_recording, max_cue_rows);
 }
 
 // Whether the locations have clearly done better on the memory's rows than regressions do on a cue,
 // each for the size of its steps.
-bool LocationsKnowBetter(const ColumnForecaster& of_memory, const ColumnForecaster& of_cue) {
+bool LocationsBeatCue(const ColumnForecaster& of_memory, const ColumnForecaster& of_cue) {
   const auto error = [](const ColumnForecaster& forecaster) {
     return forecaster.best().errors.Mean(8) / forecaster.mean_step();
   };
@@ -59,8 +60,8 @@ bool LocationsKnowBetter(const ColumnForecaster& of_memory, const ColumnForecast
          !of_cue.best().errors.empty() && 2 * error(of_memory) < error(of_cue);
 }
 
-double Mix(double of_blend, double of_locations, double share) {
-  return share == 1 ? of_locations : of_blend + share * (of_locations - of_blend);
+double Mix(double of_ensemble, double of_locations, double share) {
+  return share == 1 ? of_locations : of_ensemble + share * (of_locations - of_ensemble);
 }
 
 }  // namespace
@@ -90,7 +91,7 @@ double SequenceMemory::Step(LocationRun& run, std::span<double> row) const {
     distance = memory_.paper_->Read(scaled, row);
     ranges_.FromUnitRange(row);
   } else if (run.started) {
-    distance = memory_.model_->Follow(run.history, row);
+    distance = memory_.model_->ReadInRollout(run.history, row);
   } else {
     distance = memory_.model_->Read(run.history, row);
   }
@@ -156,28 +157,28 @@ absl::StatusOr<Rollout> SequenceMemory::Start(std::span<const double> cue) const
   const double distance = Step(probe, std::span(window).first(width()));
   // The locations replay a recording that they hold, or that the cue is too short to go on with.
   const bool is_replay = (distance == 0 || count < kLongCue) &&
-                         recent_.HasSequelTo(cue.last(std::min(count, kLongCue) * width()));
-  const bool stands_alone = chooses_history() && StandsAlone(choices, count, cue_rows(), distance);
+                         recent_.HasRowAfter(cue.last(std::min(count, kLongCue) * width()));
+  const bool cue_suffices = chooses_history() && CueSuffices(choices, count, cue_rows(), distance);
   rollout.columns.resize(width());
   memory_.pool_->ParallelFor(width(), [&](size_t column) {
-    rollout.columns[column] = MethodFor(column, std::move(columns[column]), distance, stands_alone);
+    rollout.columns[column] = MethodFor(column, std::move(columns[column]), distance, cue_suffices);
     if (is_replay) rollout.columns[column].locations = {1, 1};
   });
   return rollout;
 }
 
 Method SequenceMemory::MethodFor(size_t column, Series cue, double distance,
-                                 bool stands_alone) const {
+                                 bool cue_suffices) const {
   const Choices& choices = recent_.choices();
   const ColumnForecaster* forecaster = &choices.columns[column];
   Method method = forecaster->MethodFor(cue.size());
   method.locations = LocationShare(choices, column, cue.size(), distance);
   ColumnForecaster own;
-  if (stands_alone) own = ColumnForecaster({cue}, {}, recent_.limits());
-  if (stands_alone && !LocationsKnowBetter(*forecaster, own)) {
+  if (cue_suffices) own = ColumnForecaster({cue}, {}, recent_.limits());
+  if (cue_suffices && !LocationsBeatCue(*forecaster, own)) {
     forecaster = &own;
     const Share shared = std::exchange(method, own.best()).locations;
-    if (IsAnotherTake(choices, distance)) method.locations = shared;
+    if (IsSimilarRecording(choices, distance)) method.locations = shared;
   }
   RemoveLevelShifts(cue);
   RemoveLevelShifts(cue, forecaster->shortest_season());
@@ -189,16 +190,19 @@ Method SequenceMemory::MethodFor(size_t column, Series cue, double distance,
   const bool is_gross = factor < 1.0 / 30 || factor > 30;
   if (factor > 0 && (is_gross || (choices.recordings > 1 && cue.size() >= kRowsToJudge))) {
     method.errors.Scale(factor);
-    method.blend.Rescale(factor, Quantile(cue, 0.5));
+    method.ensemble.Rescale(factor, Quantile(cue, 0.5));
     // To the locations all small series look alike. One column at rest among many is no such case.
-    if (is_gross && distance > 0 && !method.blend.empty() && width() < kManyColumns)
+    if (is_gross && distance > 0 && !method.ensemble.empty() && width() < kManyColumns)
       method.locations = {};
   }
-  if (method.errors.empty()) {
-    const double guess = step > 0 ? step : ranges_.UnitsOf(column).radius / 4;
-    method.errors = ErrorProfile::OfRandomWalk(guess);
+  const double guess = step > 0 ? step : ranges_.UnitsOf(column).radius / 4;
+  method.errors.WidenTowards(ErrorProfile::OfRandomWalk(guess), forecaster->doubt());
+  // The steps of a series that grows by a share of itself grow too, and its errors with them.
+  if (forecaster->has_trend() && cue.size() >= kRowsToJudge && step > 0) {
+    const double recent = MeanStep(std::span(cue).last(std::max(kRowsToJudge / 2, cue.size() / 8)));
+    method.errors.Scale(std::max(1.0, recent / step));
   }
-  method.blend.Follow(cue);
+  method.ensemble.SetSeries(cue);
   return method;
 }
 
@@ -239,8 +243,8 @@ absl::StatusOr<Forecast> SequenceMemory::Continue(Rollout& rollout, size_t steps
     forecast.distances[i] = Step(run, row);
     for (size_t column = 0; column < width(); ++column) {
       Method& method = rollout.columns[column];
-      if (method.blend.empty()) continue;
-      row[column] = Mix(method.blend.Extend(step), row[column], method.locations.At(step));
+      if (method.ensemble.empty()) continue;
+      row[column] = Mix(method.ensemble.Next(step), row[column], method.locations.At(step));
     }
     run.bounds.Clamp(row);
     if (!uses_locations) std::ranges::copy(row, run.history.end() - width());
@@ -283,19 +287,19 @@ absl::StatusOr<std::vector<double>> SequenceMemory::PredictAlong(
   memory_.pool_->ParallelFor(width(), [&](size_t column) {
     const Series series = ColumnOf(rows, width(), column);
     const Method* method = nullptr;
-    Blend blend;
+    Ensemble ensemble;
     for (size_t i = count; i-- > 0;) {
       if (const Method* now = &choices.columns[column].MethodFor(first_origin + i); now != method) {
         method = now;
-        blend = method->blend;
-        blend.Follow(series);
+        ensemble = method->ensemble;
+        ensemble.SetSeries(series);
       }
       const double share = LocationShare(choices, column, first_origin + i, distances[i]).At(steps);
       if (share == 1) continue;
-      blend.Rewind(first_origin + i);
-      for (size_t step = 1; step < steps; ++step) blend.Extend(step);
+      ensemble.Rewind(first_origin + i);
+      for (size_t step = 1; step < steps; ++step) ensemble.Next(step);
       double& prediction = predictions[i * width() + column];
-      prediction = Mix(blend.Extend(steps), prediction, share);
+      prediction = Mix(ensemble.Next(steps), prediction, share);
     }
   });
   for (size_t i = 0; i < count; ++i)

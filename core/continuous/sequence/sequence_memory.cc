@@ -6,7 +6,6 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/continuous/paper_model.h"
-#include "core/continuous/sequence/angles.h"
 #include "core/continuous/types/real_rows.h"
 
 // The linear model scales its own columns. The paper model expects values in [-1, 1], so it gets
@@ -196,7 +195,7 @@ void SequenceMemory::TryLocations(const Recording& recording) {
   recent_.AddTrial({recording.number, recording.rows}, Bounded(distance), std::move(forecast));
 }
 
-void SequenceMemory::Hold(std::span<double> rows, size_t first) const {
+void SequenceMemory::FillForward(std::span<double> rows, size_t first) const {
   for (size_t i = first * width(); i < rows.size(); ++i) {
     const double last = i < width() ? Centre(i) : rows[i - width()];
     rows[i] = IsMissing(rows[i]) ? last : NearestTurn(rows[i], last, periods_[i % width()]);

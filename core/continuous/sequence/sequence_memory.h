@@ -40,13 +40,13 @@ struct Forecast {
 // trials:
 //
 // - A stretch of a learned recording, or one very near it, is continued by the locations, unless it
-//   has few columns and is long enough for a season to know better.
+//   has few columns and is long enough to show a season.
 // - One that is much farther from the locations than usual is continued by the regressions, unless
-//   the locations had clearly won.
+//   the locations were clearly better in the trials.
 // - Another take of a movement with 8 columns or more is continued by the regressions at first, and
 //   then by both alike.
 // - A cue with a scale of its own gets the regressions and intervals scaled to the size of its
-//   steps. One that is shorter than a season gets rivals that need none.
+//   steps. One that is shorter than a season gets candidates that need none.
 // - In a memory of several recordings, a cue with 32 rows and half as many as the longest gets
 //   regressions chosen for it alone. That is how series of any scale and season share a memory.
 //
@@ -87,7 +87,7 @@ class SequenceMemory {
 
   // Prepares `rows` from the row `first` on for PredictAlong: a missing value becomes the one
   // before it, and no angle jumps by a turn.
-  void Hold(std::span<double> rows, size_t first) const;
+  void FillForward(std::span<double> rows, size_t first) const;
   // For the first `first_origin` of `rows` as a cue, and then for one more each time, the row
   // predicted `steps` later, as long as that is among `rows`. Angles are not wrapped.
   absl::StatusOr<std::vector<double>> PredictAlong(std::span<const double> rows,
@@ -101,7 +101,6 @@ class SequenceMemory {
   const ContinuousConfig& config() const { return memory_.config(); }
   size_t locations_used() const { return memory_.locations_used(); }
   const std::vector<std::string>& columns() const { return columns_; }
-  SequenceConfig settings() const { return {columns_, history(), config()}; }
   size_t history() const { return memory_.config().address_width / columns_.size(); }
   size_t cue_rows() const { return cue_rows_; }
   bool chooses_history() const { return recent_.limits().max_history > 0; }
@@ -133,7 +132,7 @@ class SequenceMemory {
   double Step(LocationRun& run, std::span<double> row) const;
   // The last history of a cue, which is given column by column, with its gaps filled.
   std::vector<double> LastWindow(std::span<const Series> cue) const;
-  Method MethodFor(size_t column, Series cue, double distance, bool stands_alone) const;
+  Method MethodFor(size_t column, Series cue, double distance, bool cue_suffices) const;
 
   ContinuousMemory memory_;
   size_t cue_rows_;

@@ -32,7 +32,7 @@ class ContinuousModel {
 
   // A Read for history that is made of the model's own answers. It may first move `address` towards
   // what was learned, so that small errors do not add up.
-  virtual double Follow(std::span<double> address, std::span<double> data) const {
+  virtual double ReadInRollout(std::span<double> address, std::span<double> data) const {
     return Read(address, data);
   }
 

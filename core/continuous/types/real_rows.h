@@ -15,6 +15,7 @@ namespace sdm {
 // No value that is taken or given is larger than this, so sums of squares cannot overflow.
 inline constexpr double kMaxMagnitude = 1e100;
 
+inline double Square(double x) { return x * x; }
 inline double Bounded(double value) { return std::clamp(value, -kMaxMagnitude, kMaxMagnitude); }
 
 // The rows of a sequence may have NaN for a missing value.

@@ -114,7 +114,7 @@ void ExpectIndexEqualsSorting(size_t size, size_t width) {
   };
   AddressIndex index(width, size, Pool());
   const std::vector<float> query = point(size);
-  std::vector<Neighbor> all;
+  std::vector<Neighbour> all;
   for (uint32_t i = 0; i < size; ++i) {
     const std::vector<float> address = point(i);
     index.Set(i, address);

@@ -271,6 +271,65 @@ TEST(Forecast, IntervalsHoldTheirShare) {
   }
 }
 
+// The percentage of the next 8 values of `make(seed)` that 90% intervals hold.
+double Coverage(size_t rows, size_t history, const std::function<Reals(uint64_t)>& make) {
+  constexpr int kSeeds = 50;
+  double inside = 0;
+  for (uint64_t seed = 0; seed < kSeeds; ++seed) {
+    const Reals truth = make(seed);
+    SequenceMemory memory = Create(1, history);
+    EXPECT_TRUE(memory.Learn({Head(truth, rows)}).ok());
+    const Forecast forecast = ForecastOf(memory, Head(truth, rows), 8, 90);
+    for (size_t i = 0; i < 8; ++i) {
+      inside += forecast.lows[i] <= truth[rows + i] && truth[rows + i] <= forecast.highs[i];
+    }
+  }
+  return 100 * inside / (8 * kSeeds);
+}
+
+TEST(Forecast, IntervalsHoldTheirShareOnShortSeries) {
+  const auto noise = [](uint64_t seed) { return Uniform(50, seed); };
+  const auto walk = [](uint64_t seed) {
+    Reals rows = Uniform(50, seed);
+    std::partial_sum(rows.begin(), rows.end(), rows.begin());
+    return rows;
+  };
+  for (const size_t history : {0, 4}) {
+    for (const size_t rows : {9, 11, 12, 14, 16, 20, 30}) {
+      EXPECT_GT(Coverage(rows, history, noise), 80) << rows << " rows, history " << history;
+      EXPECT_GT(Coverage(rows, history, walk), 70) << rows << " rows, history " << history;
+    }
+  }
+}
+
+Reals Growth(size_t count, uint64_t seed) {
+  Reals rows = Uniform(count, seed);
+  for (size_t t = 0; t < count; ++t) rows[t] = std::exp(0.05 * (t + rows[t]));
+  return rows;
+}
+
+TEST(Forecast, IntervalsGrowWithTheSeries) {
+  EXPECT_NEAR(Coverage(100, 0, [](uint64_t seed) { return Growth(108, seed); }), 90, 9);
+}
+
+TEST(Forecast, LargeValuesOfGrowingOrSkewedSeriesAreNotWild) {
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    for (const size_t count : {30, 200, 1000}) {
+      Reals skewed = Uniform(count, seed);
+      for (double& value : skewed) value = std::pow(std::log((1 + value) / 2), 2);
+      for (const Reals& values : {Growth(count, seed), skewed}) {
+        Reals kept = values;
+        RemoveSpikes(kept);
+        EXPECT_EQ(kept, values) << seed;
+      }
+    }
+    Reals spiked = Growth(100, seed);
+    spiked[90] *= 3;
+    RemoveSpikes(spiked);
+    EXPECT_TRUE(std::isnan(spiked[90])) << seed;
+  }
+}
+
 TEST(Forecast, SeriesOfOtherScalesAndSeasonsShareAMemory) {
   SequenceMemory memory = Create(1);
   std::vector<Reals> truths;

@@ -1,4 +1,4 @@
-#include "server/continuous/continuous_messages.h"
+#include "server/continuous/real_kinds.h"
 
 #include "absl/strings/str_cat.h"
 
@@ -28,21 +28,12 @@ void Describe(const ContinuousConfig& config, v1::ContinuousSettings& settings) 
   if (is_paper) settings.set_gain(config.gain);
 }
 
-void Describe(const ContinuousConfig& config, v1::ContinuousState& state) {
-  state.set_max_call_rows(ContinuousMemory::MaxBatchRows(config));
-}
-
 void Describe(const ContinuousMemory& memory, v1::ContinuousState& out) {
+  out.set_max_call_rows(memory.max_batch_rows());
   out.set_writes(memory.rows_written());
   out.set_wild_writes(memory.wild_rows());
   out.set_locations_used(memory.locations_used());
   if (memory.temperature()) out.set_temperature(*memory.temperature());
-}
-
-void Describe(const LocationRows& locations, v1::ContinuousLocations& out) {
-  Assign(locations.addresses, *out.mutable_addresses());
-  Assign(locations.data, *out.mutable_data());
-  Assign(locations.counts, *out.mutable_writes());
 }
 
 }  // namespace sdm::server

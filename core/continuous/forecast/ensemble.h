@@ -24,7 +24,7 @@ struct Share {
 };
 
 // A weighted mean of regressions, each of which runs on its own answers.
-class Blend {
+class Ensemble {
  public:
   static constexpr size_t kMaxMembers = 6;
 
@@ -34,11 +34,11 @@ class Blend {
   // See Autoregression.
   void Rescale(double factor, double level);
   // Makes `series` the rows so far. It has no gaps, and at least one row.
-  void Follow(std::span<const double> series);
+  void SetSeries(std::span<const double> series);
   // Goes back to the first `rows` of the series. Later calls cannot go further on than this one.
   void Rewind(size_t rows);
   // Forecasts the next row, which is the `step`th since the series' end.
-  double Extend(uint64_t step);
+  double Next(uint64_t step);
 
   bool empty() const { return members_.empty(); }
   // The rows that a forecast depends on, and the fewest that it can do with.

@@ -10,28 +10,30 @@
 
 namespace sdm {
 
-// Keeps, for each output column, the recent error of several rival predictors on rows that they
+// Keeps, for each output column, the recent error of several predictors on rows that they
 // had not learned yet.
-class Contest {
+class CandidateErrors {
  public:
-  Contest(size_t rivals, size_t outputs) : rivals_(rivals), errors_(rivals * outputs) {}
+  CandidateErrors(size_t candidates, size_t outputs)
+      : candidates_(candidates), errors_(candidates * outputs) {}
 
-  // `predictions` has a row for each rival.
+  // `predictions` has a row for each candidate.
   void Score(std::span<const double> predictions, std::span<const double> truth) {
     // The window grows with the rounds, so the large errors of the first rows are soon forgotten.
     const double rate = 1 / std::min(1 + static_cast<double>(rounds_++) / 8, 1024.0);
     for (size_t output = 0; output < truth.size(); ++output) {
-      for (size_t rival = 0; rival < rivals_; ++rival) {
-        const double miss = std::abs(predictions[rival * truth.size() + output] - truth[output]);
-        double& error = errors_[output * rivals_ + rival];
+      for (size_t candidate = 0; candidate < candidates_; ++candidate) {
+        const double miss =
+            std::abs(predictions[candidate * truth.size() + output] - truth[output]);
+        double& error = errors_[output * candidates_ + candidate];
         error += rate * ((miss < kMaxMagnitude ? miss : kMaxMagnitude) - error);
       }
     }
   }
 
-  // The mean absolute error of each rival.
+  // The mean absolute error of each candidate.
   std::span<const double> errors(size_t output) const {
-    return RowOf<const double>(errors_, rivals_, output);
+    return RowOf<const double>(errors_, candidates_, output);
   }
   double LeastError(size_t output) const { return std::ranges::min(errors(output)); }
 
@@ -45,7 +47,7 @@ class Contest {
   }
 
  private:
-  size_t rivals_;
+  size_t candidates_;
   uint64_t rounds_ = 0;
   std::vector<double> errors_;
 };

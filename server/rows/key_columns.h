@@ -7,7 +7,8 @@
 
 #include "absl/strings/string_view.h"
 
-// The columns that put a sequence's rows in order, and what their names and their steps say.
+// The columns that put a sequence's rows in order: what their names and their steps say, and which
+// of them tell its series apart.
 namespace sdm::rows {
 
 // A column that may be time or name a series. Unlike a coordinate, it is held whole.
@@ -38,6 +39,17 @@ struct Grouping {
     return std::span(rows).subspan(start(group), ends[group] - start(group));
   }
 };
+
+// One group for each set of values in `keys`, in order of arrival.
+Grouping GroupByValue(const Keys& keys, size_t rows);
+// A new group wherever a value changes.
+Grouping GroupByRun(const Keys& keys, size_t rows);
+
+std::vector<double> ValuesAt(std::span<const double> values, std::span<const uint32_t> rows);
+// How many of the times are equal to an earlier one.
+size_t CountRepeats(std::vector<double> times);
+// The same, where only an earlier one in the row's group counts.
+size_t CountRepeats(std::span<const double> times, const Grouping& grouping);
 
 // How a column moves from row to row.
 class Steps {
@@ -77,9 +89,13 @@ std::string FirstWord(absl::string_view name);
 bool IsClockName(absl::string_view name);
 // Such as "frame" or "index".
 bool IsCounterName(absl::string_view name);
-// Such as "trial" or "track_no".
-bool IsRecordingName(absl::string_view name);
-// Such as "store" or "unique_id". A column of numbers that is called "sensor" may be its readings.
-bool IsSeriesName(absl::string_view name, bool is_text);
+// Whether a column of this name is worth holding, since it may be time or name a series.
+bool IsKeyName(absl::string_view name);
+
+// The columns whose names and runs show that they name series.
+Keys FindNamedSeries(const Keys& columns, size_t rows);
+// Adds to `series` the fewest of `columns` that leave hardly a series with a time twice. Returns
+// how many rows still repeat a time; if that is many, it has added none.
+size_t SplitRepeatedTimes(std::span<const double> times, const Keys& columns, Keys& series);
 
 }  // namespace sdm::rows

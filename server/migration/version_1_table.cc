@@ -1,4 +1,5 @@
-#include "server/migration/version_1_rows.h"
+// Version 1 logged a table's cells as they came, and read them by the rules here, which must never
+// change.
 
 #include <algorithm>
 #include <cmath>
@@ -8,10 +9,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/time.h"
-#include "common/column_names.h"
 #include "common/status_macros.h"
+#include "sdm/v1/table_service.pb.h"
+#include "server/migration/version_1.h"
 #include "server/rows/cells.h"
 #include "server/rows/numbers.h"
+#include "server/rows/table_schema.h"
 
 namespace sdm::server::version_1 {
 namespace {
@@ -110,13 +113,10 @@ absl::StatusOr<std::vector<int>> ReadLabels(const v1::TableColumn& column, table
   return rows;
 }
 
-}  // namespace
-
+// An error means that version 1 refused the rows too.
 absl::StatusOr<stored::TableRows> ReadRows(const v1::LearnTableRequest& request,
                                            const v1::TableConfig& config, table::Labels labels) {
-  ColumnNames names;
-  for (const v1::ColumnSpec& spec : config.columns()) names.Add(spec.name());
-  names.Add(config.label());
+  const ColumnNames names = rows::NamesOf(config);
   const auto size = [](const v1::TableColumn& c) { return c.numbers_size() + c.texts_size(); };
   std::vector<const v1::TableColumn*> matched(config.columns_size() + 1);
   for (const v1::TableColumn& column : request.columns()) {
@@ -146,6 +146,25 @@ absl::StatusOr<stored::TableRows> ReadRows(const v1::LearnTableRequest& request,
     *out.mutable_config() = std::move(amended);
   }
   return out;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> UpgradeTableChange(absl::string_view change,
+                                               const stored::TableSettings& settings,
+                                               table::Labels labels) {
+  v1::LearnTableRequest request;
+  if (!request.ParseFromArray(change.data(), static_cast<int>(change.size()))) {
+    return absl::DataLossError("a change of version 1 is damaged");
+  }
+  stored::TableChange upgraded;
+  if (auto rows = ReadRows(request, settings.config(), std::move(labels)); rows.ok()) {
+    rows->set_revision(settings.revision());
+    *upgraded.mutable_learn() = *std::move(rows);
+  } else {
+    upgraded.set_refusal(std::string(rows.status().message()));
+  }
+  return upgraded.SerializeAsString();
 }
 
 }  // namespace sdm::server::version_1
