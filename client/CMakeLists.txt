@@ -12,6 +12,7 @@ add_library(sdm_client STATIC
   src/memory_handle.cc
   src/rows.cc
   src/sequence_memory.cc
+  src/servers.cc
   src/table_memory.cc
   src/load.cc)
 target_link_libraries(sdm_client PUBLIC sdm_client_types sdm_proto absl::function_ref absl::time

@@ -53,7 +53,7 @@ void CommandLine::AddSharedFlags(CLI::App& app) {
         ->type_name("SECONDS")
         ->group(group);
   };
-  text("--server", options.server, "HOST:PORT",
+  text("--server", options.server, "HOST:PORT,...",
        "By default SDM_SERVER, SDM_LISTEN or 127.0.0.1:50051");
   app.add_flag("--json", session_.json, "Print the result as JSON")->group(group);
   text("--token-file", session_.token_file, "FILE", "A file that holds the token");
@@ -61,6 +61,8 @@ void CommandLine::AddSharedFlags(CLI::App& app) {
   text("--tls-ca", options.tls_ca_file, "FILE", "Use TLS, and trust this authority");
   text("--tls-cert", options.tls_cert_file, "FILE", "Our certificate, for mutual TLS");
   text("--tls-key", options.tls_key_file, "FILE", "Its private key");
+  text("--tls-server-name", options.tls_server_name, "NAME",
+       "Use TLS, and expect this name in the server's certificate");
   app.add_flag("--allow-cleartext-token", options.allow_cleartext_token,
                "Send the token to another machine without TLS")
       ->group(group);

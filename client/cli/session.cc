@@ -62,6 +62,7 @@ absl::Status Session::ReadEnvironment() {
   for (const auto& [variable, value] : {std::pair("SDM_SERVER", &options.server),
                                         {"SDM_CLIENT_TOKEN_FILE", &token_file},
                                         {"SDM_TLS_CA", &options.tls_ca_file},
+                                        {"SDM_TLS_SERVER_NAME", &options.tls_server_name},
                                         {"SDM_CLIENT_TLS_CERT", &options.tls_cert_file},
                                         {"SDM_CLIENT_TLS_KEY", &options.tls_key_file}}) {
     if (std::getenv(variable) == nullptr) continue;

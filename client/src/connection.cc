@@ -5,15 +5,14 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 
 #include <atomic>
-#include <fstream>
-#include <mutex>
 #include <random>
-#include <sstream>
+#include <thread>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "client/src/servers.h"
 #include "common/defaults.h"
 #include "common/load_id.h"
 #include "common/method_path.h"
@@ -25,40 +24,6 @@ namespace {
 
 using Message = Connection::Message;
 using Stub = grpc::TemplatedGenericStub<Message, Message>;
-
-bool UsesTls(const ConnectionOptions& options) {
-  return options.tls || !options.tls_ca_file.empty() || !options.tls_cert_file.empty() ||
-         !options.tls_key_file.empty();
-}
-
-absl::StatusOr<std::string> ReadPem(const std::string& path) {
-  if (path.empty()) return "";
-  std::ostringstream text;
-  if (text << std::ifstream(path).rdbuf()) return text.str();
-  return absl::InvalidArgumentError(absl::StrCat("cannot read the TLS file ", path));
-}
-
-// Empty for the system's own file, which gRPC finds.
-std::string AuthoritiesFile(const ConnectionOptions& options) {
-  std::string path = options.tls_ca_file;
-  for (const char* variable : {"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "SSL_CERT_FILE"}) {
-    if (path.empty()) path = EnvironmentVariable(variable);
-  }
-  return path;
-}
-
-absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
-    const ConnectionOptions& options) {
-  if (!UsesTls(options)) return grpc::InsecureChannelCredentials();
-  if (options.tls_cert_file.empty() != options.tls_key_file.empty()) {
-    return absl::InvalidArgumentError("a TLS certificate and its key go together; give both");
-  }
-  grpc::SslCredentialsOptions tls;
-  SDM_ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem(AuthoritiesFile(options)));
-  SDM_ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadPem(options.tls_cert_file));
-  SDM_ASSIGN_OR_RETURN(tls.pem_private_key, ReadPem(options.tls_key_file));
-  return grpc::SslCredentials(tls);
-}
 
 // A change without an id would count twice.
 bool IsSafeToRepeat(const Message& request) {
@@ -84,6 +49,10 @@ std::unique_ptr<Message> RepeatOf(const Message& request) {
 
 // One try at a call. The generic stub is asynchronous, so each step is followed by Wait.
 struct Attempt {
+  Attempt(Servers& servers, absl::Duration timeout) : channel(servers.Current()) {
+    context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+  }
+
   ~Attempt() {
     queue.Shutdown();
     void* tag = nullptr;
@@ -97,6 +66,7 @@ struct Attempt {
     return queue.Next(&tag, &ok) && ok;
   }
 
+  const Servers::Channel channel;
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
   grpc::Status status;
@@ -104,27 +74,45 @@ struct Attempt {
   bool repeatable = true;
 };
 
+// gRPC reads its sockets only while some thread waits on it. If none did while a stream's own
+// callback blocks, the answer to a ping would lie unread, and the server would pass for silent.
+class BackgroundPoller {
+ public:
+  ~BackgroundPoller() { queue_.Shutdown(); }
+
+ private:
+  grpc::CompletionQueue queue_;
+  std::jthread thread_{[this] {
+    void* tag = nullptr;
+    bool ok = false;
+    queue_.Next(&tag, &ok);
+  }};
+};
+
 }  // namespace
 
 class Connection::Channel {
  public:
-  Channel(ConnectionOptions options, const std::shared_ptr<grpc::Channel>& channel)
-      : options_(std::move(options)), channel_(channel), stub_(channel) {}
+  Channel(ConnectionOptions options, std::unique_ptr<Servers> servers)
+      : options_(std::move(options)), servers_(std::move(servers)) {}
 
   const ConnectionOptions& options() const { return options_; }
 
-  void Unary(Attempt& attempt, const std::string& path, const Message& request, Message& response) {
-    const auto call = stub_.PrepareUnaryCall(&attempt.context, path, request, &attempt.queue);
+  static void Unary(Attempt& attempt, const std::string& path, const Message& request,
+                    Message& response) {
+    const auto call =
+        Stub(attempt.channel).PrepareUnaryCall(&attempt.context, path, request, &attempt.queue);
     call->StartCall();
     call->Finish(&response, &attempt.status, &attempt);
     attempt.Wait();
   }
 
   // Sends all requests, and then takes all responses.
-  void Stream(Attempt& attempt, const std::string& path, const Message& first,
-              absl::FunctionRef<absl::Status(Send)> produce, Message& part,
-              absl::FunctionRef<absl::Status()> consume) {
-    const auto call = stub_.PrepareCall(&attempt.context, path, &attempt.queue);
+  static void Stream(Attempt& attempt, const std::string& path, const Message& first,
+                     absl::FunctionRef<absl::Status(Send)> produce, Message& part,
+                     absl::FunctionRef<absl::Status()> consume) {
+    const BackgroundPoller poller;
+    const auto call = Stub(attempt.channel).PrepareCall(&attempt.context, path, &attempt.queue);
     call->StartCall(&attempt);
     bool open = attempt.Wait();
     const auto send = [&](const Message& request) {
@@ -156,10 +144,9 @@ class Connection::Channel {
     }
     const std::string path = MethodPath(*method);
     absl::Time first_failure = absl::InfiniteFuture();
-    for (absl::Duration pause = absl::Milliseconds(20);;
-         pause = std::min(2 * pause, absl::Seconds(1))) {
-      Attempt attempt;
-      attempt.context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+    absl::Duration pause = absl::Milliseconds(20);
+    for (int tries = 1;; ++tries, pause = std::min(2 * pause, absl::Seconds(1))) {
+      Attempt attempt(*servers_, timeout);
       if (!options_.token.empty()) {
         attempt.context.AddMetadata("authorization", "Bearer " + options_.token);
       }
@@ -171,6 +158,10 @@ class Connection::Channel {
       const bool busy = code == grpc::RESOURCE_EXHAUSTED &&
                         attempt.context.GetServerTrailingMetadata().count(kRetryPushbackKey) > 0;
       if (!away || absl::StartsWith(attempt.context.peer(), "ip")) has_answered_ = true;
+      // A single name gets a few tries, which gRPC spreads over its addresses. After those, a new
+      // connection may lead a load balancer to another server.
+      const bool failed = away || code == grpc::DEADLINE_EXCEEDED;
+      if (failed && (servers_->size() > 1 || tries % 3 == 0)) servers_->MoveOn(attempt.channel);
       if (!busy && !(away && attempt.repeatable && IsSafeToRepeat(request))) {
         return Explain(attempt.status);
       }
@@ -184,11 +175,30 @@ class Connection::Channel {
       const absl::Time resume =
           absl::Now() + pause * std::uniform_real_distribution(0.5, 1.0)(random);
       // gRPC reconnects only while something waits on the channel.
-      channel_->WaitForConnected(absl::ToChronoTime(resume));
+      servers_->Current()->WaitForConnected(absl::ToChronoTime(resume));
       absl::SleepFor(resume - absl::Now());
     }
   }
 
+  absl::Status CheckHealth(const std::string& service) {
+    // On the wire these equal a HealthCheckRequest and a HealthCheckResponse.
+    constexpr int kServing = 1;
+    google::protobuf::StringValue request;
+    request.set_value(service);
+    for (size_t tries = 1;; ++tries) {
+      google::protobuf::Int32Value state;
+      Attempt attempt(*servers_, std::min(options_.timeout, absl::Seconds(5)));
+      Unary(attempt, "/grpc.health.v1.Health/Check", request, state);
+      if (attempt.status.ok() && state.value() == kServing) return absl::OkStatus();
+      if (attempt.status.ok()) {
+        attempt.status = {grpc::UNAVAILABLE, "it is starting, stopping or cut off from etcd"};
+      }
+      servers_->MoveOn(attempt.channel);
+      if (tries == servers_->size()) return Explain(attempt.status);
+    }
+  }
+
+ private:
   absl::Status Explain(const grpc::Status& status) const {
     const auto code = static_cast<absl::StatusCode>(status.error_code());
     switch (code) {
@@ -202,80 +212,44 @@ class Connection::Channel {
     }
   }
 
- private:
   // gRPC's words for a client and a server that disagree on TLS name neither side.
   absl::string_view TlsHint(const grpc::Status& status) const {
     if (absl::StrContains(absl::AsciiStrToLower(status.error_message()), "refused")) return "";
-    if (!absl::StartsWith(status.error_message(), "failed to connect")) return "";
+    if (!absl::StrContains(status.error_message(), "; last error: ")) return "";
     return UsesTls(options_)
                ? " (if it serves TLS, check the certificates; if not, drop the TLS options)"
                : " (if it serves TLS, give --tls or --tls-ca)";
   }
 
   const ConnectionOptions options_;
-  const std::shared_ptr<grpc::Channel> channel_;
-  Stub stub_;
+  const std::unique_ptr<Servers> servers_;
   std::atomic<bool> has_answered_ = false;
 };
 
 absl::StatusOr<Connection> Connection::Open(const ConnectionOptions& options) {
-  // gRPC aborts the process on a header that it cannot send.
-  if (!std::ranges::all_of(options.token, absl::ascii_isgraph)) {
-    return absl::InvalidArgumentError("the token must be one word of ASCII characters");
-  }
-  const bool local = IsLoopback(options.server);
-  if (!options.token.empty() && !local && !UsesTls(options) && !options.allow_cleartext_token) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the token would travel to ", options.server,
-                     " in the clear; use TLS or, on a network that you trust, allow it "
-                     "(--allow-cleartext-token)"));
-  }
-  SDM_ASSIGN_OR_RETURN(const auto credentials, Credentials(options));
-  // Never undone: after a large upload, gRPC can take 10 s to shut down with its last channel.
-  static std::once_flag started;
-  std::call_once(started, grpc_init);
-  grpc::ChannelArguments arguments;
-  if (local)
-    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // http_proxy captures even localhost.
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  return Connection(std::make_shared<Channel>(
-      options, grpc::CreateCustomChannel(options.server, credentials, arguments)));
+  SDM_ASSIGN_OR_RETURN(std::unique_ptr<Servers> servers, Servers::From(options));
+  return Connection(std::make_shared<Channel>(options, std::move(servers)));
 }
 
-absl::Status Connection::CheckHealth() const {
-  // On the wire these equal an empty HealthCheckRequest and a HealthCheckResponse.
-  constexpr int kServing = 1;
-  const google::protobuf::StringValue whole_server;
-  google::protobuf::Int32Value state;
-  Attempt attempt;
-  attempt.context.set_deadline(
-      absl::ToChronoTime(absl::Now() + std::min(channel_->options().timeout, absl::Seconds(5))));
-  channel_->Unary(attempt, "/grpc.health.v1.Health/Check", whole_server, state);
-  if (attempt.status.ok() && state.value() != kServing) {
-    attempt.status = {grpc::UNAVAILABLE, "it is starting or stopping"};
-  }
-  return channel_->Explain(attempt.status);
+absl::Status Connection::CheckHealth(const std::string& service) const {
+  return channel_->CheckHealth(service);
 }
 
 absl::Status Connection::Call(const Message& request, Message& response) const {
   std::unique_ptr<Message> repeat;
   return channel_->Retry(request, channel_->options().timeout,
                          [&](Attempt& attempt, const std::string& path) {
-                           channel_->Unary(attempt, path, repeat ? *repeat : request, response);
+                           Channel::Unary(attempt, path, repeat ? *repeat : request, response);
                            if (!repeat && IsAway(attempt.status)) repeat = RepeatOf(request);
                          });
 }
 
 absl::Status Connection::Upload(const Message& first, absl::FunctionRef<absl::Status(Send)> produce,
                                 Message& response) const {
-  return channel_->Retry(
-      first, channel_->options().stream_timeout, [&](Attempt& attempt, const std::string& path) {
-        channel_->Stream(attempt, path, first, produce, response, absl::OkStatus);
-      });
+  return channel_->Retry(first, channel_->options().stream_timeout,
+                         [&](Attempt& attempt, const std::string& path) {
+                           Channel::Stream(attempt, path, first, produce, response, absl::OkStatus);
+                         });
 }
 
 absl::Status Connection::Download(const Message& request, Message& part,
@@ -283,7 +257,7 @@ absl::Status Connection::Download(const Message& request, Message& part,
   return channel_->Retry(request, channel_->options().stream_timeout,
                          [&](Attempt& attempt, const std::string& path) {
                            const auto nothing_more = [](Send) { return absl::OkStatus(); };
-                           channel_->Stream(attempt, path, request, nothing_more, part, [&] {
+                           Channel::Stream(attempt, path, request, nothing_more, part, [&] {
                              attempt.repeatable = false;
                              return consume();
                            });

@@ -10,6 +10,7 @@ Health::Health(const Routes& routes, const Registry& registry) : registry_(regis
 }
 
 Health::Response::ServingStatus Health::StatusOf(const std::string& service) const {
+  if (service == kLiveness) return Response::SERVING;
   if (!services_.contains(service)) return Response::SERVICE_UNKNOWN;
   const MutexLock lock(mutex_);
   return registry_.IsReady() && !stopping_ ? Response::SERVING : Response::NOT_SERVING;

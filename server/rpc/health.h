@@ -17,6 +17,8 @@ class Health {
   using Request = grpc::health::v1::HealthCheckRequest;
   using Response = grpc::health::v1::HealthCheckResponse;
 
+  // This name serves as long as the process answers. The others need it to be ready too.
+  static constexpr char kLiveness[] = "liveness";
   // Each watcher holds a thread.
   static constexpr int kMaxWatchers = 64;
 

@@ -33,6 +33,15 @@ def run(*command, **options):
     return result.stdout
 
 
+def self_signed(folder, name):
+    """A certificate for `name`, such as IP:127.0.0.1, that is its own authority, and its key."""
+    cert, key = folder / "tls.crt", folder / "tls.key"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+    subject = ["-subj", "/CN=sdm", "-addext", f"subjectAltName={name}"]
+    run(*command.split(), *subject, "-keyout", key, "-out", cert)
+    return cert, key
+
+
 def code_blocks(page, language):
     text = (REPOSITORY / "docs" / page).read_text()
     blocks = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)

@@ -31,17 +31,21 @@ absl::Status MakeFolder(const std::string& folder) {
 }
 
 struct Health {
-  void Declare(CLI::App& /*command*/) {}
+  bool live = false;
+
+  void Declare(CLI::App& command) {
+    command.add_flag("--live", live, "Ask only whether it runs, and not whether it can serve");
+  }
 
   absl::Status Run(Session session) {
     const absl::Time deadline = absl::Now() + session.retry_for.value_or(absl::ZeroDuration());
     session.retry_for = absl::ZeroDuration();  // A busy server is a healthy one.
-    SDM_ASSIGN_OR_RETURN(Connection connection, session.Connect());
-    for (absl::Status health; !(health = connection.CheckHealth()).ok();) {
+    SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
+    for (absl::Status health; !(health = connection.CheckHealth(live ? "liveness" : "")).ok();) {
       if (absl::Now() >= deadline) return health;
       absl::SleepFor(absl::Milliseconds(100));
-      SDM_ASSIGN_OR_RETURN(connection, session.Connect());  // Skips the channel's back-off.
     }
+    if (live) return session.Show(Report().Add("status", "live"));
     Report report;
     report.Add("status", "serving");
     // Health needs no token, and the details do.
@@ -283,7 +287,8 @@ struct Rename {
 }  // namespace
 
 void AddAdminCommands(CommandLine& commands) {
-  commands.Add<Health>({"health", "Check that the server is serving", {"sdm health"}});
+  commands.Add<Health>(
+      {"health", "Check that the server is serving", {"sdm health", "sdm health --live"}});
   commands.Add<List>(
       {"list", "List the memories and their health", {"sdm list", "sdm list --json"}});
   AddTopCommand(commands);

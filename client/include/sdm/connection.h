@@ -12,15 +12,17 @@
 namespace sdm::client {
 
 struct ConnectionOptions {
+  // HOST:PORT, or several of one cluster with commas between them.
   std::string server = "127.0.0.1:50051";
   std::string token;
 
-  // TLS is used if `tls` is set or any of the PEM files is named. Without `tls_ca_file` the server
-  // is checked against the system's authorities.
+  // TLS is used if any of these is set. Without `tls_ca_file` the server is checked against the
+  // system's authorities.
   bool tls = false;
   std::string tls_ca_file;
   std::string tls_cert_file;  // With `tls_key_file`, for a server that wants mutual TLS.
   std::string tls_key_file;
+  std::string tls_server_name;  // The name in the server's certificate, if not its address.
   // Lets the token travel without TLS to a host that is not loopback.
   bool allow_cleartext_token = false;
 
@@ -33,8 +35,9 @@ struct ConnectionOptions {
   absl::Duration first_retry_for = absl::Seconds(5);
 };
 
-// A channel to one server. It makes any call of the API, which the request's type names, and
-// retries those that are safe to repeat: reads, and changes that have a request id.
+// A channel to a server or a cluster. It makes any call of the API, which the request's type names,
+// and retries those that are safe to repeat: reads, and changes that have a request id. If it knows
+// several addresses, it leaves a server that fails or hangs for another.
 //
 // Thread-safe. Copies share the channel.
 class Connection {
@@ -44,8 +47,9 @@ class Connection {
   // Checks the options and reads the TLS files. The first call connects.
   static absl::StatusOr<Connection> Open(const ConnectionOptions& options);
 
-  // Asks the standard health service, once. Needs no token.
-  absl::Status CheckHealth() const;
+  // Asks the standard health service, once at each address until one serves. Needs no token. The
+  // service `liveness` serves as long as the server runs, even if it can answer no other call.
+  absl::Status CheckHealth(const std::string& service = "") const;
 
   absl::Status Call(const Message& request, Message& response) const;
 

@@ -25,12 +25,13 @@ _ON = ("1", "true", "yes")
 _OFF = ("0", "false", "no")
 
 
-class TlsFiles(NamedTuple):
-    """The content of PEM files, in the order in which gRPC takes them."""
+class Tls(NamedTuple):
+    """The content of PEM files, and the name that the server's certificate must have."""
 
     authorities: bytes | None
     key: bytes | None
     certificate: bytes | None
+    server_name: str
 
 
 def is_loopback(server: str) -> bool:
@@ -45,6 +46,16 @@ def is_loopback(server: str) -> bool:
 
 def find_server(server: str | None) -> str:
     return str(_setting(server, "server", "SDM_SERVER") or _listening_address() or DEFAULT_SERVER)
+
+
+def split_targets(servers: str) -> list[str]:
+    """A comma in one of gRPC's own forms is gRPC's to read."""
+    if servers.startswith(("unix:", "ipv4:", "ipv6:")):
+        return [servers]
+    targets = [target.strip() for target in servers.split(",")]
+    if not all(targets):
+        raise InvalidArgumentError("an address of a server is empty")
+    return targets
 
 
 def find_token(server: str, token: str | None, token_file: FilePath | None) -> str:
@@ -63,22 +74,28 @@ def find_token(server: str, token: str | None, token_file: FilePath | None) -> s
 
 
 def find_tls(
-    tls: bool | None, ca: FilePath | None, cert: FilePath | None, key: FilePath | None
-) -> TlsFiles | None:
+    tls: bool | None,
+    ca: FilePath | None,
+    cert: FilePath | None,
+    key: FilePath | None,
+    server_name: str | None,
+) -> Tls | None:
     """None stands for no TLS."""
     ca = _setting(ca, "tls_ca", "SDM_TLS_CA")
     cert = _setting(cert, "tls_cert", "SDM_CLIENT_TLS_CERT")
     key = _setting(key, "tls_key", "SDM_CLIENT_TLS_KEY")
-    if not (_switch(tls, "tls", "SDM_TLS") or ca or cert or key):
+    name = str(_setting(server_name, "tls_server_name", "SDM_TLS_SERVER_NAME") or "")
+    if not (_switch(tls, "tls", "SDM_TLS") or ca or cert or key or name):
         return None
     if bool(cert) != bool(key):
         raise InvalidArgumentError("a TLS certificate and its key go together; give both")
     paths = (ca or _system_authorities(), key, cert)
-    return TlsFiles(*(_read(path, "TLS") if path else None for path in paths))
+    authorities, key_pem, cert_pem = (_read(path, "TLS") if path else None for path in paths)
+    return Tls(authorities, key_pem, cert_pem, name)
 
 
 def check_cleartext_token(server: str, allowed: bool | None) -> None:
-    if is_loopback(server):
+    if all(map(is_loopback, split_targets(server))):
         return
     if not _switch(allowed, "allow_cleartext_token", "SDM_ALLOW_CLEARTEXT_TOKEN"):
         raise FailedPreconditionError(

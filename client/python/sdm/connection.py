@@ -1,4 +1,4 @@
-"""A channel to one server, with deadlines and retries."""
+"""A channel to a server or a cluster, with deadlines, retries and failover."""
 
 import itertools
 import random
@@ -12,9 +12,9 @@ from google.protobuf.message import Message
 
 from sdm import _access
 from sdm._access import FilePath
-from sdm._channel import LazyChannel
+from sdm._servers import Servers
 from sdm._messages import M
-from sdm.errors import InvalidArgumentError, explain
+from sdm.errors import DeadlineExceededError, InvalidArgumentError, explain
 
 C = TypeVar("C", bound="Connection")
 
@@ -37,6 +37,7 @@ class Connection:
         tls_ca: FilePath | None = None,
         tls_cert: FilePath | None = None,
         tls_key: FilePath | None = None,
+        tls_server_name: str | None = None,
         allow_cleartext_token: bool | None = None,
         timeout: float = 120,
         stream_timeout: float = 6 * 3600,
@@ -44,7 +45,8 @@ class Connection:
         first_retry_for: float = 5,
     ) -> None:
         """Checks the options; the first call connects. What is left out comes from the CLI's
-        environment variables, such as SDM_SERVER and SDM_TOKEN.
+        environment variables, such as SDM_SERVER and SDM_TOKEN. `server` is HOST:PORT, or several
+        of one cluster with commas between them.
 
         Times are in seconds. `timeout` is the deadline of one call. Reads, and changes that have a
         request id, are retried for `retry_for` while the server is away or busy, but only for
@@ -59,11 +61,11 @@ class Connection:
 
         found_token = _access.find_token(self.server, token, token_file)
         self._metadata = [("authorization", f"Bearer {found_token}")] if found_token else []
-        tls_files = _access.find_tls(tls, tls_ca, tls_cert, tls_key)
-        self._tls = tls_files is not None
+        found_tls = _access.find_tls(tls, tls_ca, tls_cert, tls_key, tls_server_name)
+        self._tls = found_tls is not None
         if found_token and not self._tls:
             _access.check_cleartext_token(self.server, allow_cleartext_token)
-        self._channel = LazyChannel(self.server, tls_files)
+        self._servers = Servers(self.server, found_tls)
         self._access_arguments = {
             "token": token,
             "token_file": token_file,
@@ -71,6 +73,7 @@ class Connection:
             "tls_ca": tls_ca,
             "tls_cert": tls_cert,
             "tls_key": tls_key,
+            "tls_server_name": tls_server_name,
             "allow_cleartext_token": allow_cleartext_token,
         }
 
@@ -93,41 +96,40 @@ class Connection:
         self.close()
 
     def close(self) -> None:
-        self._channel.close()
+        self._servers.close()
 
     def is_serving(self) -> bool:
-        """Asks the standard health service, once."""
-        return self._check_health(min(self.timeout, 5), wait=False)
-
-    def _check_health(self, timeout: float, wait: bool) -> bool:
-        # On the wire these equal an empty HealthCheckRequest and a HealthCheckResponse.
-        check = self._channel.get().unary_unary(
-            "/grpc.health.v1.Health/Check", None, wrappers_pb2.Int32Value.FromString
-        )
-        try:
-            return bool(check(b"", timeout, wait_for_ready=wait).value == 1)
-        except grpc.RpcError:
-            return False
+        """Asks the standard health service, once at each address until one serves."""
+        for _ in self._servers.targets:
+            channel = self._servers.current()
+            if _check_health(channel, min(self.timeout, 5), wait=False):
+                return True
+            self._servers.move_on(channel)
+        return False
 
     def call(self, request: Message, reply: type[M]) -> M:
-        send = self._channel.get().unary_unary(*_method(request, reply))
-        answer: M = self._retry(request, lambda: send(request, self.timeout, self._metadata))
+        method = _method(request, reply)
+        answer: M = self._retry(
+            request,
+            lambda channel: channel.unary_unary(*method)(request, self.timeout, self._metadata),
+        )
         return answer
 
     def upload(self, first: Message, rest: Callable[[], Iterable[Message]], reply: type[M]) -> M:
         """Streams `first` and then `rest()`, which each retry calls again."""
-        send = self._channel.get().stream_unary(*_method(first, reply))
-        answer: M = self._retry(
-            first,
-            lambda: send(itertools.chain([first], rest()), self.stream_timeout, self._metadata),
-        )
+
+        def attempt(channel: grpc.Channel) -> Any:
+            send = channel.stream_unary(*_method(first, reply))
+            return send(itertools.chain([first], rest()), self.stream_timeout, self._metadata)
+
+        answer: M = self._retry(first, attempt)
         return answer
 
     def download(self, request: Message, reply: type[M]) -> Iterator[M]:
         """Yields a stream's replies. Retries only before the first."""
-        send = self._channel.get().unary_stream(*_method(request, reply))
 
-        def start() -> tuple[grpc.Call, list[M]]:
+        def start(channel: grpc.Channel) -> tuple[grpc.Call, list[M]]:
+            send = channel.unary_stream(*_method(request, reply))
             stream = send(request, self.stream_timeout, self._metadata)
             return stream, list(itertools.islice(stream, 1))
 
@@ -139,14 +141,15 @@ class Connection:
         finally:
             stream.cancel()
 
-    def _retry(self, request: Message, attempt: Callable[[], Any]) -> Any:
+    def _retry(self, request: Message, attempt: Callable[[grpc.Channel], Any]) -> Any:
         # A change without an id would count twice.
         repeatable = getattr(request, "request_id", None) != ""
         first_failure = None
         pause = 0.02
-        while True:
+        for tries in itertools.count(1):
+            channel = self._servers.current()
             try:
-                result = attempt()
+                result = attempt(channel)
                 self._has_answered = True
                 return result
             except grpc.RpcError as failure:
@@ -154,6 +157,11 @@ class Connection:
                 busy = _RETRY_PUSHBACK in dict(failure.trailing_metadata() or ())
                 error = explain(failure, self.server, self._tls)
             self._has_answered |= not away
+            # A single name gets a few tries, which gRPC spreads over its addresses. After those, a
+            # new connection may lead a load balancer to another server.
+            failed = away or isinstance(error, DeadlineExceededError)
+            if failed and (len(self._servers.targets) > 1 or tries % 3 == 0):
+                self._servers.move_on(channel)
             first_failure = first_failure or time.monotonic()
             patience = self.retry_for
             if not self._has_answered:
@@ -166,9 +174,20 @@ class Connection:
                 if getattr(request, "request_id", "").startswith("+load-"):  # It may have arrived.
                     request.request_id = request.request_id[1:]
                 # Unless some call is waiting, gRPC 1.51 attends to a reconnect only every 5 s.
-                self._check_health(wake - time.monotonic(), wait=True)
+                _check_health(self._servers.current(), wake - time.monotonic(), wait=True)
             time.sleep(max(0, wake - time.monotonic()))
             pause = min(2 * pause, 1)
+
+
+def _check_health(channel: grpc.Channel, timeout: float, wait: bool) -> bool:
+    # On the wire these equal an empty HealthCheckRequest and a HealthCheckResponse.
+    check = channel.unary_unary(
+        "/grpc.health.v1.Health/Check", None, wrappers_pb2.Int32Value.FromString
+    )
+    try:
+        return bool(check(b"", timeout, wait_for_ready=wait).value == 1)
+    except grpc.RpcError:
+        return False
 
 
 def _method(request: Message, reply: type[Message]) -> tuple[str, object, object]:

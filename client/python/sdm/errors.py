@@ -75,7 +75,7 @@ _BY_CODE = {error.code: error for error in SdmError.__subclasses__()}
 
 def _tls_hint(message: str, tls: bool) -> str:
     """gRPC's words for a client and a server that disagree on TLS name neither side."""
-    if not message.startswith("failed to connect") or "refused" in message.lower():
+    if "; last error: " not in message or "refused" in message.lower():
         return ""
     if tls:
         return " (if it serves TLS, check the certificates; if not, drop the TLS options)"

@@ -2,7 +2,10 @@
 
 import os
 import signal
+import socket
+import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -10,11 +13,14 @@ import numpy as np
 import pytest
 
 import sdm
+from harness.api import BUILD
 from harness.binary import random_rows
 from harness.server import Server
-from harness.tools import run
+from harness.tools import self_signed
 from sdm._access import DEFAULT_SERVER, find_token
+from sdm._servers import _has_several_addresses
 from sdm.v1 import binary_service_pb2 as api
+from sdm.v1.memory_service_pb2 import BackupMemoryRequest, BackupMemoryResponse
 
 ITEMS = random_rows(1, 1300, 250)
 TOKEN = "secret-0123456789"
@@ -110,6 +116,45 @@ def test_says_when_no_server_is_there(server, client):
         sdm.Client(server.address, first_retry_for=0.05).memories()
 
 
+def test_a_list_of_addresses_needs_one_that_answers(server):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        addresses = f"127.0.0.1:{refusing.getsockname()[1]}, {server.address}"
+        assert sdm.Client(addresses).is_serving()
+        assert sdm.Client(addresses, token=TOKEN).memories() == []
+        for command in ("health", "list"):
+            server.cli(command, "--server", addresses, env={"SDM_TOKEN": TOKEN})
+    for more, cause in [("", "is empty"), ("sdm.invalid:1", "in the clear")]:
+        addresses = f"{server.address},{more}"
+        refused = server.cli("list", "--server", addresses, env={"SDM_TOKEN": TOKEN}, exit_code=1)
+        assert cause in refused.stderr
+        with pytest.raises(sdm.SdmError, match=cause):
+            sdm.Client(addresses, token=TOKEN)
+
+
+@pytest.mark.parametrize("families, several", [("4", False), ("46", False), ("446", True)])
+def test_a_name_stands_for_several_servers_by_addresses_of_a_kind(monkeypatch, families, several):
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: [(f,) for f in families])
+    assert _has_several_addresses("sdm.invalid:1") == several
+
+
+def test_a_stream_outlasts_a_slow_consumer(server, client, long):
+    """The answers to pings must be read meanwhile."""
+    if not long:
+        pytest.skip("takes 12 s")
+    memory = sdm.BinaryMemory.create(client, "m", address_bits=250, locations=200_000, radius=105)
+    memory.write(ITEMS, read_back=False)
+    addresses = f"{server.address},{server.address}"
+    stream = sdm.Client(addresses).download(BackupMemoryRequest(name="m"), BackupMemoryResponse)
+    size = len(next(stream).data)
+    command = [BUILD / "bin/sdm", "backup", "m", "-", "--server", addresses]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=server.cli_environment()) as cli:
+        time.sleep(12)
+        size += sum(len(part.data) for part in stream)
+        assert len(cli.stdout.read()) == pytest.approx(size, abs=100) and size > 10**7
+    assert cli.returncode == 0
+
+
 def test_finds_the_token_where_the_cli_does(tmp_path, monkeypatch):
     with Server(tmp_path, env={"SDM_READ_ONLY_TOKEN": TOKEN}) as server:
         monkeypatch.setenv("SDM_SERVER", server.address)
@@ -189,13 +234,7 @@ def test_bad_settings_are_refused_at_once(tmp_path):
 
 @pytest.fixture
 def pem(tmp_path):
-    """A certificate that is its own authority, and its key."""
-    cert, key = tmp_path / "cert", tmp_path / "key"
-    run(
-        *"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(),
-        *"-subj /CN=sdm -addext subjectAltName=IP:127.0.0.1".split(), "-keyout", key, "-out", cert,
-    )
-    return cert, key
+    return self_signed(tmp_path, "IP:127.0.0.1")
 
 
 def test_tls_trusts_the_authorities_that_the_system_does(tmp_path, pem, monkeypatch):
@@ -211,6 +250,15 @@ def test_tls_trusts_the_authorities_that_the_system_does(tmp_path, pem, monkeypa
             server.cli("health", "--tls")
         monkeypatch.setattr("sdm._access.SYSTEM_AUTHORITIES", [tmp_path / "absent", cert])
         assert sdm.Client(server.address, tls=True).is_serving()
+
+
+def test_a_certificate_may_have_another_name_than_the_address(tmp_path):
+    cert, key = self_signed(tmp_path, "DNS:sdm.invalid")
+    with Server(tmp_path, "--tls-cert", cert, "--tls-key", key) as server:
+        for name, matches in [("sdm.invalid", True), ("other.invalid", False)]:
+            client = sdm.Client(server.address, tls_ca=cert, tls_server_name=name)
+            assert client.is_serving() == matches
+            server.cli("health", "--tls-ca", cert, "--tls-server-name", name, exit_code=not matches)
 
 
 def test_finds_a_server_that_shares_its_environment(monkeypatch):
