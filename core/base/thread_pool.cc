@@ -1,6 +1,7 @@
 #include "core/base/thread_pool.h"
 
 #include <algorithm>
+#include <cassert>
 #include <chrono>
 
 namespace sdm {
@@ -34,6 +35,7 @@ ThreadPool::ThreadPool(size_t threads) {
 ThreadPool::~ThreadPool() {
   {
     const MutexLock lock(mutex_);
+    assert(jobs_.empty());
     stopping_ = true;
   }
   work_arrived_.NotifyAll();
@@ -73,6 +75,7 @@ void ThreadPool::Work() {
 }
 
 void ThreadPool::RunNextTask(Job& job) {
+  assert(job.started < job.count);
   const size_t index = job.started++;
   if (job.started == job.count) std::erase(jobs_, &job);
   mutex_.unlock();

@@ -1,6 +1,7 @@
 #include "server/memory/budget.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "absl/strings/str_cat.h"
 #include "common/byte_size.h"
@@ -29,6 +30,7 @@ absl::Status Reservation::Resize(size_t bytes) {
 }
 
 void Reservation::Settle(size_t bytes) {
+  assert(bytes_ <= budget_.reserved_);
   budget_.reserved_ += bytes - bytes_;  // Wraps to a subtraction.
   bytes_ = bytes;
 }

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/byte_size.h"
+#include "common/load_id.h"
 #include "common/status_macros.h"
 #include "server/storage/data_directory.h"
 
@@ -42,14 +43,9 @@ absl::Status CheckRoom(const fs::path& folder, size_t written, size_t least) {
                    " beside the ", ByteSize(margin), " that are kept free for logs"));
 }
 
-class FunctionSink final : public ByteSink {
- public:
-  explicit FunctionSink(std::function<absl::Status(absl::string_view)> append)
-      : append_(std::move(append)) {}
-  absl::Status Append(absl::string_view bytes) override { return append_(bytes); }
-
- private:
-  const std::function<absl::Status(absl::string_view)> append_;
+struct FunctionSink final : ByteSink {
+  absl::Status Append(absl::string_view bytes) override { return append(bytes); }
+  std::function<absl::Status(absl::string_view)> append;
 };
 
 }  // namespace
@@ -83,6 +79,10 @@ absl::StatusOr<std::optional<std::string>> HostedMemory::Writer::Stage(const Req
                                                                        Reservation* growth) {
   SDM_ASSIGN_OR_RETURN(std::optional<std::string> earlier, FindOutcomeIn(state_.requests, key));
   if (earlier) return earlier;
+  for (const LogRecord& ahead : records_) {
+    if (!key.id.empty() && AsRepeat(ahead.request_id) == AsRepeat(key.id))
+      return absl::AbortedError("it repeats a change that has no outcome yet");
+  }
   SDM_RETURN_IF_ERROR(memory_.vitals().storage);
   SDM_ASSIGN_OR_RETURN(PreparedChange prepared, Prepare(change));
   const size_t bytes = prepared.erases ? 0 : prepared.growth_bytes + RequestWindow::kEntryBytes;
@@ -199,10 +199,11 @@ absl::Duration HostedMemory::ChangeDelay() const {
 
 absl::StatusOr<Vitals> HostedMemory::SaveTo(Write write, const IsCancelled& cancelled) {
   bool changes_wait = true;
-  FunctionSink sink([&](absl::string_view bytes) {
+  FunctionSink sink;
+  sink.append = [&](absl::string_view bytes) {
     SDM_RETURN_IF_ERROR(CheckWanted(closed_, cancelled));
     return write(bytes, changes_wait);
-  });
+  };
   FrameWriter frames(sink);
   StateWriter out(frames);
   std::optional<Writer> writer(*this);

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
 #include "common/status_macros.h"
 #include "server/process/logging.h"
@@ -76,9 +74,6 @@ size_t LocalMemory::Commit(std::span<Proposal* const> waiting) {
   size_t answered = 0;
   for (; answered < waiting.size() && writer.staged_rows() < kMaxGroupRows; ++answered) {
     Proposal& proposal = *waiting[answered];
-    const absl::string_view id = proposal.key.id;
-    // A repeat of a staged change waits for that one's outcome.
-    if (!id.empty() && std::ranges::count(writer.staged(), id, &LogRecord::request_id) > 0) break;
     if (proposal.cancelled()) {
       proposal.outcome = CallerLeftError();
     } else if (memory_->closed()) {
@@ -97,11 +92,9 @@ size_t LocalMemory::Commit(std::span<Proposal* const> waiting) {
 
   const absl::Status logged = log_->Append(writer.staged());
   NoteResult(writer, logged);
-  std::vector<absl::StatusOr<std::string>> outcomes;
-  if (logged.ok()) outcomes = writer.Apply();
-  for (size_t i = 0; i < staged.size(); ++i) {
-    staged[i]->outcome = logged.ok() ? std::move(outcomes[i]) : logged;
-  }
+  using Outcomes = std::vector<absl::StatusOr<std::string>>;
+  Outcomes outcomes = logged.ok() ? writer.Apply() : Outcomes(staged.size(), logged);
+  for (size_t i = 0; i < staged.size(); ++i) staged[i]->outcome = std::move(outcomes[i]);
   return answered;
 }
 

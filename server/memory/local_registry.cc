@@ -159,8 +159,7 @@ absl::StatusOr<Listing> LocalRegistry::Create(absl::string_view name, const Requ
                                               IfTaken if_taken, Builder build) {
   const KeyLocks::Lock name_lock(name_locks_, name, kNameLockTimeout);
   if (!name_lock) return NameBusyError(name);
-  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
-                       catalogue_->memory()->FindOutcome(key));
+  SDM_ASSIGN_OR_RETURN(const auto earlier, catalogue_->memory()->FindOutcome(key));
   if (earlier) {
     const Identity identity = Catalogue::ParseOutcome(*earlier);
     return Find(identity.name, identity.id).value_or(Listing{identity, NoSuchMemoryError(name)});
@@ -212,8 +211,7 @@ absl::Status LocalRegistry::Rename(absl::string_view name, absl::string_view id,
   for (const absl::string_view each : std::set{name, new_name}) {
     if (!locks.emplace_back(name_locks_, each, kNameLockTimeout)) return NameBusyError(each);
   }
-  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
-                       catalogue_->memory()->FindOutcome(key));
+  SDM_ASSIGN_OR_RETURN(const auto earlier, catalogue_->memory()->FindOutcome(key));
   if (earlier) return absl::OkStatus();
   SDM_ASSIGN_OR_RETURN(const Listing old, Find(name, id));
   SDM_RETURN_IF_ERROR(CheckName(new_name));
@@ -253,8 +251,7 @@ absl::Status LocalRegistry::Delete(absl::string_view name, absl::string_view id,
   const RequestKey key = DeleteKey(name, id, request_id);
   const KeyLocks::Lock name_lock(name_locks_, name, kNameLockTimeout);
   if (!name_lock) return NameBusyError(name);
-  SDM_ASSIGN_OR_RETURN(const std::optional<std::string> earlier,
-                       catalogue_->memory()->FindOutcome(key));
+  SDM_ASSIGN_OR_RETURN(const auto earlier, catalogue_->memory()->FindOutcome(key));
   if (earlier) return absl::OkStatus();
   Identity identity;
   {  // The listing must not keep the memory in RAM.

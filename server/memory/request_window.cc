@@ -1,6 +1,7 @@
 #include "server/memory/request_window.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -81,6 +82,7 @@ absl::Status RequestWindow::CheckIsNew(absl::string_view id) const {
 
 void RequestWindow::Add(const RequestKey& key, std::string outcome) {
   if (key.id.empty()) return;
+  assert(Lookup(key.id) == nullptr && "a change was applied twice");
   Entry entry{FingerprintOf(AsRepeat(key.id)), key.digest, std::move(outcome)};
   if (const std::optional<LoadStep> step = ParseLoadStep(key.id)) {
     if (step->birth == 0) entry.chosen_load = Checksum({step->load});

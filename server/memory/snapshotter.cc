@@ -26,11 +26,6 @@ bool IsIdle(const Vitals& vitals, absl::Time now) {
          std::max(absl::Seconds(5), absl::Minutes(10) * Gigabytes(vitals.ram_bytes));
 }
 
-// Whether the snapshot was only given up.
-bool IsHarmless(const absl::Status& status) {
-  return absl::IsNotFound(status) || absl::IsAborted(status) || absl::IsCancelled(status);
-}
-
 }  // namespace
 
 void TrySnapshot(HostedMemory& memory, absl::Duration longest_backoff,
@@ -45,7 +40,7 @@ void TrySnapshot(HostedMemory& memory, absl::Duration longest_backoff,
   if (status.ok()) {
     const absl::Duration taken = absl::Trunc(memory.clock().Now() - start, absl::Milliseconds(1));
     LogInfo(absl::StrCat(subject, " took ", absl::FormatDuration(taken)));
-  } else if (!IsHarmless(status)) {
+  } else if (!absl::IsNotFound(status) && !absl::IsAborted(status) && !absl::IsCancelled(status)) {
     LogError(absl::StrCat(subject, " failed: ", status.message()));
   }
 }

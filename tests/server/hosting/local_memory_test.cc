@@ -1,5 +1,6 @@
 // A single server's memories and its registry, over a log that can stall and fail.
 
+#include "common/load_id.h"
 #include "server/memory/local_registry.h"
 #include "tests/server/hosting/fixture.h"
 
@@ -63,6 +64,30 @@ TEST_F(LocalMemoryTest, AChangeIsNotSeenBeforeItIsDurableAndReadsDoNotWaitForThe
   sync.Resume();
   writer.join();
   EXPECT_EQ(ItemsOf(*local->memory()), Items{"x"});
+}
+
+// A client marks the id of a first try, and drops the mark when it tries again.
+TEST_F(LocalMemoryTest, AFirstTryAndItsRetryThatWaitForTheSameCommitAreAppliedOnce) {
+  const auto local = Create();
+  const std::string first_try = NewLoadId() + "/0";
+  const Items ids = {first_try, std::string(AsRepeat(first_try))};
+  Breakpoint sync;
+  disk_.before_append = [&](auto /*records*/) {
+    sync.Hit();
+    return absl::OkStatus();
+  };
+  const std::jthread ahead([&] { EXPECT_OK(Change(*local, "add ahead").status()); });
+  sync.AwaitHit();
+  InParallel(3, [&](int i) {
+    if (i < 2) {
+      EXPECT_EQ(Change(*local, "add x", ids[i]).value(), "2");
+    } else {
+      absl::SleepFor(
+          absl::Milliseconds(50));  // Any order must pass; this makes the hard one likely.
+      sync.Resume();
+    }
+  });
+  EXPECT_EQ(ItemsOf(*local->memory()), (Items{"ahead", "x"}));
 }
 
 class GroupCommitTest : public HostTest {
