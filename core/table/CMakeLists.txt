@@ -13,6 +13,7 @@ set(sources
   learning/gradient_rule.cc
   learning/kernels.cc
   learning/learner.cc
+  learning/learner_state.cc
   learning/locations.cc
   learning/mixer.cc
   learning/neighbours.cc

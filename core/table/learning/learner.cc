@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/table/learning/breeder.h"
-#include "core/table/types/checks.h"
 
 namespace sdm::table {
 namespace {
@@ -63,7 +62,7 @@ Score Learner::Learn(const Encoder& encoder, const Row& row, double label) {
     if (reading_.address != row.address || reading_.votes.size() != outputs()) {
       ReadTrees(row.address, reading_);
     }
-    Absorb(encoder, row, label, random);
+    AddRow(encoder, row, label, random);
     return score;
   }
   waiting_.push_back({row, label, reading_});
@@ -75,7 +74,7 @@ Score Learner::Learn(const Encoder& encoder, const Row& row, double label) {
     blend_.Learn(due.forecast, due.label - origin_, 1);
     FillBlock(encoder, due.row.address, due.label, random);
     ReadTrees(due.row.address, reading_);
-    Absorb(encoder, due.row, due.label, random);
+    AddRow(encoder, due.row, due.label, random);
     waiting_word_bytes_ -= due.row.words.size();
     waiting_.pop_front();
   }
@@ -90,7 +89,7 @@ Score Learner::Learn(const Encoder& encoder, const Row& row, double label, const
   }
   FillBlock(encoder, row.address, label, random);
   ReadTrees(row.address, reading_);
-  Absorb(encoder, row, label, random);
+  AddRow(encoder, row, label, random);
   return score;
 }
 
@@ -124,7 +123,7 @@ double Learner::Recency(const Neighbourhood& nearest) const {
   return static_cast<double>(newer) / count;
 }
 
-void Learner::Absorb(const Encoder& encoder, const Row& row, double label, Random& random) {
+void Learner::AddRow(const Encoder& encoder, const Row& row, double label, Random& random) {
   const uint64_t earlier = sample_.offered();
   const bool holds = ShouldHoldOut(label);
   const RowSample::Entry entry = blend_.is_drifting() ? RowSample::Entry::kInPlaceOfOld
@@ -142,14 +141,14 @@ void Learner::Absorb(const Encoder& encoder, const Row& row, double label, Rando
   sample_model_.Resize(sample_, outputs());
   if (!counts_only_)
     sample_model_.Learn(encoder, sample_, place, row.address, reading_.of_sample, origin_, random);
-  if (earlier > 0 && !sets_origin && !holds) Study(encoder, row.words, place, Pass::kFirst, random);
+  if (earlier > 0 && !sets_origin && !holds) Train(encoder, row.words, place, Pass::kFirst, random);
 
   // Once the delay is known, no row needs to be held out.
   const size_t room = std::min({sample_.size() / 8, 192 + sample_.size() / 32, kMostHeldRows});
   if (sample_.held().size() > (blend_.knows_delay() ? 0 : room)) ReleaseHeldRow(encoder, random);
 }
 
-double Learner::Lot(uint64_t arrival) const {
+double Learner::HoldOutKey(uint64_t arrival) const {
   return Random(seed_, kHoldingStream, arrival).Unit();
 }
 
@@ -161,7 +160,7 @@ bool Learner::ShouldHoldOut(double label) const {
     return false;
   }
   // A row is then held for about a quarter of the stream so far, however long that is.
-  return Lot(sample_.offered()) <
+  return HoldOutKey(sample_.offered()) <
          std::clamp(4.0 * kMostHeldRows / sample_.offered(), 1.0 / 64, 0.25);
 }
 
@@ -170,10 +169,11 @@ bool Learner::ShouldHoldOut(double label) const {
 size_t Learner::DrawHeldRow(bool lasting, Random& random) const {
   constexpr int kMostDraws = 16;
   const std::span<const uint32_t> held = sample_.held();
-  const double lasting_lot = blend_.is_drifting() ? 0 : 0.5 * held.size() / sample_.offered();
+  const double lasting_key = blend_.is_drifting() ? 0 : 0.5 * held.size() / sample_.offered();
   for (int draw = 1;; ++draw) {
     const size_t row = held[random.Below(held.size())];
-    if ((Lot(sample_.arrival(row)) < lasting_lot) == lasting || draw == kMostDraws) return row;
+    if ((HoldOutKey(sample_.arrival(row)) < lasting_key) == lasting || draw == kMostDraws)
+      return row;
   }
 }
 
@@ -193,7 +193,7 @@ void Learner::ReleaseHeldRow(const Encoder& encoder, Random& random) {
     FillBlock(encoder, address, sample_.label(place), random);
   }
   sample_.Release(place);
-  Study(encoder, sample_.words(place), place, Pass::kLate, random);
+  Train(encoder, sample_.words(place), place, Pass::kLate, random);
 }
 
 void Learner::SetOrigin() {
@@ -229,7 +229,7 @@ void Learner::FillBlock(const Encoder& encoder, Address address, double label, R
   locations_.Match(block_);
 }
 
-void Learner::Study(const Encoder& encoder, absl::string_view words, std::optional<size_t> place,
+void Learner::Train(const Encoder& encoder, absl::string_view words, std::optional<size_t> place,
                     Pass pass, Random& random) {
   if (place) sample_.set_serial(*place, recent_.added());
   PlaceBoxes(encoder, random);
@@ -245,10 +245,10 @@ void Learner::Study(const Encoder& encoder, absl::string_view words, std::option
       recent_.Update(block_serials_[row], errors_);
     }
   }
-  if (!words.empty()) StudyWords(words, block_labels_[0], random);
+  if (!words.empty()) TrainWords(words, block_labels_[0], random);
 }
 
-void Learner::StudyWords(absl::string_view words, double label, Random& random) {
+void Learner::TrainWords(absl::string_view words, double label, Random& random) {
   // For a number, the words learn what the trees leave. They would fit the columns' part as noise.
   const BoostedTrees& trees = sample_model_.trees();
   const auto write = [&](absl::string_view these, double their_label, float of_trees) {
@@ -360,95 +360,6 @@ double Learner::Evidence(const Selection& selection) const {
     reciprocals += 1.0 / std::max<uint64_t>(locations_.rows(selection.entries[i].location), 1);
   }
   return std::min<double>((selection.boxes - 1) / reciprocals, scoreboard_.rows());
-}
-
-size_t Learner::Bytes(const EncoderSize& encoder, size_t classes, Growth growth) const {
-  constexpr size_t kScratchPerLocation = 2 * sizeof(Selection::Entry);
-  constexpr size_t kSmallParts = 64 << 10;
-  const size_t outputs = is_number_ ? 1 : classes;
-  const size_t more = growth.rows + waiting_.size();
-  const size_t rows = sample_.Allocated(more, this->outputs());
-  const size_t waiting =
-      std::max(waiting_.size(), std::min(AllocatedRows(more), encoder.label_delay));
-  return rule_->Bytes(encoder.locations, outputs) + Locations::Bytes(locations_.capacity()) +
-         sample_.Bytes(rows, encoder.fields) + RecentErrors::Bytes(encoder.fields, outputs) +
-         sample_model_.Bytes(rows, more, encoder, outputs) +
-         words_.Bytes(growth.word_bytes + waiting_word_bytes_ + sample_.held_word_bytes(),
-                      outputs) +
-         waiting *
-             (2 * sizeof(Waiting) + encoder.fields * sizeof(double) + Forecast::Bytes(outputs)) +
-         waiting_word_bytes_ + growth.word_bytes +
-         (locations_.capacity() + 40 * encoder.fields) * kScratchPerLocation + kSmallParts;
-}
-
-void Learner::Save(StateWriter& out) const {
-  scoreboard_.Save(out);
-  locations_.Save(out);
-  rule_->Save(out);
-  sample_.Save(out);
-  recent_.Save(out);
-  blend_.Save(out);
-  sample_model_.Save(out);
-  words_.Save(out);
-  out.Put<uint64_t>(waiting_.size());
-  for (const Waiting& waiting : waiting_) {
-    out.PutVector<double>(waiting.row.address);
-    out.PutString(waiting.row.words);
-    out.Put<double>(waiting.label);
-    waiting.forecast.Save(out);
-  }
-  out.Put<double>(origin_);
-  out.Put<double>(centre_);
-}
-
-void Learner::Load(StateReader& in, uint32_t version, const Encoder& encoder, size_t classes) {
-  if (is_number_) classes = 0;
-  if (!in.Allow(Bytes(encoder.size(), classes))) return;
-  scoreboard_.Load(in, version, classes);
-  if (!in.Require(outputs() > 0, "there is no class")) return;
-  Resize(encoder);
-  locations_.Load(in, encoder.fields().size());
-  rule_->Load(in);
-  if (version == 1) {
-    LoadVersion1(in, encoder, classes);
-  } else {
-    sample_.Load(in, version, encoder, classes, scoreboard_.rows());
-    recent_.Load(in);
-    blend_.Load(in, outputs());
-    if (!in.Allow(Matrix::Bytes(sample_.size(), outputs()))) return;
-    sample_model_.Resize(sample_, outputs());
-    sample_model_.Load(in, encoder, sample_);
-    words_.Load(in);
-    waiting_.resize(in.GetSize(kMaxLabelDelay, sizeof(Waiting)));
-  }
-  for (Waiting& waiting : waiting_) {
-    waiting.row = {in.GetVector<double>(encoder.fields().size()), in.GetString(kMaxRowWordBytes)};
-    waiting_word_bytes_ += waiting.row.words.size();
-    for (size_t i = 0; i < waiting.row.address.size(); ++i) {
-      in.Require(encoder.fields()[i].Admits(waiting.row.address[i]),
-                 "a row has a wrong coordinate");
-    }
-    waiting.label = in.Get<double>();
-    in.Require(IsLabel(waiting.label, classes), "a row has a wrong label");
-    waiting.forecast.Load(in, outputs());
-  }
-  origin_ = GetFinite<double>(in);
-  centre_ = GetFinite<double>(in);
-  in.Require(is_number_ || (origin_ == 0 && centre_ == 0), "classes have an origin");
-}
-
-// It had the boxes, a sample and one mixer. The other voters begin empty.
-void Learner::LoadVersion1(StateReader& in, const Encoder& encoder, size_t classes) {
-  Mixer mixer({});
-  mixer.Load(in, 1);
-  sample_.Load(in, 1, encoder, classes, scoreboard_.rows());
-  recent_.Load(in);
-  std::array<uint64_t, 4> order_of_labels;
-  in.GetArray<uint64_t>(order_of_labels);
-  ErrorMargin errors;
-  errors.Load(in, 1);
-  blend_.Adopt(mixer, errors);
-  sample_model_.Resize(sample_, outputs());
 }
 
 }  // namespace sdm::table

@@ -102,18 +102,18 @@ class Learner {
   void FillBlock(const Encoder& encoder, Address address, double label, Random& random);
   double Recency(const Neighbourhood& nearest) const;
   // Learns the row, or holds it out. It is first in the block, and the last that the trees read.
-  void Absorb(const Encoder& encoder, const Row& row, double label, Random& random);
-  // A number from 0 to 1 for each row. The lower it is, the longer the row is held out.
-  double Lot(uint64_t arrival) const;
+  void AddRow(const Encoder& encoder, const Row& row, double label, Random& random);
+  // A random number from 0 to 1 for each row. The lower it is, the longer the row is held out.
+  double HoldOutKey(uint64_t arrival) const;
   bool ShouldHoldOut(double label) const;
   // A held-out row, if possible one that is among the lasting ones, or is not.
   size_t DrawHeldRow(bool lasting, Random& random) const;
   void ReleaseHeldRow(const Encoder& encoder, Random& random);
   void SetOrigin();
   // Writes the block's first row, which has `place` in the sample, and rehearses others.
-  void Study(const Encoder& encoder, absl::string_view words, std::optional<size_t> place,
+  void Train(const Encoder& encoder, absl::string_view words, std::optional<size_t> place,
              Pass pass, Random& random);
-  void StudyWords(absl::string_view words, double label, Random& random);
+  void TrainWords(absl::string_view words, double label, Random& random);
   void PlaceBoxes(const Encoder& encoder, Random& random);
   void LoadVersion1(StateReader& in, const Encoder& encoder, size_t classes);
 
