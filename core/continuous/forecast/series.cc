@@ -70,6 +70,17 @@ std::vector<size_t> FindSpikes(std::span<const double> values) {
     // Beside a jump, a slope alone takes a value a little way from the median.
     if (2 * leaps[i] >= std::max(steps[i], steps[std::min(i + 1, count - 1)])) spikes.push_back(i);
   }
+  // A series may gather speed at an end. A step there is no spike if it carries on an ordinary one.
+  const auto check_end = [&](size_t i, size_t inner, size_t innermost) {
+    const double growth = (values[i] - values[inner]) / (values[inner] - values[innermost]);
+    if (growth > 0 && growth <= kWild && !std::ranges::binary_search(spikes, inner)) {
+      std::erase(spikes, i);
+    }
+  };
+  for (const size_t i : {1, 0}) {
+    check_end(i, i + 1, i + 2);
+    check_end(count - 1 - i, count - 2 - i, count - 3 - i);
+  }
   return spikes;
 }
 

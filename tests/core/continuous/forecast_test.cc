@@ -330,6 +330,22 @@ TEST(Forecast, LargeValuesOfGrowingOrSkewedSeriesAreNotWild) {
   }
 }
 
+TEST(Forecast, GatheringSpeedAtAnEndIsNotWild) {
+  const auto wild_among = [](const Reals& last) {
+    Reals values = WithNoise(Reals(40, 0.0), 0.01);
+    values.insert(values.end(), last.begin(), last.end());
+    Reals reversed(values.rbegin(), values.rend());
+    RemoveSpikes(values);
+    RemoveSpikes(reversed);
+    const auto is_nan = [](double value) { return std::isnan(value); };
+    EXPECT_EQ(std::ranges::count_if(values, is_nan), std::ranges::count_if(reversed, is_nan));
+    return std::ranges::count_if(values, is_nan);
+  };
+  EXPECT_EQ(wild_among({0.05, 0.15, 0.35, 0.75}), 0);
+  EXPECT_EQ(wild_among({0.75}), 1);
+  EXPECT_EQ(wild_among({0.35, 0.75}), 2);
+}
+
 TEST(Forecast, SeriesOfOtherScalesAndSeasonsShareAMemory) {
   SequenceMemory memory = Create(1);
   std::vector<Reals> truths;
