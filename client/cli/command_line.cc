@@ -3,6 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/files/printable.h"
 
 namespace sdm::cli {
 namespace {
@@ -107,10 +108,18 @@ void AddMemoryName(CLI::App& command, std::string& name, const std::string& argu
 }
 
 void AddRequestIdFlag(CLI::App& command, std::string& request_id) {
+  // Checked here, since a command may create its memory before the server first sees the id.
+  const auto check = [](const std::string& given) {
+    constexpr size_t kMaxBytes = 120;  // The rest of the server's 128 number the batches.
+    return given.size() <= kMaxBytes && IsUtf8(given)
+               ? ""
+               : absl::StrCat("give at most ", kMaxBytes, " bytes of UTF-8");
+  };
   command
       .add_option("--request-id", request_id,
                   "Makes the command safe to repeat: under one id, no row goes in twice")
-      ->type_name("ID");
+      ->type_name("ID")
+      ->check(check);
 }
 
 CLI::Validator WholeNumber(uint64_t min, uint64_t max) {

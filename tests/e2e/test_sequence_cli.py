@@ -153,6 +153,8 @@ def test_bad_files_and_flags_leave_nothing_behind(server):
         (good, ["--history", 0], 2, "--history"),
         (good, ["--temperature", "0.5:0.1"], 2, "--model paper"),
         (good, ["--model", "paper", "--temperature", "0.5:0"], 2, "--temperature"),
+        (good, ["--request-id", "a" * 127], 2, "at most 120 bytes"),
+        (good, ["--recording", "a" * 129], 2, "at most 128 bytes"),
     ]:
         assert expected in run(server, "learn", text, *flags, exit_code=exit_code).stderr
     (server.folder / "good.csv").write_text(good)

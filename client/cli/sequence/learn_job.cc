@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/files/printable.h"
 #include "client/cli/output/progress_line.h"
 #include "common/column_names.h"
 #include "common/status_macros.h"
@@ -186,6 +187,10 @@ absl::Status LearnJob::Show(const Session& session, const SequenceMemory& memory
 absl::Status LearnJob::Run(const Session& session) {
   files.table.follow = !recording.empty();
   if (files.table.follow && paths.size() > 1) return MisuseError("--recording takes one FILE");
+  // The server would refuse the name only once the memory has been created.
+  if (recording.size() > 128 || !IsUtf8(recording)) {
+    return MisuseError("--recording takes a name of at most 128 bytes of UTF-8");
+  }
   if (std::ranges::count(paths, "-") > 1) return MisuseError("only one FILE can be -");
   SDM_ASSIGN_OR_RETURN(const Connection connection, session.Connect());
   absl::StatusOr<SequenceMemory> memory = SequenceMemory::Open(connection, name);
