@@ -19,6 +19,9 @@ class PageBuffer {
   }
   size_t size() const { return pages_.get_deleter().bytes; }
 
+  // For a range that fills so slowly that clearing a huge page at a time would be felt.
+  void UseSmallPages(size_t first, size_t bytes) const;
+
  private:
   struct Unmap {
     size_t bytes;

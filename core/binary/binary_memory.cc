@@ -1,6 +1,8 @@
 #include "core/binary/binary_memory.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_format.h"
@@ -21,16 +23,31 @@ std::span<const uint32_t> Within(const Selection& selection, uint64_t first, uin
           std::lower_bound(selection.begin(), selection.end(), last)};
 }
 
-// Calls task(first, last) for shards that together cover the locations.
+// Calls task(first, last) for shards that together cover the locations, and split no pair.
 void ForEachShard(ThreadPool& pool, const CounterStore& store, const WritePlan& plan,
                   absl::FunctionRef<void(uint64_t, uint64_t)> task) {
   constexpr size_t kMinShardBytes = 512 << 10;
   size_t bytes = 0;
   for (const Selection& selection : plan.selections) bytes += selection.size() * store.row_length();
-  const size_t shards = std::clamp<size_t>(bytes / kMinShardBytes, 1, 4 * pool.threads());
+  const size_t shards = std::clamp<size_t>(bytes / kMinShardBytes, 1, 2 * pool.threads());
+  const uint64_t pairs = (uint64_t{store.locations()} + 1) / 2;
   pool.ParallelFor(shards, [&](size_t shard) {
-    task(store.locations() * shard / shards, store.locations() * (shard + 1) / shards);
+    task(pairs * shard / shards * 2, pairs * (shard + 1) / shards * 2);
   });
+}
+
+// A bound on the writes that the plan brings to any one location. Counting them in a table that
+// fits the cache, whose entries many locations share, is far cheaper than an exact count.
+uint64_t MostWrites(const WritePlan& plan) {
+  size_t selected = 0;
+  for (const Selection& selection : plan.selections) selected += selection.size();
+  std::vector<uint64_t> writes(std::bit_ceil(selected / 32));
+  for (size_t row = 0; row < plan.selections.size(); ++row) {
+    const uint32_t weight = plan.batch.weight(row);
+    for (const uint32_t location : plan.selections[row])
+      writes[location & (writes.size() - 1)] += weight;
+  }
+  return std::ranges::max(writes);
 }
 
 void PassOverAddresses(StateReader& in, size_t bits, size_t locations) {
@@ -171,22 +188,23 @@ size_t BinaryMemory::GrowthBound(const WritePlan& plan, uint64_t writes_ahead) c
     }
     return bytes;
   }
+  if (!counters_->MayWiden(writes_ahead + MostWrites(plan))) return 0;
   ForEachShard(pool_, *counters_, plan, [&](uint64_t first, uint64_t last) {
     // They stop at the most that they hold, which calls for the widest counters anyway.
     std::vector<uint32_t> hits(last - first);
-    Selection touched;
     for (size_t row = 0; row < plan.selections.size(); ++row) {
+      const uint32_t weight = plan.batch.weight(row);
       for (const uint32_t location : Within(plan.selections[row], first, last)) {
         uint32_t& hit = hits[location - first];
-        if (hit == 0) touched.push_back(location);
-        hit += std::min(plan.batch.weight(row), UINT32_MAX - hit);
+        hit += std::min(weight, UINT32_MAX - hit);
       }
     }
     size_t shard_bytes = 0;
-    for (const uint32_t location : touched) {
-      const uint64_t more_writes = writes_ahead + hits[location - first];
-      if (counters_->MayWiden(more_writes)) {
-        shard_bytes += counters_->GrowthBound(location, more_writes);
+    for (const Selection& selection : plan.selections) {
+      for (const uint32_t location : Within(selection, first, last)) {
+        const uint32_t more = std::exchange(hits[location - first], 0);
+        if (more > 0 && counters_->MayWiden(writes_ahead + more))
+          shard_bytes += counters_->GrowthBound(location, writes_ahead + more);
       }
     }
     bytes += shard_bytes;
@@ -248,8 +266,9 @@ void BinaryMemory::CorrectRows(const WritePlan& plan) {
   for (size_t row = 0; row < plan.batch.size(); ++row) {
     const Selection& selection = plan.selections[row];
     const std::vector<double> sums =
-        Electorate(*counters_, selection).Sums({ReadRule::kSum}, totals_, pool_);
+        Voters(*counters_, selection).Sums({ReadRule::kSum}, totals_, pool_);
     Increment increment(plan.batch.data[row], config_.data_bits);
+    increment.packed.clear();
     for (size_t bit = 0; bit < sums.size(); ++bit) {
       const bool is_safe = increment.steps[bit] * sums[bit] > static_cast<double>(selection.size());
       if (is_safe) increment.steps[bit] = 0;

@@ -25,7 +25,8 @@ Usage MeasureUsage(const CounterStore& counters) {
     usage.writes += writes;
     usage.squared_writes += writes * writes;
     usage.most_writes = std::max(usage.most_writes, counters.writes(location));
-    usage.counter_bytes = std::max(usage.counter_bytes, counters.row(location).counter_bytes);
+    usage.counter_bytes =
+        std::max<size_t>(usage.counter_bytes, counters.row(location).counter_bytes);
   }
   return usage;
 }

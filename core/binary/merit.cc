@@ -28,7 +28,7 @@ class Opinion {
     return static_cast<int64_t>(count * reciprocal_ >> (62 - kFractionBits));
   }
 
-  CounterRow row_;
+  StoredRow row_;
   uint64_t writes_;
   uint64_t reciprocal_;
 };

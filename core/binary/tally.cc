@@ -8,11 +8,11 @@ namespace sdm {
 namespace {
 
 Tally TallyOf(const BinaryMemory& memory, Selection selection, const TallyOptions& options) {
-  const Electorate electorate(memory.counters(), selection);
-  Tally tally{.voters = static_cast<uint32_t>(electorate.size()),
-              .sums = electorate.Sums(options.rule, memory.totals(), memory.pool())};
-  if (options.rule.rule == ReadRule::kCentred) tally.load = electorate.Load(options.rule.cap);
-  if (options.with_probabilities) tally.probabilities = electorate.Probabilities(memory.totals());
+  const Voters voters(memory.counters(), selection);
+  Tally tally{.voters = static_cast<uint32_t>(voters.size()),
+              .sums = voters.Sums(options.rule, memory.totals(), memory.pool())};
+  if (options.rule.rule == ReadRule::kCentred) tally.load = voters.Load(options.rule.cap);
+  if (options.with_probabilities) tally.probabilities = voters.Probabilities(memory.totals());
   if (options.with_selected) tally.selected = std::move(selection);
   for (uint32_t& location : tally.selected) location += memory.range().first;
   return tally;

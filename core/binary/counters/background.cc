@@ -4,6 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "core/binary/kernels/vote_kernels.h"
+
 namespace sdm {
 namespace {
 
@@ -69,14 +71,13 @@ void BackgroundSample::EnterAll() {
 }
 
 void BackgroundSample::Add(std::span<const uint32_t> sampled, int sign) {
-  for (const uint32_t location : sampled) {
-    const uint64_t writes = store_.writes(location);
-    if (writes == 0) continue;
-    auto& alike = background_.locations_by_writes[writes];
-    alike += sign;
-    if (alike == 0) background_.locations_by_writes.erase(writes);
-    AddScaledCounters(store_.row(location), sign * static_cast<double>(ScaleFor(writes)),
-                      background_.scaled_counters.data());
+  const std::vector<StoredRow> rows = store_.WrittenRows(sampled);
+  for (const auto& [_, alike] : ByWrites(rows)) {
+    const uint64_t writes = alike[0]->writes;
+    uint32_t& count = background_.locations_by_writes[writes];
+    count += sign * alike.size();
+    if (count == 0) background_.locations_by_writes.erase(writes);
+    AddCounters(alike, sign * static_cast<double>(ScaleFor(writes)), background_.scaled_counters);
   }
 }
 

@@ -3,20 +3,23 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <optional>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/memory/memory.h"
 #include "common/status_macros.h"
 
 namespace sdm {
 namespace {
 
-constexpr uint8_t kMaxWidenings = 3;
-constexpr uint64_t kCounterLimit[] = {INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX};
 constexpr uint32_t kEndMark = UINT32_MAX;
 
-uint8_t WideningsFor(uint64_t magnitude) { return std::countr_zero(CounterBytesFor(magnitude)); }
+// The largest counter of that size. A packed row counts as one of bytes, whose slot it is sure of.
+uint64_t CounterLimit(size_t counter_bytes) {
+  return INT64_MAX >> (64 - 8 * std::max<size_t>(counter_bytes, 1));
+}
 
-// What a saved location has before its counters.
+// What a saved location has before its counters, which are never packed.
 struct Record {
   // False at the end mark, and on an error.
   bool Load(StateReader& in, size_t data_bits) {
@@ -26,9 +29,9 @@ struct Record {
     widenings = in.Get<uint8_t>();
     writes = in.Get<uint64_t>();
     ones = in.Get<uint64_t>();
-    return in.Require(widenings <= kMaxWidenings && writes > 0 && writes < kWritesLimit &&
-                          ones <= writes * data_bits,
-                      "a location's record is out of range");
+    return in.Require(
+        widenings <= 3 && writes > 0 && writes < kWritesLimit && ones <= writes * data_bits,
+        "a location's record is out of range");
   }
 
   void Save(StateWriter& out) const {
@@ -39,25 +42,20 @@ struct Record {
   }
 
   uint32_t location;
-  uint8_t widenings;
+  uint8_t widenings;  // A counter has 2 to this power of bytes.
   uint64_t writes;
   uint64_t ones;
 };
 
 }  // namespace
 
-Increment::Increment(PackedRow data, size_t bits, uint32_t times)
-    : steps(PaddedLength(bits)), ones(CountOnes(data)), weight(times) {
-  for (size_t bit = 0; bit < bits; ++bit) {
-    steps[bit] = static_cast<int8_t>(2 * static_cast<int>(GetBit(data, bit)) - 1);
-  }
-}
-
 absl::StatusOr<std::unique_ptr<CounterStore>> CounterStore::Allocate(const BinaryConfig& config,
                                                                      uint32_t first) {
   SDM_ASSIGN_OR_RETURN(PageBuffer headers, PageBuffer::Allocate(config.locations * sizeof(Header)));
   SDM_ASSIGN_OR_RETURN(PageBuffer rows,
                        PageBuffer::Allocate(config.locations * PaddedLength(config.data_bits)));
+  // The first free slots are taken a few at a time, by the busiest locations.
+  rows.UseSmallPages(rows.size() / 2, rows.size() / 32);
   return absl::WrapUnique(new CounterStore(config, first, std::move(headers), std::move(rows)));
 }
 
@@ -66,61 +64,102 @@ size_t CounterStore::BaseBytes(const BinaryConfig& config) {
 }
 
 CounterStore::CounterStore(const BinaryConfig& config, uint32_t first, PageBuffer header_pages,
-                           PageBuffer narrow_pages)
+                           PageBuffer slot_pages)
     : first_(first),
       locations_(config.locations),
       data_bits_(config.data_bits),
       length_(PaddedLength(config.data_bits)),
       header_pages_(std::move(header_pages)),
-      narrow_pages_(std::move(narrow_pages)),
+      slot_pages_(std::move(slot_pages)),
       headers_(header_pages_.As<Header>()),
-      narrow_rows_(narrow_pages_.As<int8_t>()) {}
+      slots_(slot_pages_.As<int8_t>()),
+      next_free_slot_(locations_ - locations_ / 2) {}
 
 CounterStore::~CounterStore() {
   for (uint32_t location = 0; wide_bytes_ > 0; ++location) FreeWideRow(headers_[location]);
 }
 
+template <typename Visit>
+void CounterStore::ForEach(std::span<const uint32_t> locations, const Visit& visit) const {
+  constexpr size_t kAhead = 48;
+  for (size_t i = 0; i < locations.size() + kAhead; ++i) {
+    if (i < locations.size()) __builtin_prefetch(&headers_[locations[i]]);
+    if (i >= kAhead) visit(locations[i - kAhead]);
+  }
+}
+
+std::vector<StoredRow> CounterStore::WrittenRows(std::span<const uint32_t> locations) const {
+  std::vector<StoredRow> rows;
+  rows.reserve(locations.size());
+  ForEach(locations, [&](uint32_t location) {
+    if (writes(location) > 0) rows.push_back(row(location));
+  });
+  return rows;
+}
+
 bool CounterStore::MayWiden(uint64_t more_writes) const {
-  return highest_bound_ + more_writes > kCounterLimit[0];
+  return highest_bound_ + more_writes > CounterLimit(1);
 }
 
 size_t CounterStore::GrowthBound(uint32_t location, uint64_t more_writes) const {
   const Header& header = headers_[location];
-  if (header.peak_bound + more_writes <= kCounterLimit[header.widenings]) return 0;
-  const uint8_t widenings = WideningsFor(PeakMagnitude(row(location)) + more_writes);
-  return widenings <= header.widenings ? 0 : length_ << widenings;
+  if (header.peak_bound + more_writes <= CounterLimit(header.counter_bytes)) return 0;
+  const uint64_t peak =
+      row(location).Visit([](auto counters) { return PeakMagnitude(CounterRow::Of(counters)); });
+  const size_t bytes = CounterBytesFor(peak + more_writes);
+  return bytes <= std::max<size_t>(header.counter_bytes, 1) ? 0 : length_ * bytes;
 }
 
+// The headers go first, so that the loop over the rows does nothing but fetch and add.
 void CounterStore::Add(std::span<const uint32_t> locations, const Increment& increment) {
-  constexpr size_t kAhead = 4;
-  const uint64_t weight = increment.weight;
-  uint64_t highest = 0;
-  for (size_t i = 0; i < locations.size(); ++i) {
-    const uint32_t upcoming = locations[std::min(i + kAhead, locations.size() - 1)];
-    PrefetchHeader(locations[std::min(i + 4 * kAhead, locations.size() - 1)]);
-    Header& header = headers_[locations[i]];
-    if (header.widenings < kMaxWidenings) {
-      if (header.peak_bound + weight > kCounterLimit[header.widenings])
-        MakeRoom(locations[i], weight);
-      highest = std::max<uint64_t>(highest, header.peak_bound += weight);
-    }
+  const uint32_t weight = increment.weight;
+  absl::InlinedVector<Update, 512> updates;
+  uint32_t highest = 0;
+  ForEach(locations, [&](uint32_t location) {
+    Header& header = headers_[location];
+    if (uint64_t{header.peak_bound} + weight > CounterLimit(header.counter_bytes))
+      MakeRoom(location, weight);
+    highest = std::max(highest, header.peak_bound += weight);
     header.writes += weight;
     header.ones += increment.ones * weight;
-    if (weight == 1) {
-      AddSteps(row(locations[i]), increment.steps.data(), NarrowRow(upcoming));
-    } else {
-      AddStepsTimes(row(locations[i]), increment.steps.data(), weight);
-    }
-  }
+    updates.push_back({row(location).raw(), header.counter_bytes == 0 ? &header.packing : nullptr});
+  });
   RaiseHighestBound(highest);
+  std::vector<Update> widened;
+  for (const size_t refused : AddToRows(updates, increment)) {
+    const uint32_t location = locations[refused];
+    row(location).Visit([&](auto counters) { Widen(location, CounterRow::Of(counters), 1); });
+    widened.push_back({row(location).raw(), nullptr});
+  }
+  AddToRows(widened, increment);
 }
 
 // Steps mostly cancel, so the bound runs far ahead of the counters and is first made exact.
 void CounterStore::MakeRoom(uint32_t location, uint32_t steps) {
   Header& header = headers_[location];
-  header.peak_bound = PeakMagnitude(row(location));
-  const uint8_t widenings = WideningsFor(uint64_t{header.peak_bound} + steps);
-  if (widenings > header.widenings) Widen(location, widenings);
+  row(location).Visit([&](auto counters) {
+    header.peak_bound = PeakMagnitude(CounterRow::Of(counters));
+    const size_t bytes = CounterBytesFor(uint64_t{header.peak_bound} + steps);
+    if (bytes > header.counter_bytes) Widen(location, CounterRow::Of(counters), bytes);
+  });
+}
+
+void CounterStore::Widen(uint32_t location, CounterRow counters, size_t counter_bytes) {
+  Header& header = headers_[location];
+  const Header before = header;
+  if (counter_bytes > 1) {
+    header.wide_row = ::operator new(length_* counter_bytes);
+    wide_bytes_ += length_ * counter_bytes;
+  } else if (header.slot == 0) {
+    const uint32_t partner = location ^ 1;
+    const bool is_shared = partner < locations_ && headers_[partner].slot == 0;
+    header.slot = 1 + (is_shared ? next_free_slot_++ : location / 2);
+  }
+  header.counter_bytes = counter_bytes;
+  counters.Visit([&](auto from) {
+    row(location).raw().Visit([&](auto to) { std::copy(from.begin(), from.end(), to.begin()); });
+  });
+  FreeWideRow(before);
 }
 
 void CounterStore::Set(uint32_t location, uint64_t writes, std::span<const int64_t> counters) {
@@ -130,31 +169,31 @@ void CounterStore::Set(uint32_t location, uint64_t writes, std::span<const int64
     peak = std::max(peak, std::abs(counter));
     doubled_ones += static_cast<int64_t>(writes) + counter;
   }
-  if (WideningsFor(peak) > 0) Widen(location, WideningsFor(peak));
-  row(location).Visit([&](auto to) { std::ranges::copy(counters, to.begin()); });
+  std::vector<char> bytes(length_ * CounterBytesFor(peak));
+  const CounterRow narrowed{bytes.data(), CounterBytesFor(peak), length_};
+  narrowed.Visit([&](auto to) { std::ranges::copy(counters, to.begin()); });
+  Fill(location, writes, doubled_ones / 2, narrowed);
+}
+
+void CounterStore::Fill(uint32_t location, uint64_t writes, uint64_t ones, CounterRow counters) {
   Header& header = headers_[location];
+  const uint64_t peak = PeakMagnitude(counters);
   header.writes = writes;
-  header.ones = doubled_ones / 2;
+  header.ones = ones;
   header.peak_bound = static_cast<uint32_t>(peak);
   RaiseHighestBound(peak);
+  std::optional<Packing> packing;
+  if (counters.counter_bytes == 1)
+    packing =
+        Pack(static_cast<int8_t*>(counters.counters), data_bits_, writes, row(location).cells);
+  if (!packing) return Widen(location, counters, counters.counter_bytes);
+  header.packing = *packing;
 }
 
-void CounterStore::Widen(uint32_t location, uint8_t widenings) {
-  const CounterRow wider{::operator new(length_ << widenings), size_t{1} << widenings, length_};
-  row(location).Visit([&](auto from) {
-    wider.Visit([&](auto to) { std::copy(from.begin(), from.end(), to.begin()); });
-  });
-  Header& header = headers_[location];
-  FreeWideRow(header);
-  header.wide_row = wider.counters;
-  header.widenings = widenings;
-  wide_bytes_ += length_ << widenings;
-}
-
-void CounterStore::FreeWideRow(Header& header) {
-  if (header.wide_row == nullptr) return;
+void CounterStore::FreeWideRow(const Header& header) {
+  if (header.counter_bytes <= 1) return;
   ::operator delete(header.wide_row);
-  wide_bytes_ -= length_ << header.widenings;
+  wide_bytes_ -= length_ * header.counter_bytes;
 }
 
 void CounterStore::RaiseHighestBound(uint64_t bound) {
@@ -164,16 +203,19 @@ void CounterStore::RaiseHighestBound(uint64_t bound) {
 }
 
 void CounterStore::Clear(uint32_t location) {
-  FreeWideRow(headers_[location]);
-  headers_[location] = {};
-  std::memset(NarrowRow(location), 0, length_);
+  Header& header = headers_[location];
+  FreeWideRow(header);
+  header = {.slot = header.slot};
+  std::memset(row(location).cells, 0, length_ / 2);
 }
 
 void CounterStore::SaveLocation(uint32_t location, StateWriter& out) const {
-  const Header& header = headers_[location];
-  if (header.writes == 0) return;
-  Record{first_ + location, header.widenings, header.writes, header.ones}.Save(out);
-  out.PutBytes({static_cast<const char*>(row(location).counters), data_bits_ << header.widenings});
+  const StoredRow saved = row(location);
+  if (saved.writes == 0) return;
+  saved.Visit([&]<typename T>(std::span<T> counters) {
+    Record{first_ + location, std::countr_zero(sizeof(T)), saved.writes, saved.ones}.Save(out);
+    out.PutArray<T>(counters.first(data_bits_));
+  });
 }
 
 void CounterStore::SaveEnd(StateWriter& out) { out.Put<uint32_t>(kEndMark); }
@@ -189,7 +231,7 @@ void CounterStore::CopyRecords(StateReader& in, size_t data_bits, StateWriter& o
 }
 
 void CounterStore::Load(StateReader& in, LocationRange saved) {
-  std::vector<char> passed_over;
+  std::vector<char> bytes;
   for (Record record{}; record.Load(in, data_bits_);) {
     const auto [saved_location, widenings, writes, ones] = record;
     const uint32_t location = saved_location - first_;  // Wraps past the end if it is too low.
@@ -198,23 +240,17 @@ void CounterStore::Load(StateReader& in, LocationRange saved) {
                     "a location's record is out of range")) {
       return;
     }
-    if (location >= locations_) {
-      passed_over.resize(data_bits_ << widenings);
-      in.GetArray<char>(passed_over);
-      continue;
+    bytes.assign(length_ << widenings, 0);
+    in.GetArray<char>(std::span(bytes).first(data_bits_ << widenings));
+    if (location >= locations_) continue;
+    const CounterRow counters{bytes.data(), size_t{1} << widenings, length_};
+    if (!in.Require(
+            PeakMagnitude(counters) <= std::min(writes, CounterLimit(counters.counter_bytes)),
+            "a counter exceeds its writes") ||
+        !in.Allow(widenings > 0 ? bytes.size() : 0)) {
+      return;
     }
-    if (widenings > 0) {
-      if (!in.Allow(length_ << widenings)) return;
-      Widen(location, widenings);
-    }
-    in.GetArray<char>({static_cast<char*>(row(location).counters), data_bits_ << widenings});
-    const uint64_t peak = PeakMagnitude(row(location));
-    in.Require(peak <= std::min(writes, kCounterLimit[widenings]), "a counter exceeds its writes");
-    Header& header = headers_[location];
-    header.writes = writes;
-    header.ones = ones;
-    header.peak_bound = static_cast<uint32_t>(peak);
-    RaiseHighestBound(peak);
+    Fill(location, writes, ones, counters);
   }
 }
 

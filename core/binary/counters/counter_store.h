@@ -11,31 +11,28 @@
 #include "core/base/state_io.h"
 #include "core/binary/kernels/counter_kernels.h"
 #include "core/binary/types/config.h"
-#include "core/binary/types/packed_rows.h"
 
 namespace sdm {
 
-// What one write adds to each location that it selects.
-struct Increment {
-  // Steps up where `data` has a one, and down where it has a zero, `times` over.
-  Increment(PackedRow data, size_t bits, uint32_t times = 1);
-
-  std::vector<int8_t> steps;  // Padded like a row.
-  uint64_t ones;
-  uint32_t weight;
-};
-
-// Every location's counters. A row starts at 8 bits a counter and moves to a wider one when a
-// counter is about to overflow. Widening single rows keeps one much-written item from widening
-// the whole memory, since its locations are spread over all of it.
+// Every location's counters. Fetching rows is most of a call's time, so a row is packed for as long
+// as it can be, which with random data is about 22 writes. Then it moves to 8 bits a counter, and
+// from there to 16, 32 and 64. Widening single rows keeps one much-written item from widening the
+// whole memory, since its locations are spread over all of it.
 //
-// Const methods may run side by side, and so may changes to different locations.
+// There is a slot of 8-bit counters for every location, but only those in use take RAM. Each pair
+// of locations starts out sharing a slot in the lower half. The first to need 8 bits moves to the
+// next free slot in the upper half, and the second then takes the shared one whole.
+//
+// Rows are fetched at random. Visiting a whole batch's in order gains little, and prefetching them
+// from within the scan costs more than it saves.
+//
+// Const methods may run side by side, and so may changes to different pairs.
 class CounterStore {
  public:
   // Locations count from 0 here, and from `first` in saved records.
   static absl::StatusOr<std::unique_ptr<CounterStore>> Allocate(const BinaryConfig& config,
                                                                 uint32_t first = 0);
-  // The size before any row widens.
+  // The most that it takes while no counter has over 8 bits.
   static size_t BaseBytes(const BinaryConfig& config);
   ~CounterStore();
 
@@ -45,21 +42,26 @@ class CounterStore {
   size_t wide_bytes() const { return wide_bytes_; }
 
   uint64_t writes(uint32_t location) const { return headers_[location].writes; }
-  // Over all the bits of all its writes.
-  uint64_t ones(uint32_t location) const { return headers_[location].ones; }
   // Valid until the location next changes.
-  CounterRow row(uint32_t location) const {
+  StoredRow row(uint32_t location) const {
     const Header& header = headers_[location];
-    return {header.wide_row != nullptr ? header.wide_row : NarrowRow(location),
-            size_t{1} << header.widenings, length_};
+    const size_t half_slots = header.slot == 0 ? location : 2 * size_t{header.slot - 1};
+    return {header.counter_bytes > 1 ? header.wide_row : slots_ + half_slots * (length_ / 2),
+            header.writes,
+            header.ones,
+            data_bits_,
+            static_cast<uint16_t>(header.counter_bytes),
+            header.counter_bytes == 0 ? header.packing.offset : int16_t{0}};
   }
-  void PrefetchHeader(uint32_t location) const { __builtin_prefetch(&headers_[location]); }
+  // The rows of those `locations` that have been written.
+  std::vector<StoredRow> WrittenRows(std::span<const uint32_t> locations) const;
 
   // The most that `more_writes` writes to `location` can add to wide_bytes().
   size_t GrowthBound(uint32_t location, uint64_t more_writes) const;
   // False if no location can widen within `more_writes` writes.
   bool MayWiden(uint64_t more_writes) const;
 
+  // The locations must differ.
   void Add(std::span<const uint32_t> locations, const Increment& increment);
   void Clear(uint32_t location);
   // Fills in a location that is clear. No counter's magnitude may exceed `writes`.
@@ -76,30 +78,39 @@ class CounterStore {
  private:
   // All zeros for a location that was never written.
   struct Header {
-    uint64_t writes;
+    uint64_t writes : 56;
+    uint64_t counter_bytes : 8;  // 0 while the row is packed.
     uint64_t ones;
-    void* wide_row;       // Owned.
+    union {
+      Packing packing;
+      void* wide_row;  // Owned. For counters of over 8 bits.
+    };
     uint32_t peak_bound;  // No counter's magnitude is larger. Unused once they have 64 bits.
-    uint8_t widenings;
+    uint32_t slot;        // One more than the slot that it has to itself, or 0.
   };
 
   CounterStore(const BinaryConfig& config, uint32_t first, PageBuffer header_pages,
-               PageBuffer narrow_pages);
+               PageBuffer slot_pages);
 
-  int8_t* NarrowRow(uint32_t location) const { return narrow_rows_ + location * length_; }
+  // Calls visit(location) for each, with its header fetched ahead.
+  template <typename Visit>
+  void ForEach(std::span<const uint32_t> locations, const Visit& visit) const;
   void MakeRoom(uint32_t location, uint32_t steps);
-  void Widen(uint32_t location, uint8_t widenings);
-  void FreeWideRow(Header& header);
+  // Fills in a location that is clear from padded counters.
+  void Fill(uint32_t location, uint64_t writes, uint64_t ones, CounterRow counters);
+  void Widen(uint32_t location, CounterRow counters, size_t counter_bytes);
+  void FreeWideRow(const Header& header);
   void RaiseHighestBound(uint64_t bound);
 
   const uint32_t first_;
   const uint32_t locations_;
-  const size_t data_bits_;
+  const uint32_t data_bits_;
   const size_t length_;
   PageBuffer header_pages_;
-  PageBuffer narrow_pages_;
+  PageBuffer slot_pages_;
   Header* const headers_;
-  int8_t* const narrow_rows_;
+  int8_t* const slots_;
+  std::atomic<uint32_t> next_free_slot_;
   std::atomic<size_t> wide_bytes_ = 0;
   std::atomic<uint64_t> highest_bound_ = 0;  // At least every peak_bound.
 };

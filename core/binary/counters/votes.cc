@@ -6,7 +6,20 @@
 namespace sdm {
 namespace {
 
-void AddRogersVotes(std::span<const Voter> voters, const WriteTotals& totals,
+// Adds each counter times min(1, cap / writes). Returns what that gives a bit that was always 1.
+double AddCappedCounters(std::span<const StoredRow> voters, double cap, std::span<double> sums) {
+  double unanimous = 0;
+  for (const auto& [most_writes, alike] : ByWrites(voters, cap)) {
+    const double weight = most_writes <= cap ? 1 : cap / most_writes;
+    AddCounters(alike, weight, sums);
+    uint64_t writes = 0;
+    for (const StoredRow* voter : alike) writes += voter->writes;
+    unanimous += static_cast<double>(writes) * weight;
+  }
+  return unanimous;
+}
+
+void AddRogersVotes(std::span<const StoredRow> voters, const WriteTotals& totals,
                     std::span<double> sums) {
   // Against a prior of one half, every voter gives a constant bit its full weight.
   std::vector<double> priors(sums.size(), 0.5);
@@ -16,7 +29,7 @@ void AddRogersVotes(std::span<const Voter> voters, const WriteTotals& totals,
   AddRogersWeights(voters, priors, sums);
 }
 
-void AddLogOddsVotes(std::span<const Voter> voters, std::span<double> sums) {
+void AddLogOddsVotes(std::span<const StoredRow> voters, std::span<double> sums) {
   AddLogOdds(voters, sums);
   // A density lies within 2^-15 of neither 0 nor 1, so this many odds multiply without overflow.
   constexpr size_t kOddsPerLogarithm = 32;
@@ -24,19 +37,21 @@ void AddLogOddsVotes(std::span<const Voter> voters, std::span<double> sums) {
   for (size_t first = 0; first < voters.size(); first += kOddsPerLogarithm) {
     double odds = 1;
     for (size_t i = first; i < std::min(first + kOddsPerLogarithm, voters.size()); ++i) {
-      odds *= voters[i].density / (1 - voters[i].density);
+      const double density = Density(voters[i]);
+      odds *= density / (1 - density);
     }
     expected += std::log(odds);
   }
   for (double& sum : sums) sum -= expected;
 }
 
-void AddVotes(VoteRule rule, std::span<const Voter> voters, const WriteTotals& totals,
+void AddVotes(VoteRule rule, std::span<const StoredRow> voters, const WriteTotals& totals,
               std::span<double> sums) {
   switch (rule.rule) {
     case ReadRule::kSum:
     case ReadRule::kCentred:
-      return AddCounters(voters, rule.cap, sums);
+      AddCappedCounters(voters, rule.cap, sums);
+      return;
     case ReadRule::kRogers:
       return AddRogersVotes(voters, totals, sums);
     case ReadRule::kLogOdds:
@@ -52,32 +67,19 @@ double InformativeShare(double share, double prior) {
   return std::min(r, kMaxInformativeShare);
 }
 
-double RogersWeight(double informative_share) {
-  return informative_share / ((1 - informative_share) * (1 - informative_share));
-}
+Voters::Voters(const CounterStore& store, std::span<const uint32_t> selected)
+    : bits_(store.data_bits()),
+      voters_(store.WrittenRows(selected)),
+      unwritten_(selected.size() - voters_.size()) {}
 
-Electorate::Electorate(const CounterStore& store, std::span<const uint32_t> selected)
-    : bits_(store.data_bits()) {
-  constexpr size_t kAhead = 24;
-  voters_.reserve(selected.size());
-  for (size_t i = 0; i < selected.size(); ++i) {
-    if (i + kAhead < selected.size()) store.PrefetchHeader(selected[i + kAhead]);
-    const auto writes = static_cast<double>(store.writes(selected[i]));
-    if (writes == 0) continue;
-    const auto ones = static_cast<double>(store.ones(selected[i]));
-    const double density = (ones + writes) / (writes * static_cast<double>(bits_ + 2));
-    voters_.push_back({store.row(selected[i]), writes, density});
-  }
-  unwritten_ = selected.size() - voters_.size();
-}
-
-std::vector<double> Electorate::Sums(VoteRule rule, const WriteTotals& totals,
+std::vector<double> Voters::Sums(VoteRule rule, const WriteTotals& totals,
                                      ThreadPool& pool) const {
   // Where the voters are cut changes the rounding, so it depends on their number alone.
-  constexpr size_t kShardBytes = 512 << 10;
+  // Rogers' rule has much to do for each shard, however few its voters.
+  const size_t shard_counters = rule.rule == ReadRule::kRogers ? 2 << 20 : 512 << 10;
   constexpr size_t kMaxShards = 8;
   const size_t length = PaddedLength(bits_);
-  const size_t shards = std::clamp<size_t>(voters_.size() * length / kShardBytes, 1, kMaxShards);
+  const size_t shards = std::clamp<size_t>(voters_.size() * length / shard_counters, 1, kMaxShards);
   std::vector<double> sums(shards * length);
   const auto add_shard = [&](size_t shard) {
     const size_t first = voters_.size() * shard / shards;
@@ -97,24 +99,26 @@ std::vector<double> Electorate::Sums(VoteRule rule, const WriteTotals& totals,
   return {sums.begin(), sums.begin() + bits_};
 }
 
-SelectedLoad Electorate::Load(double cap) const {
+SelectedLoad Voters::Load(double cap) const {
   SelectedLoad load{.unwritten = static_cast<double>(unwritten_)};
-  for (const Voter& voter : voters_) {
-    load.weights += voter.writes <= cap ? 1 : cap / voter.writes;
-    load.capped_writes += std::min(voter.writes, cap);
+  for (const StoredRow& voter : voters_) {
+    const auto writes = static_cast<double>(voter.writes);
+    load.weights += writes <= cap ? 1 : cap / writes;
+    load.capped_writes += std::min(writes, cap);
   }
   return load;
 }
 
-std::vector<double> Electorate::Probabilities(const WriteTotals& totals) const {
+std::vector<double> Voters::Probabilities(const WriteTotals& totals) const {
   std::vector<double> shares(PaddedLength(bits_));
-  AddShares(voters_, shares);
+  // Capped at one write, a counter runs from -1 to 1 as its share of ones does from 0 to 1.
+  const double unanimous = AddCappedCounters(voters_, 1, shares);
   shares.resize(bits_);
   for (size_t bit = 0; bit < bits_; ++bit) {
     if (voters_.empty()) {
       shares[bit] = totals.rows == 0 ? 0.5 : totals.Prior(bit);
     } else {
-      shares[bit] /= static_cast<double>(voters_.size());
+      shares[bit] = (unanimous + shares[bit]) / (2 * unanimous);
     }
   }
   return shares;

@@ -23,12 +23,11 @@ struct VoteRule {
 // Rogers' r: how much of a location's activation set is signal, given its share of ones and the
 // memory's.
 double InformativeShare(double share, double prior);
-double RogersWeight(double informative_share);
 
 // The written locations among those that one cue selected. Valid until the store next changes.
-class Electorate {
+class Voters {
  public:
-  Electorate(const CounterStore& store, std::span<const uint32_t> selected);
+  Voters(const CounterStore& store, std::span<const uint32_t> selected);
 
   size_t size() const { return voters_.size(); }
 
@@ -43,8 +42,8 @@ class Electorate {
 
  private:
   size_t bits_;
+  std::vector<StoredRow> voters_;
   size_t unwritten_;
-  std::vector<Voter> voters_;
 };
 
 }  // namespace sdm

@@ -21,7 +21,7 @@ constexpr size_t kRows = 16;
 constexpr size_t kRow = kHadamardOrder / kRows;
 constexpr size_t kGroup = 16;
 // Blocks go through each step in runs, so that one's work fills the waits of another.
-constexpr size_t kRunBlocks = 4;
+constexpr size_t kRunBlocks = 8;
 
 using Values = std::array<int16_t, kHadamardOrder>;
 
@@ -199,26 +199,37 @@ HWY_INLINE uint64_t RowBelow(const T* values, const T* limits) {
   return below;
 }
 
+// Bit i of the result is set where words[i] is not zero, for 64 words.
+HWY_INLINE uint64_t NonZero(const uint64_t* words) {
+  const hn::CappedTag<uint64_t, 8> d;
+  uint64_t zero = 0;
+#pragma GCC unroll 16
+  for (size_t i = 0; i < 64; i += hn::Lanes(d)) {
+    uint8_t bytes[8] = {};
+    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, words + i), hn::Zero(d)), bytes);
+    zero |= uint64_t{bytes[0]} << i;
+  }
+  return ~zero;
+}
+
 // Hits are rare and fall anywhere, so they are marked without a branch and visited afterwards.
 template <typename T>
 HWY_INLINE void CollectHits(const T* values, size_t blocks, const T* limits, const Values& offsets,
                             uint32_t first_location, std::vector<Hit>& hits) {
-  uint64_t below[kRunBlocks * kRows];
-  uint64_t occupied = 0;
+  alignas(64) uint64_t below[kRunBlocks * kRows];
   for (size_t first = 0; first < blocks * kRows; first += kRows) {
-    uint64_t in_block = 0;
 #pragma GCC unroll 16
-    for (size_t row = 0; row < kRows; ++row) {
+    for (size_t row = 0; row < kRows; ++row)
       below[first + row] = RowBelow(values + (first + row) * kRow, limits + row * kRow);
-      in_block |= static_cast<uint64_t>(below[first + row] != 0) << row;
-    }
-    occupied |= in_block << first;
   }
-  for (; occupied != 0; occupied &= occupied - 1) {
-    const int row = std::countr_zero(occupied);
-    for (uint64_t bits = below[row]; bits != 0; bits &= bits - 1) {
-      const uint32_t i = kRow * row + std::countr_zero(bits);
-      hits.push_back({first_location + i, offsets[i % kHadamardOrder] + values[i]});
+  std::fill(below + blocks * kRows, std::end(below), 0);
+  for (size_t first = 0; first < blocks * kRows; first += 64) {
+    for (uint64_t rows = NonZero(below + first); rows != 0; rows &= rows - 1) {
+      const size_t row = first + std::countr_zero(rows);
+      for (uint64_t bits = below[row]; bits != 0; bits &= bits - 1) {
+        const uint32_t i = kRow * row + std::countr_zero(bits);
+        hits.push_back({first_location + i, offsets[i % kHadamardOrder] + values[i]});
+      }
     }
   }
 }

@@ -2,6 +2,9 @@
 
 #include "tests/core/binary/reference.h"
 
+#include <array>
+#include <set>
+
 #include "common/binary_limits.h"
 #include "core/binary/kernels/batch_scan.h"
 #include "core/binary/parts.h"
@@ -78,7 +81,7 @@ TEST(Scan, OfStoredAddressesEqualsBruteForce) { ExpectScansMatch(AddressKind::kI
 
 void ExpectSameCounters(const BinaryMemory& memory, const Reference& reference) {
   for (uint32_t location = 0; location < memory.config().locations; ++location) {
-    const CounterRow row = memory.counters().row(location);
+    const StoredRow row = memory.counters().row(location);
     for (size_t bit = 0; bit < memory.config().data_bits; ++bit) {
       if (row[bit] != reference.counters(location)[bit]) FAIL() << location << ", bit " << bit;
     }
@@ -168,24 +171,100 @@ TEST(Counters, AWeightEqualsSoManyWrites) {
   });
 }
 
+std::unique_ptr<BinaryMemory> Reloaded(BinaryMemory& memory, LocationRange range) {
+  StringSink saved;
+  StateWriter out(saved);
+  memory.BeginSave(out)();
+  StringSource source(saved.bytes());
+  StateReader in(source);
+  return BinaryMemory::Load(in, memory.config(), memory.range(), range, SharedPool()).value();
+}
+
+// Rows leave the packed form at different times, by their data, and some stay in it for long.
+TEST(Counters, EqualTheReferenceAsRowsAreRepackedAndWidenedAndAfterALoad) {
+  Random random(11, 0);
+  for (const double density : {0.03, 0.5, 0.97}) {
+    SCOPED_TRACE(density);
+    const auto memory =
+        MakeMemory({.address_bits = 64, .data_bits = 130, .locations = 401, .nearest = 160});
+    Reference reference(*memory);
+    std::set<std::pair<bool, uint64_t>> seen;  // Whether packed, and the writes.
+    for (const size_t count : {1, 9, 20, 10, 20, 30, 250}) {
+      const Rows addresses = RandomRows(count, 64, random);
+      const Rows data = RandomRows(count, 130, random, density);
+      Write(*memory, addresses, data);
+      for (size_t i = 0; i < count; ++i) reference.Write(addresses[i], data[i]);
+      ExpectSameCounters(*memory, reference);
+      ExpectSameReads(*memory, reference, addresses[0]);
+
+      // A load may pack a row that was not packed. That must not even change the rounding.
+      const auto loaded = Reloaded(*memory, memory->range());
+      ExpectSameCounters(*loaded, reference);
+      for (const ReadRule rule : {ReadRule::kCentred, ReadRule::kRogers, ReadRule::kLogOdds}) {
+        const RecallOptions options{.rule = rule, .with_sums = true, .with_probabilities = true};
+        const Recollection before = Read(*memory, {addresses[0]}, options)[0];
+        const Recollection after = Read(*loaded, {addresses[0]}, options)[0];
+        EXPECT_TRUE(before.sums == after.sums && before.probabilities == after.probabilities);
+      }
+      for (uint32_t location = 0; location < 401; ++location) {
+        const StoredRow row = memory->counters().row(location);
+        seen.emplace(row.packed(), row.writes);
+      }
+    }
+    EXPECT_GT(seen.begin()->second, 15) << "the fewest writes of an unpacked row";
+    EXPECT_GT(seen.rbegin()->second, density == 0.5 ? 25 : 100) << "the most of a packed one";
+  }
+}
+
+TEST(Counters, KeepImportedValuesThatNoWritesGive) {
+  const std::vector<int64_t> rows[] = {{3, 0, -1}, {2, 0, -2}, {3, 1, -3}};
+  const auto store = CounterStore::Allocate({.data_bits = 3, .locations = 3}).value();
+  for (uint32_t location = 0; location < 3; ++location) store->Set(location, 3, rows[location]);
+  store->Add({{0, 1, 2}}, Increment({{0b1010'0000}}, 3));
+  for (uint32_t location = 0; location < 3; ++location) {
+    const StoredRow row = store->row(location);
+    EXPECT_EQ(row.packed(), location == 2);
+    for (size_t bit = 0; bit < 3; ++bit)
+      EXPECT_EQ(row[bit], rows[location][bit] + (bit == 1 ? -1 : 1));
+  }
+}
+
+TEST(Counters, OfAClearedLocationLeaveItsPartnersAlone) {
+  const auto store = CounterStore::Allocate({.data_bits = 2, .locations = 3}).value();
+  Random random(12, 0);
+  int64_t expected[3] = {};
+  for (int step = 0; step < 2000; ++step) {
+    const auto location = static_cast<uint32_t>(random.Below(3));
+    const uint32_t weight = std::array{0U, 0U, 1U, 7U, 20U, 200U}[random.Below(6)];
+    weight == 0 ? store->Clear(location)
+                : store->Add({&location, 1}, Increment({{0b1000'0000}}, 2, weight));
+    expected[location] = weight == 0 ? 0 : expected[location] + weight;
+    for (uint32_t each = 0; each < 3; ++each) {
+      ASSERT_EQ(store->row(each)[0], expected[each]) << step;
+      ASSERT_EQ(store->row(each)[1], -expected[each]) << step;
+    }
+  }
+}
+
+TEST(Probabilities, AreExactlyZeroOrOneWhereAllWritesAgree) {
+  Random random(13, 0);
+  const auto memory =
+      MakeMemory({.address_bits = 64, .data_bits = 2, .locations = 300, .nearest = 100});
+  const Rows addresses = RandomRows(150, 64, random);
+  Write(*memory, addresses, Rows(150, Bits{0, 1}));
+  for (const Recollection& result : Read(*memory, addresses, {.with_probabilities = true}))
+    EXPECT_EQ(result.probabilities, std::vector<double>({0, 1}));
+}
+
 TEST(Background, OfALargeMemoryEqualsThatOfItsPartsLoadedAnew) {
   Random random(10, 0);
   const auto memory = MakeMemory({.address_bits = 70, .locations = 70'000, .radius = 24});
   const Rows items = RandomRows(300, 70, random, 0.3);
   Write(*memory, items, items, 7);
   Write(*memory, Rows(200, items[0]), Rows(200, items[1]));
-  StringSink saved;
-  StateWriter out(saved);
-  memory->BeginSave(out)();
   Background joined;
-  for (uint32_t part = 0; part < 3; ++part) {
-    StringSource source(saved.bytes());
-    StateReader in(source);
-    joined += BinaryMemory::Load(in, memory->config(), memory->range(),
-                                 RangeOfPart(memory->config(), part, 3), SharedPool())
-                  .value()
-                  ->background();
-  }
+  for (uint32_t part = 0; part < 3; ++part)
+    joined += Reloaded(*memory, RangeOfPart(memory->config(), part, 3))->background();
   const Background& kept = memory->background();
   EXPECT_LT(kept.locations, 8192);
   EXPECT_EQ(joined.locations, kept.locations);
