@@ -91,7 +91,9 @@ absl::Status ForEachBatch(const TableRows& rows, BatchConsumer consume, int max_
       const v1::TableColumn& column = rows[i];
       batch[i].set_name(column.name());
       ClearCells(batch[i]);
-      if (CountTexts(column) == 0) {
+      if (end - first == count && column.texts().empty()) {
+        batch[i] = column;
+      } else if (CountTexts(column) == 0) {
         batch[i].mutable_numbers()->Add(column.numbers().begin() + first,
                                         column.numbers().begin() + end);
       } else {

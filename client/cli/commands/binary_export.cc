@@ -134,9 +134,10 @@ absl::StatusOr<std::unique_ptr<InputFile>> OpenArray(const std::string& path) {
 
 // Sends the counters in the narrowest type that holds them.
 void SetCounters(std::span<const int64_t> counters, Part& part) {
-  const auto [lowest, highest] = std::ranges::minmax(counters);
-  const auto try_type = [&, lowest = lowest, highest = highest]<typename T>(T) {
-    if (!std::in_range<T>(lowest) || !std::in_range<T>(highest)) return false;
+  int64_t magnitudes = 0;  // A search for the extremes would branch on each counter.
+  for (const int64_t counter : counters) magnitudes |= counter ^ (counter >> 63);
+  const auto try_type = [&]<typename T>(T) {
+    if (!std::in_range<T>(magnitudes)) return false;
     const std::vector<T> narrow(counters.begin(), counters.end());
     part.set_counters(narrow.data(), narrow.size() * sizeof(T));
     part.set_counter_bytes(sizeof(T));

@@ -13,3 +13,6 @@ add_library(sdm_cli_files STATIC
   printable.cc)
 target_link_libraries(sdm_cli_files PUBLIC sdm_client_types)
 sdm_precompile(sdm_cli_files <filesystem>)
+# Its loops take one element of an array each, and GCC does not vectorise them at -O2.
+set_source_files_properties(npy_reader.cc PROPERTIES
+  COMPILE_OPTIONS -ftree-vectorize SKIP_PRECOMPILE_HEADERS ON)

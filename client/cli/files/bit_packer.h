@@ -18,9 +18,10 @@ enum BitValue : uint8_t { kOne = 1, kZero = 2, kMinusOne = 4, kNotABit = 8 };
 template <typename Number>
 BitValue ToBitValue(Number number) {
   // Arithmetic, not branches: the bits of a good pattern cannot be predicted.
-  int flags = (number == 1) * kOne | (number == 0) * kZero;
-  if constexpr (std::is_signed_v<Number>) flags |= (number == -1) * kMinusOne;
-  return static_cast<BitValue>(flags | (flags == 0) * kNotABit);
+  const auto flag_if = [](bool holds, BitValue flag) -> uint8_t { return -uint8_t{holds} & flag; };
+  uint8_t flags = flag_if(number == 1, kOne) | flag_if(number == 0, kZero);
+  if constexpr (std::is_signed_v<Number>) flags |= flag_if(number == -1, kMinusOne);
+  return static_cast<BitValue>(flags | flag_if(flags == 0, kNotABit));
 }
 
 // Packs the values that a reader finds into rows.
