@@ -9,6 +9,7 @@ add_library(sdm_client STATIC
   src/binary_memory.cc
   src/connection.cc
   src/continuous_memory.cc
+  src/kept_reads.cc
   src/memory_handle.cc
   src/rows.cc
   src/sequence_memory.cc

@@ -7,6 +7,9 @@
 
 namespace sdm {
 
+// With this header a client asks that a read stay open for more requests, and the server agrees.
+inline constexpr char kKeepOpenKey[] = "sdm-keep-open";
+
 // The RPC that takes `request`, or null. Each RPC of the API has a request type of its own,
 // declared in the same file, so the server and the client need no generated stubs.
 inline const google::protobuf::MethodDescriptor* MethodFor(

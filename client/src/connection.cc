@@ -12,6 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "client/src/kept_reads.h"
 #include "client/src/servers.h"
 #include "common/defaults.h"
 #include "common/load_id.h"
@@ -25,9 +26,14 @@ namespace {
 using Message = Connection::Message;
 using Stub = grpc::TemplatedGenericStub<Message, Message>;
 
+// Null for a read.
+const google::protobuf::FieldDescriptor* RequestIdField(const Message& request) {
+  return request.GetDescriptor()->FindFieldByName("request_id");
+}
+
 // A change without an id would count twice.
 bool IsSafeToRepeat(const Message& request) {
-  const auto* id = request.GetDescriptor()->FindFieldByName("request_id");
+  const auto* id = RequestIdField(request);
   return id == nullptr || request.GetReflection()->HasField(request, id);
 }
 
@@ -38,7 +44,7 @@ bool IsAway(const grpc::Status& status) {
 
 // Null for a request that is sent again as it is.
 std::unique_ptr<Message> RepeatOf(const Message& request) {
-  const auto* id = request.GetDescriptor()->FindFieldByName("request_id");
+  const auto* id = RequestIdField(request);
   if (id == nullptr) return nullptr;
   std::unique_ptr<Message> repeat(request.New());
   repeat->CopyFrom(request);
@@ -105,6 +111,17 @@ class Connection::Channel {
     call->StartCall();
     call->Finish(&response, &attempt.status, &attempt);
     attempt.Wait();
+  }
+
+  // The same, but a read may go over a call that is open already.
+  void Call(Attempt& attempt, const std::string& path, const Message& request, Message& response) {
+    if (RequestIdField(request) == nullptr) {
+      if (auto status = kept_reads_.Try(attempt.channel, path, request, response)) {
+        attempt.status = *std::move(status);
+        return;
+      }
+    }
+    Unary(attempt, path, request, response);
   }
 
   // Sends all requests, and then takes all responses.
@@ -223,6 +240,7 @@ class Connection::Channel {
 
   const ConnectionOptions options_;
   const std::unique_ptr<Servers> servers_;
+  KeptReads kept_reads_{options_};
   std::atomic<bool> has_answered_ = false;
 };
 
@@ -239,7 +257,7 @@ absl::Status Connection::Call(const Message& request, Message& response) const {
   std::unique_ptr<Message> repeat;
   return channel_->Retry(request, channel_->options().timeout,
                          [&](Attempt& attempt, const std::string& path) {
-                           Channel::Unary(attempt, path, repeat ? *repeat : request, response);
+                           channel_->Call(attempt, path, repeat ? *repeat : request, response);
                            if (!repeat && IsAway(attempt.status)) repeat = RepeatOf(request);
                          });
 }

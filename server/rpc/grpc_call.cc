@@ -146,28 +146,31 @@ absl::Status StreamingCall::Send(const Message& response) {
 }
 
 UnaryCall::UnaryCall(Registry& registry, grpc::ServerContext& context, GrpcStream& stream,
-                     CallRam& ram)
+                     CallRam& ram, ByteBuffer& wire, bool kept)
     : GrpcCall(registry, context, stream),
       ram_(ram),
+      wire_(wire),
+      kept_(kept),
       arriving_(ram.arriving, [this] { Cancel(); }),
       queued_(ram.queued, nullptr),
       working_(ram.working, [this] { Cancel(); }) {}
 
 absl::Status UnaryCall::Serve(const Route& route, Handler handle) {
-  SDM_RETURN_IF_ERROR(arriving_.WaitFor(kMaxMessageBytes, cancelled()));
-  ByteBuffer wire;
-  if (!arriving_.AwaitClient([&] { return stream().Read(&wire); })) return NoRequestError();
-  SDM_RETURN_IF_ERROR(Enqueue(wire.Length()));
+  if (!wire_.Valid()) {
+    SDM_RETURN_IF_ERROR(arriving_.WaitFor(kMaxMessageBytes, cancelled()));
+    if (!arriving_.AwaitClient([&] { return stream().Read(&wire_); })) return NoRequestError();
+  }
+  SDM_RETURN_IF_ERROR(Enqueue(wire_.Length()));
   arriving_.ShrinkTo(0);
-  SDM_ASSIGN_OR_RETURN(const size_t parsed_bytes, CheckParsedSize(wire, *route.request_prototype,
+  SDM_ASSIGN_OR_RETURN(const size_t parsed_bytes, CheckParsedSize(wire_, *route.request_prototype,
                                                                   ram_.working.capacity() / 2));
-  const size_t request_bytes = wire.Length() + kCopiesOfRequest * parsed_bytes;
+  const size_t request_bytes = wire_.Length() + kCopiesOfRequest * parsed_bytes;
 
   ByteBuffer reply;
   absl::Status status;
   needed_bytes_ = request_bytes;
   do {
-    if (ran_short_) SDM_RETURN_IF_ERROR(Enqueue(wire.Length()));
+    if (ran_short_) SDM_RETURN_IF_ERROR(Enqueue(wire_.Length()));
     if (needed_bytes_ > kUncountedBytes) {
       SDM_RETURN_IF_ERROR(working_.WaitFor(needed_bytes_, cancelled()));
     }
@@ -176,16 +179,16 @@ absl::Status UnaryCall::Serve(const Route& route, Handler handle) {
     ran_short_ = false;
     const std::unique_ptr<Message> request(route.request_prototype->New());
     const std::unique_ptr<Message> response(route.response_prototype->New());
-    SDM_RETURN_IF_ERROR(Deserialize(wire, *request));
+    SDM_RETURN_IF_ERROR(Deserialize(wire_, *request));
     status = handle(*request, *response);
     if (status.ok()) status = Serialize(*response, reply);
   } while (ran_short_ && !status.ok());
 
-  wire.Clear();
+  wire_.Clear();
   if (needed_bytes_ > kUncountedBytes) ram_.NoteFreed(needed_bytes_);
   SDM_RETURN_IF_ERROR(status);
   working_.ShrinkTo(reply.Length());
-  if (reply.Length() > kUncountedBytes) {
+  if (kept_ || reply.Length() > kUncountedBytes) {
     return working_.AwaitClient([&] { return Write(stream(), reply); });
   }
   stream().WriteLast(reply, grpc::WriteOptions());  // It leaves in one packet with the status.

@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "common/defaults.h"
 #include "common/mutex.h"
 #include "server/rpc/byte_semaphore.h"
 #include "server/rpc/routes.h"
@@ -19,11 +20,11 @@ using GrpcStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
 // The RAM of the calls in flight, by its use. A call that waits for `working` holds only `queued`,
 // and one that waits for another of them holds none, so they cannot deadlock.
 struct CallRam {
-  // `spare_bytes` is what the memories' budget leaves of the process's limit. Two fifths of it
-  // stay for the program, its threads and its connections.
+  // `spare_bytes` is what the memories' budget leaves of the process's limit. Over a third of it
+  // stays for the program, its threads and its connections.
   explicit CallRam(size_t spare_bytes);
 
-  size_t total() const { return 20 * unit; }
+  size_t total() const { return 21 * unit; }
 
   // The allocator keeps what a call has freed, in a heap that the next call may not use. So it is
   // made to give that back, often enough that it stays a small part of the total.
@@ -35,6 +36,8 @@ struct CallRam {
   ByteSemaphore queued{2 * unit};     // Requests that wait, unparsed, for their turn to work.
   ByteSemaphore working{10 * unit};   // Parsed requests, scratch space and replies.
   ByteSemaphore streaming{5 * unit};  // Backups, exports and uploads, which last long.
+  // The next requests of calls that are kept open. Each such call also holds a thread.
+  ByteSemaphore kept{std::min(unit, 64 * kMaxMessageBytes), std::chrono::seconds(1)};
 };
 
 // Refuses a request that would take more than `max_parsed_bytes`.
@@ -95,7 +98,9 @@ class StreamingCall final : public GrpcCall {
 // left. A handler that cannot have what it asks Reserve for is run again once it can.
 class UnaryCall final : public GrpcCall {
  public:
-  UnaryCall(Registry& registry, grpc::ServerContext& context, GrpcStream& stream, CallRam& ram);
+  // `wire` is the request if that has been read. A call that is `kept` goes on after the reply.
+  UnaryCall(Registry& registry, grpc::ServerContext& context, GrpcStream& stream, CallRam& ram,
+            grpc::ByteBuffer& wire, bool kept);
 
   absl::Status Serve(const Route& route, Handler handle) override;
   absl::Status Reserve(size_t bytes) override;
@@ -105,6 +110,8 @@ class UnaryCall final : public GrpcCall {
   absl::Status Enqueue(size_t wire_bytes);
 
   CallRam& ram_;
+  grpc::ByteBuffer& wire_;
+  const bool kept_;
   ByteSemaphore::Lease arriving_;
   ByteSemaphore::Lease queued_;
   ByteSemaphore::Lease working_;

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
+#include "common/method_path.h"
 #include "server/metrics/metrics.h"
 #include "server/process/logging.h"
 #include "server/process/resources.h"
@@ -37,6 +38,16 @@ size_t SpareBytes(size_t budget) {
   return std::min(budget / 3, usable - std::min(usable, budget));
 }
 
+absl::string_view Header(const grpc::ServerContext& context, const char* key) {
+  const auto found = context.client_metadata().find(key);
+  if (found == context.client_metadata().end()) return "";
+  return {found->second.data(), found->second.size()};
+}
+
+bool IsUnary(const Route& route) {
+  return !route.method->client_streaming() && !route.method->server_streaming();
+}
+
 // The guards that every call passes on its way to its route. No stranger's bytes are read.
 class Gate {
  public:
@@ -50,24 +61,27 @@ class Gate {
   Admission& admission() { return admission_; }
   const CallRam& ram() const { return ram_; }
 
-  grpc::Status ServeAndRecord(const Route& route, grpc::ServerContext& context,
-                              GrpcStream& stream) {
-    const absl::Time start = absl::Now();
-    const absl::Status status = Serve(route, context, stream);
-    metrics_.RecordCall(route.method->name(), status.code(), absl::Now() - start);
-    LogDebug(absl::StrCat(route.path, " ", status.ToString()));
+  // A read whose client asks for it is kept open while there is room, and takes one request after
+  // another. Each is admitted and recorded as a call of its own, and an error ends them all.
+  grpc::Status Serve(const Route& route, grpc::ServerContext& context, GrpcStream& stream) {
+    absl::Status status = tokens_.Authorize(Header(context, "authorization"), route.role);
+    ByteSemaphore::Lease room(ram_.kept, [&] { context.TryCancel(); });
+    const bool kept = status.ok() && route.role == Role::kReadOnly && IsUnary(route) &&
+                      !Header(context, kKeepOpenKey).empty() && room.TryGrowTo(kMaxMessageBytes);
+    if (kept) context.AddInitialMetadata(kKeepOpenKey, "1");
+    ByteBuffer next;
+    do {
+      const absl::Time start = absl::Now();
+      if (status.ok()) status = ServeOne(route, context, stream, next, kept);
+      metrics_.RecordCall(route.method->name(), status.code(), absl::Now() - start);
+      LogDebug(absl::StrCat(route.path, " ", status.ToString()));
+    } while (kept && status.ok() && room.AwaitClient([&] { return stream.Read(&next); }));
     return ToGrpc(status);
   }
 
  private:
-  absl::Status Serve(const Route& route, grpc::ServerContext& context, GrpcStream& stream) {
-    const auto& headers = context.client_metadata();
-    const auto header = headers.find("authorization");
-    SDM_RETURN_IF_ERROR(tokens_.Authorize(
-        header == headers.end() ? ""
-                                : absl::string_view(header->second.data(), header->second.size()),
-        route.role));
-
+  absl::Status ServeOne(const Route& route, grpc::ServerContext& context, GrpcStream& stream,
+                        ByteBuffer& wire, bool kept) {
     const auto serve = [&](GrpcCall&& call) {
       return call.Serve(route, [&](const Message& request, Message& response) {
         if (route.never_refused) return route.handle(call, request, response);
@@ -81,10 +95,8 @@ class Gate {
     };
     // If a server's call to another waited for RAM there, the two could wait for each other.
     if (route.role == Role::kNode) return serve(GrpcCall(registry_, context, stream));
-    if (route.method->client_streaming() || route.method->server_streaming()) {
-      return serve(StreamingCall(registry_, context, stream, ram_));
-    }
-    return serve(UnaryCall(registry_, context, stream, ram_));
+    if (IsUnary(route)) return serve(UnaryCall(registry_, context, stream, ram_, wire, kept));
+    return serve(StreamingCall(registry_, context, stream, ram_));
   }
 
   const Tokens& tokens_;
@@ -111,7 +123,7 @@ class RoutedService final : public grpc::Service {
     for (const Route& route : routes.all()) {
       AddStreaming(route.path.c_str(),
                    [&](Service*, grpc::ServerContext* context, GrpcStream* stream) {
-                     return gate.ServeAndRecord(route, *context, *stream);
+                     return gate.Serve(route, *context, *stream);
                    });
     }
   }

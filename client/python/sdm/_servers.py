@@ -7,6 +7,7 @@ import threading
 import grpc
 
 from sdm import _access
+from sdm._kept_reads import KeptReads
 from sdm.errors import FailedPreconditionError
 
 # A fork copies gRPC's locks and sockets without its threads. Calls in the child then hang, even on
@@ -37,6 +38,7 @@ class Servers:
 
     def __init__(self, servers: str, tls: _access.Tls | None) -> None:
         self.targets = _access.split_targets(servers)
+        self.kept_reads = KeptReads()
         self._tls = tls
         self._lock = threading.Lock()
         self._index = 0  # Guarded by _lock.
@@ -67,6 +69,7 @@ class Servers:
         """A later call opens it again."""
         if _forked():
             return
+        self.kept_reads.close()
         with self._lock:
             channel, self._channel = self._channel, None
         if channel:

@@ -1,5 +1,6 @@
 """A channel to a server or a cluster, with deadlines, retries and failover."""
 
+import functools
 import itertools
 import random
 import time
@@ -109,10 +110,17 @@ class Connection:
 
     def call(self, request: Message, reply: type[M]) -> M:
         method = _method(request, reply)
-        answer: M = self._retry(
-            request,
-            lambda channel: channel.unary_unary(*method)(request, self.timeout, self._metadata),
-        )
+        is_read = not hasattr(request, "request_id")
+
+        def attempt(channel: grpc.Channel) -> Any:
+            arguments = request, self.timeout, self._metadata
+            if is_read:
+                found = self._servers.kept_reads.ask(channel, method[0], *arguments)
+                if found is not None:
+                    return reply.FromString(found)
+            return channel.unary_unary(*method)(*arguments)
+
+        answer: M = self._retry(request, attempt)
         return answer
 
     def upload(self, first: Message, rest: Callable[[], Iterable[Message]], reply: type[M]) -> M:
@@ -192,11 +200,15 @@ def _check_health(channel: grpc.Channel, timeout: float, wait: bool) -> bool:
 
 def _method(request: Message, reply: type[Message]) -> tuple[str, object, object]:
     """The path, serializer and parser of the one call that takes this request."""
-    for service in request.DESCRIPTOR.file.services_by_name.values():
+    path = _path(request.DESCRIPTOR, reply.DESCRIPTOR)
+    return path, type(request).SerializeToString, reply.FromString
+
+
+@functools.cache
+def _path(request: Any, reply: Any) -> str:
+    """From the messages' descriptors."""
+    for service in request.file.services_by_name.values():
         for method in service.methods:
-            if (method.input_type, method.output_type) == (request.DESCRIPTOR, reply.DESCRIPTOR):
-                path = f"/{service.full_name}/{method.name}"
-                return path, type(request).SerializeToString, reply.FromString
-    raise InvalidArgumentError(
-        f"no call takes a {request.DESCRIPTOR.name} and gives a {reply.DESCRIPTOR.name}"
-    )
+            if (method.input_type, method.output_type) == (request, reply):
+                return f"/{service.full_name}/{method.name}"
+    raise InvalidArgumentError(f"no call takes a {request.name} and gives a {reply.name}")
