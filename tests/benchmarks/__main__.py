@@ -11,10 +11,12 @@ PARTS = [
     "classic",
     "fixed",
     "growing",
+    "single",
     "tables",
     "continuous",
     "forecasts",
     "files",
+    "features",
     "restart",
     "limits",
 ]
