@@ -61,6 +61,12 @@ TEST(TextBits, ReadsRowsAsUsersSaveThem) {
            "-1 1 1\n+1 -1 -1\n",
            "[[0, 1, 1],\n [1, 0, 0]]\n",
            "My patterns\nb0,b1,b2\nFalse,True,true\n1,0,0\n",
+           ",My patterns,\n0,1,1\n1,0,0\n",
+           "\tMy patterns\n0\t1\t1\n1\t0\t0\n",
+           "0,1,2\n0,1,1\n1,0,0\n",
+           ",0,1,2\n0,0,1,1\n1,1,0,0\n",
+           "\t0\t1\t2\n0\t0\t1\t1\n1\t1\t0\t0\n",
+           "\"\",\"V1\",\"V2\",\"V3\"\n\"a, b\",0,1,1\n\"2\",1,0,0\n",
            "```\n01 1\n10 0\n```\n",
        }) {
     EXPECT_EQ(Outcome(ReadTextBits(*InputFile::FromBytes("f", text))), "011/100/") << text;

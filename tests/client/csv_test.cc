@@ -99,6 +99,9 @@ TEST(TableLayout, FindsOddShapes) {
       {"1,\n2,3\n4,5\n", "column1 column2 / 1 _ / 2 3 / 4 5"},
       {"# x y\n1.0e+00  2.0e+00\n3.0e+00 4.0e+00\n", "x y / 1 2 / 3 4"},
       {",x\n0,5\n1,6\n", "column1 x / 0 5 / 1 6"},
+      {"\"x\" \"y\"\n\"1\" 5.5 2\n\"2\" 6.5 3\n", "column1 x y / 1 5.5 2 / 2 6.5 3"},
+      {"x\ty\nFiat 128\t5\t2\nValiant\t6\t3\n", "column1 x y / 'Fiat 128' 5 2 / 'Valiant' 6 3"},
+      {"x\ty\n1\t5\t\n2\t6\t\n", "x y / 1 5 / 2 6"},
       {"a,b,c\n1,,\n2,,3\n", "a b c / 1 _ _ / 2 _ 3"},
       {"k,x\na,1\nb,2\nTotal,3\n", "k x / 'a' 1 / 'b' 2"},
       {"k,x\na,1\nb,3\nSum,4\nAverage,2\n", "k x / 'a' 1 / 'b' 3"},
@@ -152,6 +155,8 @@ TEST(TableLayout, DecodesTheEncodingThatIsNamed) {
 
 TEST(TableLayout, NamesTheLineOfDamage) {
   ExpectErrors({
+      {"id,price\n1,3,5\n2,4,5\n", "line 2: the row has 3 cells"},
+      {"x;y\n1.5;2;3\n2.5;3;4\n", "line 2: the row has 3 cells"},
       {"", "f is empty"},
       {"a,b\r\n\"1\r\n\",2\r\n\r\n3\r\n", "line 5: the row has 1 cell, but the table has 2"},
       {"a,b\n1,2\n3,4,5\n6,7\n", "line 3: the row has 3 cells"},

@@ -26,7 +26,8 @@ struct Layout {
 //
 // Several header rows are joined where one does not tell the columns apart, or pandas wrote them. A
 // row of rising years, or of dates above numbers, is a header. Code fences, Excel's `sep=` line, a
-// row of dashes below the header and empty columns at the right are skipped.
+// row of dashes below the header and empty columns at the right are skipped. R's row names, which
+// have no cell in the header, become a column with no name.
 absl::StatusOr<Layout> FindLayout(const std::string& name, absl::string_view start,
                                   const TableOptions& options, CellKinds& kinds);
 

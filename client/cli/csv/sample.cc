@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <span>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "common/status_macros.h"
 
@@ -75,6 +78,27 @@ bool IsOneColumn(const Sample& whole_lines, char delimiter, const CellKinds& kin
          !absl::StrContains(std::prev(first_value)->cells[0], delimiter);
 }
 
+// R's write.table starts each row with its name, and gives those names no cell in the header. With
+// commas, one cell too many is more likely a decimal comma.
+bool HasRowNames(const Sample& sample, const CellKinds& kinds) {
+  const std::vector<Record>& records = sample.records;
+  if (sample.delimiter == ',' || records.size() < 3 || CountValues(records[0], kinds) > 0 ||
+      CountValues(records[1], kinds) == 0) {
+    return false;
+  }
+  std::set<absl::string_view> names;
+  bool fills_last = false;
+  for (const Record& row : std::span(records).subspan(1)) {
+    const std::string& name = row.cells[0];
+    const bool is_name = !kinds.IsValue(name) || std::ranges::all_of(name, absl::ascii_isdigit);
+    if (row.cells.size() != records[0].cells.size() + 1 || !is_name || !names.insert(name).second) {
+      return false;
+    }
+    fills_last = fills_last || !row.cells.back().empty();
+  }
+  return fills_last;
+}
+
 }  // namespace
 
 absl::StatusOr<Sample> TakeSample(const std::string& name, absl::string_view start,
@@ -82,6 +106,10 @@ absl::StatusOr<Sample> TakeSample(const std::string& name, absl::string_view sta
   const auto cut = [&](char delimiter) -> absl::StatusOr<Sample> {
     Sample sample = Cut(name, start, delimiter, options);
     SDM_RETURN_IF_ERROR(kinds.Learn(sample.records));
+    if (HasRowNames(sample, kinds)) {
+      std::vector<std::string>& header = sample.records[0].cells;
+      header.emplace(header.begin());
+    }
     return sample;
   };
   if (options.delimiter) return cut(*options.delimiter);

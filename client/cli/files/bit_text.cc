@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "client/cli/files/bit_packer.h"
 #include "common/quoted.h"
 #include "common/status_macros.h"
@@ -18,6 +19,7 @@ namespace {
 
 // Twice the widest row as numpy.savetxt writes it.
 constexpr size_t kMaxLineBytes = size_t{1} << 20;
+constexpr absl::string_view kCellEnds = ",;\t";
 
 bool IsBitDigit(char c) { return (c | 1) == '1'; }
 bool IsDelimiter(char c) { return c == ',' || c == ';'; }
@@ -49,6 +51,30 @@ bool IsHeading(absl::string_view line) {
   if (absl::EqualsIgnoreCase(word, "nan")) return false;
   const size_t letters = line.size() - std::ranges::count_if(line, IsSeparator);
   return 2 * static_cast<size_t>(std::ranges::count_if(line, IsBitDigit)) <= letters;
+}
+
+// pandas numbers the columns of a frame that has no names.
+bool NumbersColumns(absl::string_view line) {
+  size_t columns = 0;
+  for (const absl::string_view word :
+       absl::StrSplit(line, absl::ByAnyChar(",;\t\" "), absl::SkipEmpty())) {
+    if (word != absl::StrCat(columns++)) return false;
+  }
+  return columns > 2;
+}
+
+// The number of names in a heading whose first cell alone is empty, as above an index; or else 0.
+size_t NamesAfterIndex(absl::string_view line) {
+  const std::vector<absl::string_view> cells = absl::StrSplit(line, absl::ByAnyChar(kCellEnds));
+  const auto is_empty = [](absl::string_view cell) { return cell.empty() || cell == "\"\""; };
+  return is_empty(cells[0]) && std::ranges::count_if(cells, is_empty) == 1 ? cells.size() - 1 : 0;
+}
+
+// The first cell may be in quotes.
+absl::string_view WithoutFirstCell(absl::string_view line) {
+  const size_t quote = absl::StartsWith(line, "\"") ? line.find('"', 1) : 0;
+  const size_t end = line.find_first_of(kCellEnds, quote);
+  return end == absl::string_view::npos ? line : line.substr(end + 1);
 }
 
 // A run of bits with a slip in it, as opposed to a number such as 100 or 0.001101.
@@ -106,8 +132,17 @@ absl::Status ParseRow(absl::string_view line, std::vector<BitValue>& row) {
 class RowCollector {
  public:
   absl::Status AddLine(absl::string_view line, uint64_t number) {
-    line = WithoutComment(line);
-    if (absl::StartsWith(line, "```") || (width_ == 0 && IsHeading(line))) return absl::OkStatus();
+    const absl::string_view indented = absl::StripTrailingAsciiWhitespace(line);
+    line = WithoutComment(absl::StripLeadingAsciiWhitespace(indented));
+    if (line.empty() || absl::StartsWith(line, "```")) return absl::OkStatus();
+    if (width_ == 0 && (IsHeading(line) || NumbersColumns(line))) {
+      names_after_index_ = NamesAfterIndex(indented);
+      return absl::OkStatus();
+    }
+    if (width_ == 0 && names_after_index_ > 0) {
+      has_index_ = ParseRow(WithoutFirstCell(line), row_).ok() && row_.size() == names_after_index_;
+    }
+    if (has_index_) line = WithoutFirstCell(line);
     SDM_RETURN_IF_ERROR(ParseRow(line, row_));
     if (row_.empty()) return absl::OkStatus();
     if (row_.size() > kMaxRowBits) {
@@ -135,6 +170,8 @@ class RowCollector {
  private:
   std::vector<BitValue> row_;
   BitPacker packer_;
+  size_t names_after_index_ = 0;
+  bool has_index_ = false;  // pandas and R save one unless they are told not to.
   size_t width_ = 0;
   uint64_t first_line_ = 0;
 };
@@ -163,7 +200,7 @@ absl::StatusOr<client::BitRows> ReadTextBits(InputFile& file) {
   for (uint64_t number = 1;; ++number) {
     SDM_ASSIGN_OR_RETURN(const absl::string_view line, PeekLine(file, number));
     if (line.empty()) break;
-    const absl::Status status = rows.AddLine(absl::StripAsciiWhitespace(line), number);
+    const absl::Status status = rows.AddLine(line, number);
     if (!status.ok()) return LineError(file.name(), number, status.message());
     file.Skip(line.size());
   }
