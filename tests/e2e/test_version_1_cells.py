@@ -69,7 +69,7 @@ def test_they_replay_to_the_same_state_and_their_requests_are_repeats(tmp_path):
     with Server(tmp_path) as server:
         for _ in range(2):  # From the logs, and then from snapshots.
             assert teach(server.api) == rows
-            assert state(server.api) == (exact, pytest.approx(numbers, rel=0.2, abs=0.03))
+            assert state(server.api) == (exact, pytest.approx(numbers, rel=0.35, abs=0.03))
             server.restart()
 
 

@@ -13,11 +13,14 @@ constexpr uint64_t kRowsToForgetKeys = 1024;
 // Fewer say too little of the steady mixer's errors.
 constexpr uint64_t kLeastHeldOutRows = 32;
 constexpr uint64_t kHeldOutRowsToRelyOn = 192;
+// An ordered stream tries the same few held-out rows again and again. Until it has tried this many,
+// they would mislead the steady mixer.
+constexpr uint64_t kLeastOrderedHeldOutRows = 48;
 
 void Follow(double& mean, double value, double rate) { mean += (value - mean) * rate; }
 
 // How to weigh the votes before there is anything to go by.
-Votes FirstMix(RuleKind rule, bool is_timely) {
+Votes FirstMix(bool is_number, RuleKind rule, bool is_timely) {
   Votes mix = {};
   if (rule == RuleKind::kRogers) {
     mix[0] = 1.5;
@@ -26,6 +29,11 @@ Votes FirstMix(RuleKind rule, bool is_timely) {
     mix = {0.07, 0.14, 0.14, 0.1, 0.07, 0.04, 0, 0.14};
     mix[kTreesVote] = 0.18;
     mix[kNearestVote] = 0.12;
+  } else if (is_number) {
+    // In a small table only the nearest rows know the last rows as well as the first.
+    mix = {0.035, 0.035, 0.015, 0, 0, 0, 0, 0.015};
+    mix[kTreesVote] = 0.3;
+    mix[kNearestVote] = 0.6;
   } else {
     mix = {0.1, 0.1, 0.05, 0, 0, 0, 0, 0.05};
     mix[kTreesVote] = 0.45;
@@ -45,19 +53,19 @@ Votes Baseline() {
 
 Blend::Blend(bool is_number, RuleKind rule)
     : is_number_(is_number),
-      timely_{Mixer(FirstMix(rule, true))},
-      steady_{Mixer(FirstMix(rule, false))} {
+      timely_{Mixer(FirstMix(is_number, rule, true))},
+      steady_{Mixer(FirstMix(is_number, rule, false))} {
   for (size_t pace = 0; pace < kPaces; ++pace) {
     if (IsForgetful(pace)) steady_.mixer.Silence(pace);
   }
 }
 
-void Blend::MixWith(const Side& side, std::span<const Votes> votes,
+void Blend::MixWith(const Mixer& mixer, std::span<const Votes> votes,
                     std::span<double> values) const {
   if (is_number_) {
-    values[0] = side.mixer.MixNumber(votes[0]);
+    values[0] = mixer.MixNumber(votes[0]);
   } else if (!votes.empty()) {
-    side.mixer.MixClasses(votes, values);
+    mixer.MixClasses(votes, values);
   }
 }
 
@@ -80,19 +88,26 @@ double Blend::Loss(std::span<const double> values, double label) const {
   return index < values.size() ? std::pow(1 - values[index], 2) : 1;
 }
 
-double Blend::Fit(Side& side, const Forecast& forecast, double label) {
-  const std::span<const Votes> votes = forecast.votes;
-  values_.resize(votes.size());
-  MixWith(side, votes, values_);
+double Blend::Measure(Side& side, const Forecast& forecast, double label) {
+  values_.resize(forecast.votes.size());
+  MixWith(side.mixer, forecast.votes, values_);
   if (is_number_) {
-    side.mixer.LearnNumber(votes[0], label - values_[0], side.errors.outlier_error() / 4);
     const double scaled = (label - values_[0]) / side.Scale(forecast.spread);
     if (std::isfinite(scaled)) side.scaled_errors.Add(scaled);
     side.errors.Add(label - values_[0]);
-  } else if (label < votes.size()) {
-    side.mixer.LearnClass(votes, values_, static_cast<size_t>(label));
   }
   return Loss(values_, label);
+}
+
+double Blend::Fit(Side& side, const Forecast& forecast, double label) {
+  const double usual_error = side.errors.outlier_error() / 4;
+  const double loss = Measure(side, forecast, label);
+  if (is_number_) {
+    side.mixer.LearnNumber(forecast.votes[0], label - values_[0], usual_error);
+  } else if (label < forecast.votes.size()) {
+    side.mixer.LearnClass(forecast.votes, values_, static_cast<size_t>(label));
+  }
+  return loss;
 }
 
 void Blend::Learn(const Forecast& forecast, double label, double recency) {
@@ -109,7 +124,7 @@ void Blend::Learn(const Forecast& forecast, double label, double recency) {
   if (held_out_rows_ < kHeldOutRowsToRelyOn && !is_ordered() && !is_drifting_) {
     Fit(steady_, forecast, label);
   } else if (is_number_ && held_out_rows_ < kLeastHeldOutRows) {
-    MixWith(steady_, votes, values_);
+    MixWith(steady_.mixer, votes, values_);
     steady_.errors.Add(Loss(values_, label));
   }
 }
@@ -125,15 +140,20 @@ void Blend::LearnKeyed(const Forecast& forecast, double label) {
 }
 
 void Blend::LearnHeldOut(const Forecast& forecast, double label) {
-  const double loss = Fit(steady_, forecast, label);
+  const bool misleads = is_ordered() && held_out_rows_ < kLeastOrderedHeldOutRows;
+  const double loss = misleads ? Measure(steady_, forecast, label) : Fit(steady_, forecast, label);
   const double reach = is_number_ ? steady_.errors.outlier_error() : 1;
   Follow(held_out_loss_, std::min(loss, reach), 1.0 / std::min<uint64_t>(++held_out_rows_, 128));
 }
 
+bool Blend::is_ordered() const { return LabelsComeInRuns() || IsByLabel() || IsByColumn(); }
+
+// The last labels tell the next better than all labels do. So they do after a step.
+bool Blend::LabelsComeInRuns() const { return last_labels_loss_ < 0.7 * baseline_loss_; }
+
 // The last labels alone tell the next.
 bool Blend::IsByLabel() const {
-  return is_number_ ? last_labels_loss_ < 1.5 * timely_loss_
-                    : last_labels_loss_ < 0.7 * shares_loss_;
+  return is_number_ ? last_labels_loss_ < 1.5 * timely_loss_ : LabelsComeInRuns();
 }
 
 // A row's nearest rows are the latest.
@@ -145,7 +165,7 @@ void Blend::WatchForDrift(std::span<const Votes> votes, double label, double tim
                           double recency) {
   constexpr double kLossRate = 1.0 / 64;
   constexpr double kLabelRate = 1.0 / 6;
-  MixWith(steady_, votes, values_);
+  MixWith(steady_.mixer, votes, values_);
   const double steady_loss = Loss(values_, label);
   last_labels_.resize(votes.size());
   const double last_labels_loss = Loss(last_labels_, label);
@@ -158,10 +178,8 @@ void Blend::WatchForDrift(std::span<const Votes> votes, double label, double tim
   for (size_t i = 0; i < last_labels_.size(); ++i) {
     Follow(last_labels_[i], is_number_ ? label : i == label, kLabelRate);
   }
-  if (!is_number_ && !votes.empty()) {
-    Mixer(Baseline()).MixClasses(votes, values_);
-    Follow(shares_loss_, Loss(values_, label), kLossRate);
-  }
+  MixWith(Mixer(Baseline()), votes, values_);
+  Follow(baseline_loss_, std::min(Loss(values_, label), reach), kLossRate);
 
   if (is_drifting_) {
     is_drifting_ = timely_loss_ < 0.8 * steady_loss_ && !IsByLabel();
@@ -182,7 +200,7 @@ void Blend::Save(StateWriter& out) const {
   out.Put<uint64_t>(rows_until_unkeyed_);
   out.PutVector<double>(last_labels_);
   for (const double mean :
-       {timely_loss_, steady_loss_, last_labels_loss_, shares_loss_, held_out_loss_, recency_}) {
+       {timely_loss_, steady_loss_, last_labels_loss_, baseline_loss_, held_out_loss_, recency_}) {
     out.Put<double>(mean);
   }
   out.Put<uint8_t>(is_drifting_);
@@ -198,7 +216,7 @@ void Blend::Load(StateReader& in, size_t outputs) {
   rows_until_unkeyed_ = GetCount(in);
   last_labels_.resize(in.GetSize(outputs, 0));
   GetFinite<double>(in, last_labels_);
-  for (double* mean : {&timely_loss_, &steady_loss_, &last_labels_loss_, &shares_loss_,
+  for (double* mean : {&timely_loss_, &steady_loss_, &last_labels_loss_, &baseline_loss_,
                        &held_out_loss_, &recency_}) {
     *mean = GetFinite<double>(in);
   }

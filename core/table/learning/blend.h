@@ -29,7 +29,7 @@ class Blend {
 
   // Sets each class's probability, or the one number.
   void Mix(std::span<const Votes> votes, std::span<double> values) const {
-    MixWith(serves_timely() ? timely_ : steady_, votes, values);
+    MixWith((serves_timely() ? timely_ : steady_).mixer, votes, values);
   }
   // Nine in ten of a number's recent errors were at most this.
   double margin() const { return (serves_timely() ? timely_ : steady_).errors.value(); }
@@ -37,8 +37,8 @@ class Blend {
   std::optional<double> MarginAt(float spread) const;
   double outlier_error() const { return timely_.errors.outlier_error(); }
   bool knows_delay() const { return is_delay_given_ || rows_until_unkeyed_ > 0; }
-  // Whether the latest rows look sorted or grouped, by their label or by a column.
-  bool is_ordered() const { return IsByLabel() || IsByColumn(); }
+  // Whether the latest rows may be sorted or grouped, by their label or by a column.
+  bool is_ordered() const;
   bool is_drifting() const { return is_drifting_; }
 
   void set_delay_given(bool given) { is_delay_given_ = given; }
@@ -67,12 +67,15 @@ class Blend {
   };
 
   bool serves_timely() const { return knows_delay() || is_drifting_; }
+  bool LabelsComeInRuns() const;
   bool IsByLabel() const;
   bool IsByColumn() const;
-  void MixWith(const Side& side, std::span<const Votes> votes, std::span<double> values) const;
+  void MixWith(const Mixer& mixer, std::span<const Votes> votes, std::span<double> values) const;
   // The absolute error, or the square of the probability that the label did not get.
   double Loss(std::span<const double> values, double label) const;
-  // Returns the loss before the step.
+  // Notes the side's error on a row, leaves its prediction in `values_`, and returns the loss.
+  double Measure(Side& side, const Forecast& forecast, double label);
+  // Measures, and then steps the side's mixer.
   double Fit(Side& side, const Forecast& forecast, double label);
   void WatchForDrift(std::span<const Votes> votes, double label, double timely_loss,
                      double recency);
@@ -89,9 +92,9 @@ class Blend {
   double timely_loss_ = 0;
   double steady_loss_ = 0;
   double last_labels_loss_ = 0;
-  double shares_loss_ = 0;  // Of the classes' shares in all rows.
+  double baseline_loss_ = 0;  // Of the mean label, or the classes' shares, in all rows.
   double held_out_loss_ = 0;
-  double recency_ = 0.55;
+  double recency_ = 0.75;  // A stream counts as ordered until about 60 rows have shown otherwise.
   bool is_drifting_ = false;
 
   std::vector<double> values_;  // Scratch.

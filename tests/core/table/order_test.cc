@@ -51,6 +51,21 @@ TEST(TableOrder, SortedNumbersTeachAboutAsMuchAsShuffledOnes) {
   }
 }
 
+TEST(TableOrder, SoDoAFewSortedRows) {
+  const Table fresh = MakeTable(300, NoisyPlane, 99);
+  for (const size_t rows : {40, 150}) {
+    double shuffled = 0;
+    double sorted = 0;
+    for (uint64_t seed = 0; seed < 8; ++seed) {
+      const Table table = MakeTable(rows, NoisyPlane, seed);
+      const auto label = [&](size_t row) { return table.numbers.at("y")[row]; };
+      shuffled += Judge(Taught(table), fresh);
+      sorted += Judge(Taught(SortedBy(table, label)), fresh);
+    }
+    EXPECT_LT(sorted, 1.5 * shuffled) << rows;
+  }
+}
+
 TEST(TableOrder, ClassesThatComeInTurnAreAllKept) {
   const auto fill = [](RowMaker& row) {
     Random centre(3, row.Put("y", row.Below(10)));
