@@ -81,12 +81,35 @@ std::optional<Timeline> FromMonthDigits(const Keys& columns) {
   return std::nullopt;
 }
 
+// Stands in for a missing column of years. A new one begins where January follows December, if the
+// months fall nowhere else. Only a year with a 29 February is a leap year.
+std::vector<double> MakeUpYears(const std::vector<double>& months,
+                                const std::vector<double>& days) {
+  std::vector<double> years(months.size());
+  double leap_year = -1;
+  bool is_in_order = true;
+  for (size_t row = 0; row < years.size(); ++row) {
+    const bool falls = row > 0 && months[row] < months[row - 1];
+    is_in_order = is_in_order && (!falls || months[row - 1] - months[row] == 11);
+    if (row > 0) years[row] = years[row - 1] + (falls ? 1 : 0);
+    if (months[row] == 2 && days[row] == 29) leap_year = years[row];
+  }
+  for (double& year : years) year = 2004 + (is_in_order ? year - leap_year : leap_year < 0 ? 1 : 0);
+  return years;
+}
+
 std::optional<Timeline> FromParts(const Keys& columns) {
   const KeyColumn* year = FindPart(columns, {"year", "yr", "yyyy", "jahr"}, 1000, 9999);
   const KeyColumn* month = FindPart(columns, {"month", "mon", "mo", "mm", "monat"}, 1, 12);
   const KeyColumn* day = FindPart(columns, {"day", "dy", "dd", "tag"}, 1, 31);
   const KeyColumn* week = FindPart(columns, {"week", "wk"}, 1, 53);
   const KeyColumn* quarter = FindPart(columns, {"quarter", "qtr"}, 1, 4);
+  const KeyColumn* const written_year = year;
+  KeyColumn made_up;  // Not beside a day that may be of the week.
+  if (year == nullptr && month != nullptr && day != nullptr && !IsWithin(*day, 1, 7)) {
+    made_up.values = MakeUpYears(month->values, day->values);
+    year = &made_up;
+  }
   if (year == nullptr || (month == nullptr && week == nullptr && quarter == nullptr)) {
     return std::nullopt;
   }
@@ -106,7 +129,8 @@ std::optional<Timeline> FromParts(const Keys& columns) {
   };
   Timeline timeline{.kind = Timeline::Kind::kDates};
   if (!SetDays(year->values.size(), day_of, timeline)) return std::nullopt;
-  AddPart(*year, by_week ? TimeStyle::kYearOfWeek : TimeStyle::kYear, timeline);
+  if (year == written_year)
+    AddPart(*year, by_week ? TimeStyle::kYearOfWeek : TimeStyle::kYear, timeline);
   if (by_week) {
     AddPart(*week, TimeStyle::kWeek, timeline);
   } else if (month == nullptr) {

@@ -66,6 +66,8 @@ CALENDARS = {
     "every thirty days": written(times("30D"), at=DAY),
     "year and month": parts(times("MS", 71), year="year", month="month"),
     "year and month's name": written(times("MS", 71), Year="%Y", Month="%b"),
+    "month and day": parts(times("D", 120, "2022-11-01"), month="month", day="day"),
+    "the same in a leap year": parts(times("D", 122, "2023-12-01"), Month="month", Day="day"),
     "year and quarter": parts(times("QS", 42), year="year", quarter="quarter"),
     "year and week": {"year": list(map(str, WEEKS.year)), "week": list(map(str, WEEKS.week))},
     "yyyymmdd": written(times("D", 90), day="%Y%m%d"),
