@@ -67,6 +67,7 @@ class _OpenCall:
     def close(self) -> None:
         self._call.cancel(cygrpc.StatusCode.cancelled, "")
         self._await(*self._due)
+        del self._call, self.key  # A timer still refers to this, and must not keep the channel.
 
     def _await(self, *tags: str) -> None:
         while not self._due.isdisjoint(tags):

@@ -3,6 +3,7 @@
 import os
 import socket
 import threading
+import weakref
 
 import grpc
 
@@ -43,6 +44,7 @@ class Servers:
         self._lock = threading.Lock()
         self._index = 0  # Guarded by _lock.
         self._channel: grpc.Channel | None = None  # Guarded by _lock.
+        _all.add(self)
 
     def current(self) -> grpc.Channel:
         global _grpc_process
@@ -64,6 +66,11 @@ class Servers:
             if self._channel is failed:
                 self._channel = None
                 self._index = (self._index + 1) % len(self.targets)
+
+    def let_go(self) -> None:
+        """Drops the channel, but leaves it to the calls in flight. A later call opens another."""
+        with self._lock:
+            self._channel = None
 
     def close(self) -> None:
         """A later call opens it again."""
@@ -100,3 +107,15 @@ class Servers:
         if server_name:
             options.append(("grpc.ssl_target_name_override", server_name))
         return grpc.secure_channel(target, grpc.ssl_channel_credentials(*pems), options)
+
+
+def _before_fork() -> None:
+    """Debian 13's gRPC waits for ever in a fork while a channel is open."""
+    if not _forked():
+        for servers in list(_all):
+            servers.let_go()
+
+
+_all: "weakref.WeakSet[Servers]" = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):  # Windows has no fork.
+    os.register_at_fork(before=_before_fork)

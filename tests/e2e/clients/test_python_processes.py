@@ -43,6 +43,8 @@ if __name__ == "__main__":
         attempt(early, recall, memory)
     with multiprocessing.get_context("spawn").Pool(1) as spawned:
         attempt(spawned, recall, memory)
+    for _ in range(5):  # These keep a call open, which must not hold up the fork.
+        recall(memory)
     with multiprocessing.get_context("fork").Pool(2) as late:
         for work in (count, count_inherited, recall):
             attempt(late, work, memory)
