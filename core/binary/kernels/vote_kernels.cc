@@ -43,9 +43,9 @@ std::span<T> Some(std::span<T> all, size_t first, size_t count) {
   return all.first(std::min(count, all.size()));
 }
 
-// Rows are taken this many at a time, which spreads the cost of the running totals. So many cells
-// add up to a byte, and so many ones to half a byte.
-constexpr size_t kGroup = 15;
+// Rows are taken in groups, which spreads the cost of the running totals. The cells of so many
+// packed rows add up to a byte, and so many ones to half a byte.
+constexpr size_t kPackedGroup = 15;
 using Rows = std::span<const uint8_t* const>;
 // The threads of a server share few heaps, so scratch space of a usual size is on the stack.
 constexpr size_t kUsualSize = 1024;
@@ -63,7 +63,7 @@ RowList RowsOf(Voters voters, size_t counter_bytes) {
 // Calls step(d, group, at) for each vector of each group of rows. Fetching rows is most of a read's
 // time, so the next group is fetched meanwhile: a line at a time, since a burst of prefetches
 // stalls.
-template <typename Step>
+template <size_t kGroup, typename Step>
 HWY_INLINE void ForEachVector(Rows rows, size_t bytes, const Step& step) {
   const hn::CappedTag<uint8_t, kCacheLine> d;
   for (size_t first = 0; first < rows.size(); first += kGroup) {
@@ -90,7 +90,7 @@ HWY_INLINE void AddBytes(Rows rows, size_t at, size_t count, int16_t* totals) {
   const hn::Rebind<Cell, decltype(d)> narrow;
   for (size_t i = 0; i < count; i += hn::Lanes(d)) {
     auto total = hn::LoadU(d, totals + i);
-#pragma GCC unroll 5
+#pragma GCC unroll 8
     for (const uint8_t* row : rows) {
       const auto cells = hn::LoadU(narrow, reinterpret_cast<const Cell*>(row + at + i));
       total = hn::Add(total, hn::PromoteTo(d, cells));
@@ -100,13 +100,13 @@ HWY_INLINE void AddBytes(Rows rows, size_t at, size_t count, int16_t* totals) {
 }
 
 void AddByteRows(Rows rows, size_t length, int16_t* totals) {
-  ForEachVector(rows, length, [=](auto d, Rows group, size_t at) HWY_ATTR {
+  ForEachVector<8>(rows, length, [=](auto d, Rows group, size_t at) HWY_ATTR {
     AddBytes<int8_t>(group, at, hn::Lanes(d), totals + at);
   });
 }
 
 void AddPackedRows(Rows rows, size_t length, int16_t* totals) {
-  ForEachVector(rows, length / 2, [=](auto d, Rows group, size_t at) HWY_ATTR {
+  ForEachVector<kPackedGroup>(rows, length / 2, [=](auto d, Rows group, size_t at) HWY_ATTR {
     auto whole = hn::Zero(d);
     auto high = hn::Zero(d);
 #pragma GCC unroll 5
@@ -133,11 +133,11 @@ alignas(16) constexpr auto kPairs = [] {
 // For each value below `values` and each bit, how many of up to 255 packed rows have it there.
 std::vector<uint8_t> CountCells(Rows rows, size_t length, size_t values) {
   std::vector<uint8_t> all_counts((values + 1) * length);
-  ForEachVector(
+  ForEachVector<kPackedGroup>(
       rows, length / 2, [=, counts = all_counts.data()](auto d, Rows group, size_t at) HWY_ATTR {
         const auto add = [&](auto more, uint8_t* to)
                              HWY_ATTR { hn::StoreU(hn::Add(hn::LoadU(d, to), more), d, to); };
-        alignas(kCacheLine) uint8_t cells[2][kGroup][kCacheLine];
+        alignas(kCacheLine) uint8_t cells[2][kPackedGroup][kCacheLine];
         const size_t size = group.size();
         for (size_t i = 0; i < size; ++i) {
           hn::Store(hn::And(hn::LoadU(d, group[i] + at), hn::Set(d, 0xF)), d, cells[0][i]);
