@@ -54,10 +54,11 @@ def timed(call: Callable[..., object], *arguments: Any, **fields: Any) -> float:
     return time.perf_counter() - start
 
 
-def in_turns(sides: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
-    """Each side's median result. They take turns, so that a busy machine slows them alike."""
+def in_turns(sides: Mapping[str, Callable[[], float]], rounds: int,
+             pick: Callable[[list[float]], float] = statistics.median) -> dict[str, float]:
+    """Each side's median, or another pick. They take turns, so a busy machine slows them alike."""
     results = [{name: side() for name, side in sides.items()} for _ in range(rounds)]
-    return {name: statistics.median(each[name] for each in results) for name in sides}
+    return {name: pick([each[name] for each in results]) for name in sides}
 
 
 def peak_bytes(server: Server) -> int:

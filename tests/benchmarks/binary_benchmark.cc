@@ -2,7 +2,6 @@
 // many of its items fit in S, the time to stream a 128 MB address table once.
 //
 // Usage: sdm_benchmarks [--benchmark_filter=REGEX] [INSTRUCTION_SET]
-//        sdm_benchmarks --stream-seconds     prints S alone
 
 #include <algorithm>
 #include <chrono>
@@ -129,10 +128,6 @@ BENCHMARK(WholeWrite)->Apply(Batches);
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  if (argc > 1 && std::strcmp(argv[1], "--stream-seconds") == 0) {
-    std::printf("%g\n", sdm::test::StreamSeconds());
-    return 0;
-  }
   if (const absl::Status status = argc > 1 ? sdm::UseInstructionSet(argv[1]) : absl::OkStatus();
       !status.ok()) {
     std::fprintf(stderr, "%s\n", status.ToString().c_str());

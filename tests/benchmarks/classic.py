@@ -1,12 +1,12 @@
 """A fixed memory of 1,000 bits, 1,000,000 locations and radius 451, through gRPC from Python.
 
-Calls have 256 fresh rows, and writes are durable. The servers take turns, and each time is a
-median. sdm-framework runs in process, a row at a time, on as many threads.
+Calls have 256 fresh rows, and writes are durable. The servers take turns. Each time is the best
+of its calls, since on a shared machine many get only one core. sdm-framework runs in process, a row
+at a time, on as many threads.
 """
 
 import ctypes
 import os
-import statistics
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from benchmarks.bench import CLASSIC, ROW_BYTES, Bench, in_turns, peak_bytes, pr
 from harness.server import Server
 
 BATCH = 256
-ROUNDS = 9
 READS = {
     "Default read": {},
     "`sum` read": {"rule": "READ_RULE_SUM"},
@@ -40,16 +39,16 @@ def fill(server: Server, items: int) -> None:
 def measure(servers: dict[str, Server], items: int) -> dict[str, dict[str, float]]:
     """The writes come last, so that all else sees just so many items."""
 
-    def compare(rpc: str, rounds: int = ROUNDS, **fields: Any) -> dict[str, float]:
+    def compare(rpc: str, rounds: int, **fields: Any) -> dict[str, float]:
         sides = {name: partial(row_ms, server, rpc, **fields) for name, server in servers.items()}
-        return in_turns(sides, rounds)
+        return in_turns(sides, rounds, min)
 
     for server in servers.values():
         fill(server, items)
-    rows = {title: compare("Read", **fields) for title, fields in READS.items()}
+    rows = {title: compare("Read", 20, **fields) for title, fields in READS.items()}
     rows["One default read"] = compare("Read", 200, rows=1)
     peaks = {name: peak_bytes(server) / 1e9 for name, server in servers.items()}
-    rows["Write"] = compare("Write")
+    rows["Write"] = compare("Write", 9)
     rows["One write"] = compare("Write", 50, rows=1)
     return rows | {"Peak RSS, GB": peaks}
 
@@ -68,8 +67,7 @@ def measure_framework(path: Path, threads: int) -> dict[str, float]:
         return 1000 * timed(function, memory, row, CLASSIC["radius"], answer)
 
     calls = {"Write": library.sdm_write2, "`sum` read": library.sdm_read2}
-    times = {title: statistics.median(call_ms(function) for _ in range(100))
-             for title, function in calls.items()}
+    times = {title: min(call_ms(function) for _ in range(100)) for title, function in calls.items()}
     library.counter_free(counters)
     library.as_free(addresses)
     return times

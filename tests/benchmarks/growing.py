@@ -1,8 +1,8 @@
 """A growing memory of random rows of 1,000 bits with keys, through gRPC from Python.
 
-Cues have 20% noise, and writes are durable. Faiss is `IndexBinaryFlat`, in process on as many
-threads, and must find the same rows. It gets the better of rows of 1,000 and of 1,024 bits. Build
-it for the processor: a generic build is several times slower.
+Cues have 20% noise, writes are durable, and a read's time is the best of three rounds. Faiss is
+`IndexBinaryFlat`, in process on as many threads, and must find the same rows. It gets the better of
+rows of 1,000 and of 1,024 bits. Build it for the processor: a generic build is far slower.
 """
 
 import time
@@ -65,7 +65,7 @@ def read(server: Server, indexes: dict[int, Any], items: np.ndarray, batch: int)
         assert reply.distances == list(distances[:, 0])
         assert reply.keys == [str(label) for label in labels[:, 0]]
         sides[str(width)] = partial(median_us, partial(index.search, k=1), width)
-    ours, *theirs = in_turns(sides, 3).values()
+    ours, *theirs = in_turns(sides, 3, min).values()
     return [ours, *sorted(theirs)[:1]]
 
 
