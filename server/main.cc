@@ -30,6 +30,12 @@ sigset_t BlockStopSignals() {
   return signals;
 }
 
+bool StopIsPending() {
+  sigset_t pending;
+  sigpending(&pending);
+  return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1;
+}
+
 void LogGrpcLine(gpr_log_func_args* line) {
   const auto log = line->severity == GPR_LOG_SEVERITY_ERROR ? LogWarning : LogInfo;
   log(absl::StrCat("gRPC: ", line->message));
@@ -71,8 +77,8 @@ absl::Status Serve(const Options& options) {
                          LocalRegistry::Open(std::move(directory), host,
                                              {options.max_memories, options.snapshot_log_bytes}));
   } else {
-    SDM_ASSIGN_OR_RETURN(cluster,
-                         Cluster::Join(options, std::move(directory), host, routes, tokens));
+    SDM_ASSIGN_OR_RETURN(
+        cluster, Cluster::Join(options, std::move(directory), host, routes, tokens, StopIsPending));
   }
   Registry& registry = single ? *local : cluster->registry();
   SDM_ASSIGN_OR_RETURN(const auto metrics, Metrics::Start(options, tokens, registry));
@@ -98,7 +104,8 @@ int main(int argc, char** argv) {
   const auto& options = std::get<server::Options>(parsed);
   server::StartLogging(options.log_level, options.log_format == "json");
   gpr_set_log_function(server::LogGrpcLine);
-  if (const absl::Status status = server::Serve(options); !status.ok()) {
+  const absl::Status status = server::Serve(options);
+  if (!status.ok() && !absl::IsCancelled(status)) {
     server::LogError(status.message());
     return 1;
   }

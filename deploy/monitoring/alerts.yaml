@@ -10,6 +10,14 @@ groups:
           summary: "{{ $labels.instance }} gives no metrics"
           description: The server is down or out of reach, or the scrape's token is wrong.
 
+      - alert: SdmNotReady
+        expr: sdm_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} runs, but is not ready for calls"
+          description: It cannot use etcd, or is still copying its replicas. Its log has the cause.
+
       - alert: SdmMemoryNotServing
         expr: sdm_memory_serving == 0
         for: 2m

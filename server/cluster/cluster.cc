@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "absl/time/clock.h"
 #include "common/defaults.h"
 #include "common/random_id.h"
 #include "core/base/instruction_set.h"
@@ -105,25 +106,34 @@ SnapshotReader::Loader PartLoader(Share share) {
   };
 }
 
+// Repeats `step` for as long as etcd is unavailable.
+absl::Status WaitForEtcd(const IsCancelled& stopping, absl::FunctionRef<absl::Status()> step) {
+  for (bool said = false; !stopping(); said = true) {
+    absl::Status status = step();
+    if (!absl::IsUnavailable(status)) return status;
+    if (!said) LogError(absl::StrCat("waiting for etcd to answer; ", status.message()));
+    absl::SleepFor(absl::Milliseconds(200));
+  }
+  return absl::CancelledError("stopping");
+}
+
 class JoinedCluster final : public Cluster {
  public:
   JoinedCluster(const Options& options, DataDirectory directory, const Host& host,
-                const Routes& ordinary, std::unique_ptr<Etcd> etcd, Store store,
+                const Routes& ordinary, std::unique_ptr<Etcd> etcd, std::unique_ptr<Store> store,
                 const wire::ClusterConfig& config, const ClientTls& peer_tls)
       : options_(options),
         directory_(std::move(directory)),
         host_(host),
         etcd_(std::move(etcd)),
         store_(std::move(store)),
-        members_(store_, config, NewMember(options.cluster.shard),
-                 [peer_tls](const std::string& address) {
-                   return Channel::To(address, peer_tls, /*ping=*/false);
-                 }),
+        members_(*store_, config, NewMember(options.cluster.shard),
+                 [peer_tls](const std::string& address) { return Channel::To(address, peer_tls); }),
         // The rest of the quota is for what etcd has not compacted yet, and for gaps in its file.
         replicas_(directory_.root() / "replicas", host,
-                  PartLoader({options.cluster.shard, config.shards()}), store_, members_,
+                  PartLoader({options.cluster.shard, config.shards()}), *store_, members_,
                   options.cluster.etcd_quota / 4),
-        node_{host_, options.max_memories, store_, members_, replicas_, ordinary},
+        node_{host_, options.max_memories, *store_, members_, replicas_, ordinary},
         registry_(node_),
         router_(node_),
         maintenance_(replicas_, members_, options.snapshot_log_bytes) {}
@@ -161,7 +171,7 @@ class JoinedCluster final : public Cluster {
   const DataDirectory directory_;
   const Host host_;
   const std::unique_ptr<Etcd> etcd_;
-  Store store_;
+  const std::unique_ptr<Store> store_;
   Membership members_;
   Replicas replicas_;
   const Node node_;
@@ -182,7 +192,8 @@ absl::Status Cluster::CheckNotOurs(const DataDirectory& directory) {
 
 absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(const Options& options,
                                                        DataDirectory directory, const Host& host,
-                                                       const Routes& ordinary, Tokens& tokens) {
+                                                       const Routes& ordinary, Tokens& tokens,
+                                                       const IsCancelled& stopping) {
   SDM_RETURN_IF_ERROR(CheckAddresses(options, tokens));
   SDM_ASSIGN_OR_RETURN(const std::vector<std::string> single_ids, directory.MemoryIds());
   if (!single_ids.empty()) {
@@ -198,14 +209,18 @@ absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Join(const Options& options,
               tls.certificate, tls.key));
   SDM_ASSIGN_OR_RETURN(Etcd::Settings settings, EtcdSettings(options.cluster));
   auto etcd = std::make_unique<Etcd>(std::move(settings));
-  Store store(*etcd, options.cluster.name);
-  SDM_ASSIGN_OR_RETURN(const wire::ClusterConfig config, store.Open(options.cluster.shards));
+  auto store = std::make_unique<Store>(*etcd, options.cluster.name);
+  wire::ClusterConfig config;
+  SDM_RETURN_IF_ERROR(WaitForEtcd(stopping, [&]() -> absl::Status {
+    SDM_ASSIGN_OR_RETURN(config, store->Open(options.cluster.shards));
+    return absl::OkStatus();
+  }));
   SDM_RETURN_IF_ERROR(ClaimDirectory(directory, config, options.cluster.shard));
   tokens.AdmitNodes(config.node_token());
   auto joined =
       std::make_unique<JoinedCluster>(options, std::move(directory), host, ordinary,
                                       std::move(etcd), std::move(store), config, peer_tls);
-  SDM_RETURN_IF_ERROR(joined->LoadReplicas());
+  SDM_RETURN_IF_ERROR(WaitForEtcd(stopping, [&] { return joined->LoadReplicas(); }));
   return joined;
 }
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "core/base/cancellation.h"
 #include "server/memory/snapshot.h"
 #include "server/process/options.h"
 #include "server/storage/data_directory.h"
@@ -19,9 +20,11 @@ class Cluster {
  public:
   // Reads the catalogue from etcd, loads the replicas that are on the disk, and has `tokens` admit
   // the other servers. `ordinary` are a single server's routes. The references must outlive this.
+  // It waits for etcd, and is CANCELLED if `stopping` turns true meanwhile.
   static absl::StatusOr<std::unique_ptr<Cluster>> Join(const Options& options,
                                                        DataDirectory directory, const Host& host,
-                                                       const Routes& ordinary, Tokens& tokens);
+                                                       const Routes& ordinary, Tokens& tokens,
+                                                       const IsCancelled& stopping);
   // Refuses a cluster's data directory to a single server.
   static absl::Status CheckNotOurs(const DataDirectory& directory);
   virtual ~Cluster() = default;

@@ -20,6 +20,7 @@
 #include "server/memory/registry.h"
 #include "server/process/logging.h"
 #include "server/rpc/routes.h"
+#include "server/storage/file.h"
 
 namespace sdm::server {
 namespace {
@@ -39,6 +40,7 @@ class Scrape {
     const Budget& budget = registry.host().budget;
     Gauge("sdm_budget_bytes", "The RAM that all memories may take.", {}, budget.limit());
     Gauge("sdm_reserved_bytes", "How much of the budget is taken.", {}, budget.reserved());
+    Gauge("sdm_ready", "1 while the health check passes.", {}, registry.IsReady());
     for (const Listing& listing : registry.List("", SIZE_MAX)) AddMemory(listing);
   }
 
@@ -118,14 +120,14 @@ MHD_Result Reply(MHD_Connection* connection, unsigned code, std::string text) {
   return MHD_queue_response(connection, code, response);
 }
 
-// Serves GET /metrics over plain HTTP, from one thread of its own. A scrape needs a token, if the
-// server has any, as the password of basic authentication.
+// Serves GET /metrics over HTTP or HTTPS, from one thread of its own. A scrape needs a token, if
+// the server has any, as the password of basic authentication.
 class ExposedMetrics final : public Metrics {
  public:
   ExposedMetrics(const Tokens& tokens, const Registry& registry)
       : tokens_(tokens), registry_(registry) {}
 
-  absl::Status Listen(const std::string& address) {
+  absl::Status Listen(const std::string& address, const TlsFiles& tls) {
     constexpr unsigned kMaxConnections = 32;
     constexpr unsigned kIdleSeconds = 30;
     const auto refuse = [&](absl::string_view why) {
@@ -143,11 +145,21 @@ class ExposedMetrics final : public Metrics {
     unsigned flags = MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC;
     // As for --listen, [::] takes IPv4 too.
     if (found->ai_family == AF_INET6) flags |= MHD_USE_DUAL_STACK;
-    daemon_.reset(MHD_start_daemon(flags, 0, nullptr, nullptr, Answer, this, MHD_OPTION_SOCK_ADDR,
-                                   found->ai_addr, MHD_OPTION_CONNECTION_LIMIT, kMaxConnections,
-                                   MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END));
+    // A scraper on loopback needs no TLS. MHD_OPTION_END leaves the rest of a list unread.
+    const bool https = !tls.certificate.empty() && !IsLoopback(address);
+    if (https) {
+      flags |= MHD_USE_TLS;
+      SDM_ASSIGN_OR_RETURN(certificate_, ReadTextFile(tls.certificate));
+      SDM_ASSIGN_OR_RETURN(key_, ReadTextFile(tls.key));
+    }
+    daemon_.reset(MHD_start_daemon(
+        flags, 0, nullptr, nullptr, Answer, this, MHD_OPTION_SOCK_ADDR, found->ai_addr,
+        MHD_OPTION_CONNECTION_LIMIT, kMaxConnections, MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds,
+        https ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, certificate_.c_str(),
+        MHD_OPTION_HTTPS_MEM_KEY, key_.c_str(), MHD_OPTION_END));
     if (daemon_ == nullptr)
-      return refuse("the port is in use, or the address is not this machine's");
+      return refuse(absl::StrCat("the port is in use, or the address is not this machine's",
+                                 https ? ", or the TLS files are not a PEM pair" : ""));
     LogInfo(absl::StrCat("metrics on port ",
                          MHD_get_daemon_info(daemon_.get(), MHD_DAEMON_INFO_BIND_PORT)->port));
     return absl::OkStatus();
@@ -184,6 +196,8 @@ class ExposedMetrics final : public Metrics {
   const Tokens& tokens_;
   const Registry& registry_;
   const absl::Time start_ = absl::Now();
+  std::string certificate_;
+  std::string key_;
   prometheus::Registry calls_;
   prometheus::Family<prometheus::Counter>& counts_ =
       prometheus::BuildCounter().Name("sdm_calls_total").Help("Finished calls.").Register(calls_);
@@ -195,7 +209,7 @@ class ExposedMetrics final : public Metrics {
   std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon_{nullptr, MHD_stop_daemon};
 };
 
-// Metrics are plain HTTP, and must be open no wider than the API.
+// Metrics must be open no wider than the API.
 absl::Status CheckExposure(const Options& options, const Tokens& tokens) {
   const auto refuse = [&](absl::string_view why) {
     return absl::InvalidArgumentError(
@@ -206,9 +220,6 @@ absl::Status CheckExposure(const Options& options, const Tokens& tokens) {
   }
   if (IsLoopback(options.metrics_listen)) return absl::OkStatus();
   if (IsLoopback(options.listen)) return refuse("is open to more machines than --listen");
-  if (!options.tls.certificate.empty()) {
-    return refuse("has no TLS, and the API has; listen on loopback, behind a proxy or an agent");
-  }
   return absl::OkStatus();
 }
 
@@ -221,7 +232,7 @@ absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Start(const Options& options,
   if (address.empty()) return std::make_unique<Metrics>();
   SDM_RETURN_IF_ERROR(CheckExposure(options, tokens));
   auto metrics = std::make_unique<ExposedMetrics>(tokens, registry);
-  SDM_RETURN_IF_ERROR(metrics->Listen(address));
+  SDM_RETURN_IF_ERROR(metrics->Listen(address, options.tls));
   return metrics;
 }
 

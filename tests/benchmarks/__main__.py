@@ -19,6 +19,7 @@ PARTS = [
     "features",
     "restart",
     "limits",
+    "cluster",
 ]
 
 

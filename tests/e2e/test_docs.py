@@ -21,7 +21,7 @@ from harness.tools import run
 GUIDES = "recall tables forecasts papers clients files storage operations access upgrading".split()
 PAGES = ["README.md", *(f"docs/{guide}.md" for guide in GUIDES)]
 MANUAL = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("docs/*.md")]
-FLAGS_OF_OTHER_PROGRAMS = {"--build-arg", "--endpoints", "--long"}
+FLAGS_OF_OTHER_PROGRAMS = {"--auto-compaction-retention", "--build-arg", "--endpoints", "--long"}
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CALLS_SDM = re.compile(r"(^|[|&] )sdm ", re.MULTILINE)

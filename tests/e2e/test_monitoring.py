@@ -231,6 +231,7 @@ def test_each_alert_fires_in_time_and_none_on_a_sound_server(watched, tmp_path):
     health = 'sdm_memory_health{{health="{}"}}'.format
     sound = {
         'up{job="sdm"}': "1+0", "sdm_memory_serving": "1+0", health("ok"): "1+0",
+        "sdm_ready": "1+0",
         "sdm_budget_bytes": "100+0", "sdm_reserved_bytes": "89+0",
         calls("OK"): "0+1000", calls("NOT_FOUND"): "0+1000", calls("UNAVAILABLE"): "0+10",
         bucket(5): "0+995", bucket(30): "0+1000", bucket("+Inf"): "0+1000",
@@ -238,6 +239,7 @@ def test_each_alert_fires_in_time_and_none_on_a_sound_server(watched, tmp_path):
     faults = {
         "none": {},
         "SdmDown": {'up{job="sdm"}': "0+0"},
+        "SdmNotReady": {"sdm_ready": "0+0"},
         "SdmMemoryNotServing": {"sdm_memory_serving": "0+0"},
         "SdmSnapshotsFailing": {health("snapshots-failing"): "1+0"},
         "SdmMemoryRecallsPoorly": {health("overloaded"): "1+0"},

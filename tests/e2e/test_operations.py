@@ -1,5 +1,6 @@
 """What an operator relies on: metrics and logs."""
 
+import http.client
 import json
 import subprocess
 import urllib.error
@@ -10,7 +11,7 @@ import pytest
 from harness.api import refusal
 from harness.metrics import METRICS, fetch, metrics_address
 from harness.server import Server
-from harness.tools import need_program
+from harness.tools import need_program, self_signed
 
 TOKEN = "a-token-for-the-tests"
 TLS = ["--tls-cert", "cert.pem", "--tls-key", "key.pem"]
@@ -57,7 +58,6 @@ def test_prometheus_accepts_the_metrics(used):
     "host, flags, cause",
     [
         ("127.0.0.1", ["--metrics-listen", "0.0.0.0:0"], "open to more machines"),
-        ("0.0.0.0", ["--metrics-listen", "0.0.0.0:0", *TLS], "has no TLS"),
         ("127.0.0.1", [*METRICS, *TLS, "--tls-client-ca", "ca.pem"], "ask for a certificate"),
     ],
 )
@@ -65,6 +65,18 @@ def test_metrics_are_open_no_wider_than_the_api(tmp_path, host, flags, cause):
     server = Server(tmp_path, *flags, host=host)
     server.spawn()
     assert server.process.wait(30) == 1 and cause in server.log()
+
+
+def test_metrics_off_loopback_have_the_tls_of_the_api(tmp_path):
+    cert, key = self_signed(tmp_path, "IP:127.0.0.1")
+    flags = ["--metrics-listen", "0.0.0.0:0", "--tls-cert", cert, "--tls-key", key]
+    with Server(tmp_path, *flags, host="0.0.0.0", env={"SDM_ADMIN_TOKEN": TOKEN}) as server:
+        address = metrics_address(server)
+        assert "sdm_ready 1" in fetch(f"https://{address}/metrics", TOKEN, cert)
+        with pytest.raises(urllib.error.HTTPError, match="401"):
+            fetch(f"https://{address}/metrics", None, cert)
+        with pytest.raises((OSError, http.client.HTTPException)):
+            fetch(f"http://{address}/metrics", TOKEN)
 
 
 @pytest.mark.parametrize("host, url_host", [("[::1]", "[::1]"), ("localhost", "127.0.0.1")])

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import ssl
 import subprocess
 import urllib.parse
 import urllib.request
@@ -13,10 +14,12 @@ from harness.tools import need_program
 METRICS = ["--metrics-listen", "127.0.0.1:0"]
 
 
-def fetch(url, token=None):
+def fetch(url, token=None, authority=None):
     basic = base64.b64encode(f"sdm:{token}".encode()).decode()
     headers = {"Authorization": f"Basic {basic}"} if token else {}
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    trust = authority and ssl.create_default_context(cafile=authority)
+    tls = [urllib.request.HTTPSHandler(context=trust)] if trust else []
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), *tls)
     with opener.open(urllib.request.Request(url, headers=headers), timeout=30) as reply:
         return reply.read().decode()
 

@@ -24,14 +24,17 @@ tokens:
   secret: ""  # Holds `tokens`: lines of ROLE TOKEN.
 
 tls:
-  # Holds ca.crt, tls.crt and tls.key. The certificate must be valid for the service's name and for
-  # *.RELEASE-sdm-peers.NAMESPACE.svc.
+  # Holds ca.crt, tls.crt and tls.key. The certificate must be valid for the name that clients call
+  # and for *.RELEASE-sdm-peers.NAMESPACE.svc.
   secret: ""
   # Admits only clients that ca.crt signed. The certificate must then be good for client use too.
   requireClientCertificates: false
 
 # Lets tokens and data cross the network without TLS.
 allowCleartext: false
+
+# Serves /metrics on the pods' port `metrics`, over HTTPS if there is TLS. A scrape needs a token.
+metrics: false
 
 # A server gives three quarters of its limit to memories.
 resources:
@@ -50,7 +53,7 @@ service:
   type: ClusterIP
   port: 50051
 
-# How long a server may take to load or copy its snapshots, and to save them when it stops.
+# How long a server may take to reach etcd and load its snapshots, and to save them when it stops.
 startSeconds: 1800
 stopSeconds: 600
 

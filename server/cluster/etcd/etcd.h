@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,7 @@
 namespace sdm::server::cluster {
 
 // A client of etcd. It gives each member a short time and then tries the next, so every call must
-// be safe to repeat.
+// be safe to repeat. Once no member has answered for 5 s, calls fail at once until one does.
 class Etcd final : public KeyValueStore {
  public:
   struct Settings {
@@ -24,7 +25,7 @@ class Etcd final : public KeyValueStore {
   explicit Etcd(Settings settings);
 
   absl::StatusOr<Result> Run(const Transaction& transaction) override;
-  void Compact(int64_t revision) override;
+  absl::Status Compact(int64_t revision) override;
   absl::StatusOr<int64_t> GrantLease(absl::Duration life) override;
   absl::Status RenewLease(int64_t lease) override;
   void RevokeLease(int64_t lease) override;
@@ -35,6 +36,7 @@ class Etcd final : public KeyValueStore {
  private:
   // Returns the number of tries.
   absl::StatusOr<size_t> Call(const Message& request, Message& response);
+  absl::StatusOr<std::string> Token(Channel& member, absl::Duration timeout);
   absl::Status Try(Channel& member, const Message& request, Message& response,
                    absl::Duration timeout);
 
@@ -42,8 +44,12 @@ class Etcd final : public KeyValueStore {
   std::vector<std::shared_ptr<Channel>> members_;
   std::atomic<size_t> preferred_ = 0;
   std::atomic<bool> retrying_ = true;
+  std::atomic<uint64_t> answers_ = 0;
+  std::atomic<bool> unreachable_ = false;
+  Mutex probe_mutex_;  // Held by the one call that tries an unreachable etcd.
   Mutex token_mutex_;
-  std::string token_ ABSL_GUARDED_BY(token_mutex_);
+  // Nothing until the user has logged in. Empty if etcd asks for no password.
+  std::optional<std::string> token_ ABSL_GUARDED_BY(token_mutex_);
 };
 
 }  // namespace sdm::server::cluster

@@ -123,6 +123,8 @@ absl::StatusOr<std::vector<wire::Batch>> EtcdLog::ReadAfter(uint64_t position) c
 }
 
 absl::Status EtcdLog::Trim(const wire::Listed& listed, uint64_t position) const {
+  // Trimmed records take room until they are compacted, so those of the last trim must be gone.
+  SDM_RETURN_IF_ERROR(store_.Compact(listed.entry_revision()));
   SDM_ASSIGN_OR_RETURN(const Tail kept, ReadTail(position, 1));
   wire::Entry entry = listed.entry();
   entry.set_floor(position);
@@ -133,8 +135,8 @@ absl::Status EtcdLog::Trim(const wire::Listed& listed, uint64_t position) const 
                                      .If(key, listed.entry_revision())
                                      .Put(key, entry.SerializeAsString())
                                      .Delete(layout_.Batches(id_, 0, position))));
-  if (result.succeeded() || result.repeated) etcd_.Compact(result.revision());
-  return absl::OkStatus();
+  return result.succeeded() || result.repeated ? store_.Compact(result.revision())
+                                               : absl::OkStatus();
 }
 
 }  // namespace sdm::server::cluster

@@ -18,7 +18,11 @@ class EtcdLog {
   static constexpr int kMaxBatchRecords = 64;
 
   EtcdLog(Store& store, std::string name, std::string id)
-      : etcd_(store.etcd()), layout_(store.layout()), name_(std::move(name)), id_(std::move(id)) {}
+      : store_(store),
+        etcd_(store.etcd()),
+        layout_(store.layout()),
+        name_(std::move(name)),
+        id_(std::move(id)) {}
 
   // Appends the records, at most once, and fills in where they went. After UNAVAILABLE they may be
   // in the log or not.
@@ -30,6 +34,7 @@ class EtcdLog {
   // appended. OUT_OF_RANGE if it has been trimmed.
   absl::StatusOr<std::vector<wire::Batch>> ReadAfter(uint64_t position) const;
 
+  bool awaits_compaction() const { return store_.awaits_compaction(); }
   // Drops the records up to `position`, unless the entry is no longer that of `listed`.
   absl::Status Trim(const wire::Listed& listed, uint64_t position) const;
 
@@ -47,6 +52,7 @@ class EtcdLog {
   std::string name() const;
   absl::StatusOr<std::vector<wire::Batch>> BatchesIn(const Result& result) const;
 
+  Store& store_;
   KeyValueStore& etcd_;
   const Layout& layout_;
   mutable Mutex name_mutex_;

@@ -26,6 +26,13 @@ Transaction& Transaction::Get(const Keys& keys, int64_t limit) {
   return *this;
 }
 
+Transaction& Transaction::GetAt(const std::string& key, int64_t revision) {
+  pb::TxnRequest::Range& range = *Add().mutable_range();
+  range.set_key(key);
+  range.set_revision(revision);
+  return *this;
+}
+
 Transaction& Transaction::Count(const Keys& keys) {
   pb::TxnRequest::Range& range = *Add().mutable_range();
   range.set_key(keys.first);

@@ -25,6 +25,8 @@ class Transaction {
   // Revision 0 stands for a key that does not exist.
   Transaction& If(const std::string& key, int64_t last_changed_at);
   Transaction& Get(const Keys& keys, int64_t limit = 0);
+  // The transaction is OUT_OF_RANGE if that revision has been compacted away.
+  Transaction& GetAt(const std::string& key, int64_t revision);
   Transaction& Count(const Keys& keys);
   Transaction& Put(const std::string& key, std::string value, int64_t lease = 0);
   Transaction& Delete(const Keys& keys);
@@ -61,8 +63,9 @@ class KeyValueStore {
   virtual ~KeyValueStore() = default;
 
   virtual absl::StatusOr<Result> Run(const Transaction& transaction) = 0;
-  // Frees the space of what was deleted or replaced up to `revision`.
-  virtual void Compact(int64_t revision) = 0;
+  // Frees the space of what was deleted or replaced up to `revision`. FAILED_PRECONDITION if this
+  // user may not.
+  virtual absl::Status Compact(int64_t revision) = 0;
 
   virtual absl::StatusOr<int64_t> GrantLease(absl::Duration life) = 0;
   virtual absl::Status RenewLease(int64_t lease) = 0;

@@ -13,7 +13,6 @@ namespace {
 
 using etcdserverpb::KeyValue;
 
-constexpr uint32_t kLayoutVersion = 1;
 constexpr absl::Duration kReceiptLife = absl::Hours(1);
 constexpr int kMaxRaces = 100;
 
@@ -30,7 +29,25 @@ absl::StatusOr<wire::Listed> ParseListed(const KeyValue& entry, const KeyValue& 
   return absl::DataLossError("etcd holds a memory without its log");
 }
 
+absl::StatusOr<wire::ClusterConfig> ParseConfig(const KeyValue& stored) {
+  SDM_ASSIGN_OR_RETURN(wire::ClusterConfig config, Parse<wire::ClusterConfig>(stored));
+  SDM_RETURN_IF_ERROR(CheckVersion("the cluster in etcd", config.format(), kClusterFormat));
+  return config;
+}
+
+absl::Status LostDataError() { return absl::DataLossError("etcd has lost data of this cluster"); }
+
 }  // namespace
+
+struct Store::Lookup {
+  absl::string_view name;
+  absl::StatusOr<wire::Listed> listed;
+};
+
+absl::Status NotUpgradedError(const wire::Member& member) {
+  return absl::UnavailableError(
+      absl::StrCat("the call must wait for the upgrade of ", member.address()));
+}
 
 bool View::IsLive(absl::string_view run) const {
   return std::ranges::any_of(members,
@@ -39,22 +56,22 @@ bool View::IsLive(absl::string_view run) const {
 
 absl::StatusOr<wire::ClusterConfig> Store::Open(uint32_t shards) {
   wire::ClusterConfig config;
-  config.set_format(kLayoutVersion);
+  config.set_format(kClusterFormat);
   config.set_id(RandomId());
   config.set_shards(shards);
   config.set_node_token(RandomId() + RandomId());
-  config_ = config.SerializeAsString();
+  cluster_id_ = config.id();
   const std::string key = layout_.Config();
   // Reading first lets a server start while a full etcd refuses writes.
   SDM_ASSIGN_OR_RETURN(Result result, etcd_.Run(Transaction().Get({key})));
   if (result.found(0).empty()) {
-    SDM_ASSIGN_OR_RETURN(result,
-                         etcd_.Run(Transaction().If(key, 0).Put(key, config_).Else().Get({key})));
+    SDM_ASSIGN_OR_RETURN(
+        result,
+        etcd_.Run(Transaction().If(key, 0).Put(key, config.SerializeAsString()).Else().Get({key})));
     if (result.succeeded()) return config;
   }
-  config_ = result.found(0)[0].value();
-  SDM_ASSIGN_OR_RETURN(config, Parse<wire::ClusterConfig>(result.found(0)[0]));
-  SDM_RETURN_IF_ERROR(CheckVersion("the cluster in etcd", config.format(), kLayoutVersion));
+  SDM_ASSIGN_OR_RETURN(config, ParseConfig(result.found(0)[0]));
+  cluster_id_ = config.id();
   if (config.shards() == shards) return config;
   return absl::FailedPreconditionError(absl::StrCat(
       "--shard says ", shards, " shards, but this cluster has ", config.shards(),
@@ -72,9 +89,11 @@ absl::StatusOr<std::shared_ptr<const View>> Store::ReadView(std::shared_ptr<cons
   }
   SDM_ASSIGN_OR_RETURN(result, etcd_.Run(read));
   // Servers remove the files of what a view does not list, so it must be this cluster's.
-  if (result.found(0).empty() || result.found(0)[0].value() != config_ ||
-      result.revision() < known->revision || result.found(3).size() != result.found(4).size()) {
-    return absl::DataLossError("etcd has lost data of this cluster");
+  if (result.found(0).empty()) return LostDataError();
+  SDM_ASSIGN_OR_RETURN(const wire::ClusterConfig config, ParseConfig(result.found(0)[0]));
+  if (config.id() != cluster_id_ || result.revision() < known->revision ||
+      result.found(3).size() != result.found(4).size()) {
+    return LostDataError();
   }
 
   auto view = std::make_shared<View>();
@@ -96,11 +115,66 @@ absl::StatusOr<std::shared_ptr<const View>> Store::ReadView(std::shared_ptr<cons
 
 absl::StatusOr<wire::Listed> Store::Find(absl::string_view name) {
   SDM_RETURN_IF_ERROR(CheckName(name));
-  SDM_ASSIGN_OR_RETURN(
-      const Result result,
-      etcd_.Run(Transaction().Get({layout_.Entry(name)}).Get({layout_.Head(name)})));
-  if (result.found(0).empty() || result.found(1).empty()) return NoSuchMemoryError(name);
-  return ParseListed(result.found(0)[0], result.found(1)[0]);
+  // A call never joins a read that is under way, so each is answered by one that began after it.
+  Lookup lookup{name, absl::UnknownError("not read")};
+  lookups_.Submit(lookup, [this](std::span<Lookup* const> all) { return ReadTogether(all); });
+  return std::move(lookup.listed);
+}
+
+size_t Store::ReadTogether(std::span<Lookup* const> waiting) {
+  constexpr size_t kMaxNames = 64;  // etcd allows 128 operations in a transaction.
+  Transaction read;
+  std::map<absl::string_view, int> operations;
+  size_t count = 0;
+  for (; count < waiting.size() && operations.size() < kMaxNames; ++count) {
+    const absl::string_view name = waiting[count]->name;
+    if (operations.emplace(name, 2 * operations.size()).second) {
+      read.Get({layout_.Entry(name)}).Get({layout_.Head(name)});
+    }
+  }
+  const absl::StatusOr<Result> result = etcd_.Run(read);
+  if (!result.ok()) {
+    for (Lookup* lookup : waiting) lookup->listed = result.status();
+    return waiting.size();
+  }
+  for (Lookup* lookup : waiting.first(count)) {
+    const auto& entry = result->found(operations[lookup->name]);
+    const auto& head = result->found(operations[lookup->name] + 1);
+    lookup->listed = entry.empty() || head.empty() ? NoSuchMemoryError(lookup->name)
+                                                   : ParseListed(entry[0], head[0]);
+  }
+  return count;
+}
+
+absl::Status Store::FinishUpgrade() {
+  const std::string key = layout_.Config();
+  // The second round finds a server that joined just before the format was raised.
+  while (true) {
+    SDM_ASSIGN_OR_RETURN(const Result result,
+                         etcd_.Run(Transaction().Get({key}).Get(Keys::Under(layout_.Member("")))));
+    for (const KeyValue& stored : result.found(1)) {
+      SDM_ASSIGN_OR_RETURN(const wire::Member member, Parse<wire::Member>(stored));
+      if (IsOlder(member)) return NotUpgradedError(member);
+    }
+    if (result.found(0).empty()) return LostDataError();
+    SDM_ASSIGN_OR_RETURN(wire::ClusterConfig config, ParseConfig(result.found(0)[0]));
+    if (config.format() == kClusterFormat) return absl::OkStatus();
+    config.set_format(kClusterFormat);
+    Transaction raise;
+    raise.If(key, result.found(0)[0].mod_revision()).Put(key, config.SerializeAsString());
+    SDM_RETURN_IF_ERROR(etcd_.Run(raise).status());
+  }
+}
+
+absl::Status Store::Compact(int64_t revision) {
+  absl::Status status = etcd_.Compact(revision);
+  if (absl::IsFailedPrecondition(status) &&
+      absl::IsOutOfRange(etcd_.Run(Transaction().GetAt(layout_.Config(), revision - 1)).status())) {
+    status = absl::OkStatus();
+  }
+  awaits_compaction_ = absl::IsFailedPrecondition(status);
+  if (awaits_compaction_) std::call_once(warned_, LogWarning, kCompactionAdvice);
+  return status;
 }
 
 absl::StatusOr<std::optional<wire::Entry>> Store::FindReceipt(const RequestKey& key) {
@@ -149,6 +223,7 @@ absl::StatusOr<std::optional<wire::Entry>> Store::CheckNew(absl::string_view nam
 }
 
 absl::StatusOr<int64_t> Store::Stage(const std::string& id, int64_t lease) {
+  SDM_RETURN_IF_ERROR(FinishUpgrade());  // An older server could not read its snapshot.
   const std::string key = layout_.Staged(id);
   SDM_ASSIGN_OR_RETURN(const Result result,
                        etcd_.Run(Transaction().If(key, 0).Put(key, id, lease).Else().Get({key})));
@@ -180,7 +255,7 @@ absl::StatusOr<wire::Entry> Store::Add(const wire::Entry& entry, int64_t staged_
     attempt.Else().Get({layout_.Entry(entry.name())}).Count({layout_.Staged(entry.id())});
     SDM_ASSIGN_OR_RETURN(const Result result, etcd_.Run(attempt));
     if (result.succeeded()) {
-      if (holder_revision != 0) etcd_.Compact(result.revision());
+      if (holder_revision != 0) Compact(result.revision()).IgnoreError();
       return entry;
     }
     SDM_ASSIGN_OR_RETURN(std::optional<wire::Entry> earlier, FindReceipt(key));
@@ -207,6 +282,7 @@ absl::Status Store::Rename(absl::string_view name, absl::string_view id, absl::s
   SDM_RETURN_IF_ERROR(CheckId(IdentityOf(found->entry()), id));
   SDM_RETURN_IF_ERROR(CheckName(new_name));
   if (name == new_name) return NameTakenError(new_name);
+  SDM_RETURN_IF_ERROR(FinishUpgrade());  // An older replica would take it for a delete.
   Transaction rename;
   rename.If(layout_.Entry(new_name), 0).Delete({layout_.Entry(name)}).Delete({layout_.Head(name)});
   SDM_RETURN_IF_ERROR(AddReceipt(key, found->entry(), rename));
@@ -271,7 +347,7 @@ absl::Status Store::Remove(absl::string_view name, absl::string_view id, const R
       return result.status();
     }
     if (result.ok() && result->succeeded()) {
-      etcd_.Compact(result->revision());
+      Compact(result->revision()).IgnoreError();  // The next makes up for it.
       return absl::OkStatus();
     }
     if (!result.ok() || result->repeated) maybe_removed = entry.id();

@@ -42,8 +42,8 @@ void Membership::Leave() {
 
 absl::Status Membership::Announce(const std::string& address) {
   address_ = address;
-  // While etcd is full this server can still read and delete. The poller joins once there is room.
-  if (absl::Status joined = Register(); !joined.ok() && !IsEtcdFull(joined)) return joined;
+  // If etcd is away or full, the poller joins later. While it is full, reads and deletes work.
+  if (absl::Status joined = Register(); !joined.ok() && !absl::IsUnavailable(joined)) return joined;
   renewer_.Start(kRenewalPause, [this] { store_.etcd().RenewLease(lease_).IgnoreError(); });
   poller_.Start(kPollPause, [this] { Poll(); });
   return absl::OkStatus();
@@ -52,6 +52,7 @@ absl::Status Membership::Announce(const std::string& address) {
 absl::Status Membership::Register() {
   wire::Member member = self_;
   member.set_address(address_);
+  member.set_format(kClusterFormat);
   SDM_ASSIGN_OR_RETURN(lease_, store_.etcd().GrantLease(kLeaseLife));
   SDM_RETURN_IF_ERROR(store_.etcd()
                           .Run(Transaction().Put(store_.layout().Member(address_),
@@ -62,6 +63,7 @@ absl::Status Membership::Register() {
 
 void Membership::Poll() {
   const absl::StatusOr<std::shared_ptr<const View>> fresh = FreshView();
+  reaches_etcd_ = fresh.ok();
   absl::Status status = fresh.status();
   if (fresh.ok() && !(*fresh)->IsLive(self_.run())) {
     if (last_poll_.ok()) {

@@ -17,7 +17,7 @@ class Membership {
  public:
   using Connect = std::function<std::shared_ptr<Channel>(const std::string& address)>;
 
-  // `self` lacks its address.
+  // `self` lacks its address and its format.
   Membership(Store& store, const wire::ClusterConfig& config, wire::Member self, Connect connect);
 
   // Tells the others of this server, from now on.
@@ -28,6 +28,8 @@ class Membership {
   const wire::Member& self() const { return self_; }
   uint32_t shards() const { return shards_; }
   int64_t lease() const { return lease_; }
+  // Whether the last poll got a view.
+  bool reaches_etcd() const { return reaches_etcd_; }
 
   // Normally a tenth of a second old at most.
   std::shared_ptr<const View> view() const;
@@ -66,6 +68,7 @@ class Membership {
   std::string address_;  // Set before the threads start.
   std::atomic<int64_t> lease_ = 0;
   std::atomic<uint64_t> turns_ = 0;
+  std::atomic<bool> reaches_etcd_ = true;
   std::atomic<bool> stopping_ = false;
   absl::Status last_poll_;  // The poller's own.
 

@@ -112,9 +112,10 @@ absl::Status Replica::WaitForRoom() {
       return absl::OkStatus();
     }
     if (clock.Now() > give_up) {
-      return absl::UnavailableError(
-          absl::StrCat("the log of ", Quoted(memory_->identity().name),
-                       " in etcd is full until its replicas have taken or copied a snapshot"));
+      return absl::UnavailableError(absl::StrCat(
+          "the log of ", Quoted(memory_->identity().name), " in etcd is full: ",
+          log_.awaits_compaction() ? kCompactionAdvice
+                                   : "its replicas have yet to take or copy a snapshot"));
     }
     clock.SleepFor(absl::Milliseconds(20));
     SDM_ASSIGN_OR_RETURN(view, members_.FreshView());

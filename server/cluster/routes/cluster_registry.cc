@@ -37,7 +37,9 @@ std::vector<Listing> ClusterRegistry::List(absl::string_view after_name, size_t 
        it != view->memories.end() && page.size() < count; ++it) {
     const wire::Entry& entry = it->second.entry();
     if (!HasShare(entry, node_.shard())) continue;
-    const absl::StatusOr<std::shared_ptr<Replica>> replica = node_.replicas.Serving(entry);
+    const absl::StatusOr<std::shared_ptr<Replica>> replica =
+        node_.members.reaches_etcd() ? node_.replicas.Serving(entry)
+                                     : absl::UnavailableError("it cannot reach etcd");
     page.push_back(replica.ok() ? Listing{IdentityOf(entry), (*replica)->memory()}
                                 : Listing{IdentityOf(entry), replica.status()});
   }

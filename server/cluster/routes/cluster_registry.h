@@ -13,7 +13,9 @@ class ClusterRegistry final : public Registry {
       : node_(node), listed_(listed) {}
 
   const Host& host() const override { return node_.host; }
-  bool IsReady() const override { return node_.replicas.tried_all(); }
+  bool IsReady() const override {
+    return node_.replicas.tried_all() && node_.members.reaches_etcd();
+  }
   absl::StatusOr<Listing> Find(absl::string_view name, absl::string_view id = "") const override;
   std::vector<Listing> List(absl::string_view after_name, size_t count) const override;
   absl::Status CheckCreate(absl::string_view name, size_t bytes) const override;

@@ -1,9 +1,11 @@
 #include "server/cluster/routes/router.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "google/protobuf/reflection.h"
 #include "sdm/v1/memory_service.pb.h"
 #include "server/cluster/node/creation.h"
 #include "server/cluster/node/listing.h"
@@ -85,6 +87,43 @@ bool IsAboutTheCatalogue(const Message& request) {
          type == v1::RenameMemoryRequest::descriptor();
 }
 
+// Whether a server of release 0.1 may be given the request. It would pass over any field that has
+// been added since, such as a write's weights.
+bool IsKnownToOlderServers(const Message& request) {
+  static const std::map<std::string, int> kLastFields = {{"BackupMemoryRequest", 2},
+                                                         {"GetBinaryMemoryRequest", 2},
+                                                         {"WriteRequest", 5},
+                                                         {"ReadRequest", 10},
+                                                         {"GetBinaryStatsRequest", 2},
+                                                         {"ListInformativeLocationsRequest", 5},
+                                                         {"ExportBinaryMemoryRequest", 2},
+                                                         {"GetContinuousMemoryRequest", 2},
+                                                         {"WriteContinuousRequest", 6},
+                                                         {"ReadContinuousRequest", 3},
+                                                         {"ExportContinuousMemoryRequest", 2},
+                                                         {"GetSequenceMemoryRequest", 2},
+                                                         {"LearnSequenceRequest", 8},
+                                                         {"PredictSequenceRequest", 6},
+                                                         {"ScoreSequenceRequest", 6},
+                                                         {"ExportSequenceMemoryRequest", 2},
+                                                         {"GetTableMemoryRequest", 2},
+                                                         {"LearnTableRequest", 4},
+                                                         {"PredictTableRequest", 3},
+                                                         {"ExplainTableRequest", 2},
+                                                         {"TableColumn", 3}};
+  const auto last = kLastFields.find(request.GetDescriptor()->name());
+  if (last == kLastFields.end()) return false;
+  const google::protobuf::Reflection& reflection = *request.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(request, &fields);
+  return std::ranges::all_of(fields, [&](const google::protobuf::FieldDescriptor* field) {
+    if (field->number() > last->second) return false;
+    if (!field->is_repeated() || field->message_type() == nullptr) return true;
+    const auto parts = reflection.GetRepeatedFieldRef<Message>(request, field);
+    return std::all_of(parts.begin(), parts.end(), IsKnownToOlderServers);
+  });
+}
+
 }  // namespace
 
 Router::Router(const Node& node) : node_(node) {
@@ -145,6 +184,10 @@ absl::Status Router::Dispatch(const Route& route, Call& call, const Message& req
       refusal =
           listed == nullptr ? absl::OkStatus() : node_.replicas.Serving(listed->entry()).status();
       if (refusal.ok()) return ServeHere(route, listed, call, request, response);
+      continue;
+    }
+    if (IsOlder(member) && !IsKnownToOlderServers(request)) {
+      refusal = NotUpgradedError(member);
       continue;
     }
     absl::Time give_up =

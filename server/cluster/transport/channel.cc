@@ -10,6 +10,7 @@
 #include "absl/time/clock.h"
 #include "common/defaults.h"
 #include "common/method_path.h"
+#include "common/mutex.h"
 #include "common/status_macros.h"
 
 namespace sdm::server::cluster {
@@ -66,7 +67,7 @@ struct Steps {
 
 class GrpcStream final : public Stream {
  public:
-  GrpcStream(Stub& stub, std::string address, const Message& first, const Header& header,
+  GrpcStream(Stub stub, std::string address, const Message& first, const Header& header,
              Watch watch)
       : address_(std::move(address)),
         steps_(header, std::move(watch)),
@@ -119,17 +120,33 @@ class GrpcStream final : public Stream {
   std::optional<absl::Status> outcome_;
 };
 
+std::shared_ptr<grpc::Channel> NewChannel(const std::string& address, const ClientTls& tls) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);  // etcd allows one every 5 s.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5'000);
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 3'000);  // Limits a connect.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetMaxReceiveMessageSize(-1);  // etcd's ranges are bounded by their count.
+  const auto credentials = tls.enabled
+                               ? grpc::SslCredentials({tls.authority, tls.key, tls.certificate})
+                               : grpc::InsecureChannelCredentials();
+  return grpc::CreateCustomChannel(address, credentials, arguments);
+}
+
 class GrpcChannel final : public Channel {
  public:
-  GrpcChannel(std::string address, const std::shared_ptr<grpc::Channel>& channel)
-      : address_(std::move(address)), channel_(channel), stub_(channel) {}
+  GrpcChannel(std::string address, ClientTls tls)
+      : address_(std::move(address)), tls_(std::move(tls)) {}
 
   absl::Status Call(const Message& request, Message& response, const Header& header,
                     absl::Duration timeout) override {
     Steps steps(header, absl::OkStatus);
     steps.context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
     const auto call =
-        stub_.PrepareUnaryCall(&steps.context, PathFor(request), request, &steps.queue);
+        Connect().PrepareUnaryCall(&steps.context, PathFor(request), request, &steps.queue);
     call->StartCall();
     call->Finish(&response, &steps.status, &steps);
     steps.Wait();
@@ -137,19 +154,24 @@ class GrpcChannel final : public Channel {
   }
 
   std::unique_ptr<Stream> Open(const Message& first, const Header& header, Watch watch) override {
-    return std::make_unique<GrpcStream>(stub_, address_, first, header, std::move(watch));
-  }
-
-  void Pause(absl::Duration pause) override {
-    const absl::Time end = absl::Now() + pause;
-    channel_->WaitForConnected(absl::ToChronoTime(end));
-    absl::SleepFor(end - absl::Now());
+    return std::make_unique<GrpcStream>(Connect(), address_, first, header, std::move(watch));
   }
 
  private:
+  // A channel that has failed to connect is replaced. Left to itself it would back off, and keep
+  // an address that its name no longer has.
+  Stub Connect() {
+    const MutexLock lock(mutex_);
+    if (channel_ == nullptr || channel_->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
+      channel_ = NewChannel(address_, tls_);
+    }
+    return Stub(channel_);
+  }
+
   const std::string address_;
-  const std::shared_ptr<grpc::Channel> channel_;
-  Stub stub_;
+  const ClientTls tls_;
+  Mutex mutex_;
+  std::shared_ptr<grpc::Channel> channel_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace
@@ -159,23 +181,8 @@ absl::Status Stream::Expect(Message& response) {
   return arrived ? absl::OkStatus() : absl::UnavailableError("another server ended a call early");
 }
 
-std::shared_ptr<Channel> Channel::To(const std::string& address, const ClientTls& tls, bool ping) {
-  grpc::ChannelArguments arguments;
-  if (ping) {
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);  // etcd allows one every 5 s.
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5'000);
-  }
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetMaxReceiveMessageSize(-1);  // etcd's ranges are bounded by their count.
-  const auto credentials = tls.enabled
-                               ? grpc::SslCredentials({tls.authority, tls.key, tls.certificate})
-                               : grpc::InsecureChannelCredentials();
-  return std::make_shared<GrpcChannel>(address,
-                                       grpc::CreateCustomChannel(address, credentials, arguments));
+std::shared_ptr<Channel> Channel::To(const std::string& address, const ClientTls& tls) {
+  return std::make_shared<GrpcChannel>(address, tls);
 }
 
 }  // namespace sdm::server::cluster

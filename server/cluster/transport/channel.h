@@ -48,17 +48,12 @@ class Stream {
 // Connects when first used. Thread-safe, and its streams may outlive it.
 class Channel {
  public:
-  // With `ping`, it drops a connection that has gone silent. Our own servers allow no such pings,
-  // and need none: each run of one gets a new channel.
-  static std::shared_ptr<Channel> To(const std::string& address, const ClientTls& tls, bool ping);
+  static std::shared_ptr<Channel> To(const std::string& address, const ClientTls& tls);
   virtual ~Channel() = default;
 
   virtual absl::Status Call(const Message& request, Message& response, const Header& header,
                             absl::Duration timeout) = 0;
   virtual std::unique_ptr<Stream> Open(const Message& first, const Header& header, Watch watch) = 0;
-  // A pause before a retry. gRPC mends a broken connection promptly only while a thread waits for
-  // it.
-  virtual void Pause(absl::Duration pause) = 0;
 };
 
 }  // namespace sdm::server::cluster

@@ -2,15 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 
-from harness.api import REPOSITORY, Api, pack
+from harness.api import BUILD, REPOSITORY, Api, pack
 from harness.binary import random_rows
 from harness.cluster import Etcd, eventually, free_port
 from harness.server import Server
-from harness.tools import need_program, run
+from harness.tools import need_program, run, self_signed
 
 CHART = REPOSITORY / "deploy/helm/sdm"
 NEEDED = "etcd.endpoints={etcd-0.invalid:2379,etcd-1.invalid:2379},tokens.secret=tokens"
@@ -18,7 +19,7 @@ SETTINGS = {
     "plain": f"{NEEDED},allowCleartext=true",
     "secure": f"{NEEDED},shards=3,replicas=3,tls.secret=tls,tls.requireClientCertificates=true,"
     "etcd.tlsSecret=etcd,etcd.user=sdm,etcd.passwordSecret=password,etcd.quota=8000000000,"
-    "storage.className=fast,extraArgs={--log-format=json}",
+    "metrics=true,storage.className=fast,extraArgs={--log-format=json}",
 }
 
 
@@ -90,6 +91,28 @@ def test_kubernetes_accepts_the_chart_and_the_server_its_flags(kubectl, tmp_path
         server = Server(tmp_path / "pod", *flags)
         server.spawn()
         assert server.process.wait(30) == 1 and "/secrets/tokens/tokens" in server.log()
+    assert_probes_pass_only_with_a_server(containers[0], tmp_path / "plain")
+    assert_probes_pass_only_with_a_server(containers[-1], tmp_path / "secure")
+
+
+def assert_probes_pass_only_with_a_server(container, folder):
+    """The server has the pod's TLS flags, and a certificate for the name in values.yaml."""
+    (folder / "tls").mkdir(parents=True)
+    cert, _ = self_signed(folder / "tls", "DNS:*.secure-sdm-peers.sdm.svc")
+    shutil.copy(cert, folder / "tls/ca.crt")
+
+    def exit_code(probe):
+        program, *words = container[probe]["exec"]["command"]
+        words = [word.replace("/secrets", str(folder)) for word in words]
+        words = [word.replace("127.0.0.1:50051", server.address) for word in words]
+        return subprocess.run([BUILD / "bin" / program, *words], env={}).returncode
+
+    probes = ["startupProbe", "readinessProbe", "livenessProbe"]
+    flags = [f.replace("/secrets", str(folder)) for f in container["args"] if f.startswith("--tls")]
+    with Server(folder, *flags) as server:
+        eventually(lambda: not any(map(exit_code, probes)))
+    assert all(map(exit_code, probes))
+    assert ["--live" in container[p]["exec"]["command"] for p in probes] == [True, False, True]
 
 
 def test_the_script_starts_and_stops_a_cluster(tmp_path):

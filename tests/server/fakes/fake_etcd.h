@@ -41,7 +41,7 @@ class FakeEtcd final : public KeyValueStore {
     return result;
   }
 
-  void Compact(int64_t /*revision*/) override {}
+  absl::Status Compact(int64_t /*revision*/) override { return absl::OkStatus(); }
 
   absl::StatusOr<int64_t> GrantLease(absl::Duration /*life*/) override {
     const MutexLock lock(mutex_);
@@ -110,7 +110,7 @@ class FakeConnection final : public KeyValueStore {
     return fault ? fault(transaction) : etcd_.Run(transaction);
   }
 
-  void Compact(int64_t revision) override { etcd_.Compact(revision); }
+  absl::Status Compact(int64_t revision) override { return etcd_.Compact(revision); }
   absl::StatusOr<int64_t> GrantLease(absl::Duration life) override {
     return etcd_.GrantLease(life);
   }

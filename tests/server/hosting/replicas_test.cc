@@ -97,8 +97,6 @@ class LocalChannel final : public Channel {
                                             dynamic_cast<const wire::CopyRequest&>(first).entry());
   }
 
-  void Pause(absl::Duration /*pause*/) override {}
-
  private:
   const Replicas& replicas_;
 };

@@ -14,11 +14,20 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* The kubelet's gRPC probe cannot speak TLS. A server listens only once it has loaded. */}}
-{{- define "sdm.probe" -}}
-{{ if .Values.tls.secret }}tcpSocket{{ else }}grpc{{ end }}:
-  port: 50051
-timeoutSeconds: 5
+{{/* The kubelet's own gRPC probe cannot speak TLS. */}}
+{{- define "sdm.health" -}}
+- sdm
+- health
+- --server=127.0.0.1:50051
+- --timeout=2
+{{- if .Values.tls.secret }}
+- --tls-server-name=probe.{{ include "sdm.name" . }}-peers.{{ .Release.Namespace }}.svc
+- --tls-ca=/secrets/tls/ca.crt
+{{- if .Values.tls.requireClientCertificates }}
+- --tls-cert=/secrets/tls/tls.crt
+- --tls-key=/secrets/tls/tls.key
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{- define "sdm.args" -}}
@@ -52,6 +61,9 @@ timeoutSeconds: 5
 {{- end }}
 {{- else if .Values.tls.requireClientCertificates }}
 {{- fail "tls.requireClientCertificates needs tls.secret" }}
+{{- end }}
+{{- if .Values.metrics }}
+- --metrics-listen=0.0.0.0:9464
 {{- end }}
 {{- if .Values.allowCleartext }}
 - --allow-cleartext-cluster

@@ -11,7 +11,7 @@ spec:
       port: {{ .Values.service.port }}
       targetPort: grpc
 ---
-# Gives each server the name by which the others call it.
+# Gives each server the name by which the others call it. Its own name has all their addresses.
 apiVersion: v1
 kind: Service
 metadata:

@@ -68,12 +68,30 @@ spec:
           ports:
             - name: grpc
               containerPort: 50051
-          startupProbe: {{- include "sdm.probe" . | nindent 12 }}
+            {{- if .Values.metrics }}
+            - name: metrics
+              containerPort: 9464
+            {{- end }}
+          # A server listens once it has reached etcd and loaded its snapshots.
+          startupProbe:
+            exec:
+              command: {{- include "sdm.health" . | nindent 16 }}
+                - --live
+            timeoutSeconds: 5
             periodSeconds: 5
             failureThreshold: {{ div .Values.startSeconds 5 | max 1 }}
-          readinessProbe: {{- include "sdm.probe" . | nindent 12 }}
-            periodSeconds: 5
-          livenessProbe: {{- include "sdm.probe" . | nindent 12 }}
+          readinessProbe:
+            exec:
+              command: {{- include "sdm.health" . | nindent 16 }}
+            timeoutSeconds: 5
+            periodSeconds: 2
+            failureThreshold: 2
+          # A restart would not bring etcd back, so this passes without it.
+          livenessProbe:
+            exec:
+              command: {{- include "sdm.health" . | nindent 16 }}
+                - --live
+            timeoutSeconds: 5
             failureThreshold: 6
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
