@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cassert>
+#include <chrono>
 #include <deque>
 #include <span>
 #include <vector>
@@ -21,13 +23,23 @@ class Combiner {
   // Serves the first few of the waiting requests, at least one, and returns how many.
   using Serve = absl::FunctionRef<size_t(std::span<Request* const>)>;
 
+  Combiner() = default;
+  // For a step whose cost hardly depends on the size of the group. The head then waits until as
+  // many callers have come as were about during the last step, for up to `linger` for each.
+  explicit Combiner(std::chrono::microseconds linger) : linger_(linger) {}
+
   // Returns once `request` has been served, by this caller's `serve` or by another's.
   void Submit(Request& request, Serve serve) {
     Waiter self{.request = &request};
     const MutexLock lock(mutex_);
     queue_.push_back(&self);
+    if (queue_.size() == expected_) queue_.front()->wake.NotifyOne();
     while (!self.served && queue_.front() != &self) self.wake.Wait(mutex_);
     if (self.served) return;
+    if (queue_.size() < expected_) {
+      const auto end = CondVar::Clock::now() + linger_ * (expected_ - 1);
+      while (queue_.size() < expected_ && self.wake.WaitUntil(mutex_, end)) continue;
+    }
 
     std::vector<Request*> waiting;
     waiting.reserve(queue_.size());
@@ -37,6 +49,7 @@ class Combiner {
     assert(served >= 1 && served <= waiting.size());
     mutex_.lock();
 
+    if (linger_.count() > 0) expected_ = std::min(queue_.size(), kMostExpected);
     for (size_t i = 0; i < served; ++i) {
       queue_.front()->served = true;
       queue_.front()->wake.NotifyOne();
@@ -52,8 +65,12 @@ class Combiner {
     CondVar wake;
   };
 
+  static constexpr size_t kMostExpected = 16;
+
+  const std::chrono::microseconds linger_{};
   Mutex mutex_;
   std::deque<Waiter*> queue_ ABSL_GUARDED_BY(mutex_);
+  size_t expected_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace sdm

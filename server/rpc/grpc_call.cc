@@ -98,7 +98,12 @@ absl::Status GrpcCall::Serve(const Route& route, Handler handle) {
   SDM_ASSIGN_OR_RETURN(const bool arrived, Receive(*request));
   if (!arrived) return NoRequestError();
   SDM_RETURN_IF_ERROR(handle(*request, *response));
-  return route.method->server_streaming() ? absl::OkStatus() : Send(*response);
+  if (route.method->server_streaming()) return absl::OkStatus();
+  if (response->ByteSizeLong() > kUncountedBytes) return Send(*response);
+  ByteBuffer reply;
+  SDM_RETURN_IF_ERROR(Serialize(*response, reply));
+  stream_.WriteLast(reply, grpc::WriteOptions());  // It leaves in one packet with the status.
+  return absl::OkStatus();
 }
 
 absl::StatusOr<bool> GrpcCall::Receive(Message& request) {

@@ -15,6 +15,8 @@ using etcdserverpb::KeyValue;
 
 constexpr absl::Duration kReceiptLife = absl::Hours(1);
 constexpr int kMaxRaces = 100;
+// A read costs etcd more than a small call costs a server, so callers wait for each other.
+constexpr std::chrono::microseconds kLookupLinger(300);
 
 absl::Status KeptChangingError(absl::string_view name) {
   return absl::UnavailableError(absl::StrCat("other calls kept changing ", Quoted(name), " first"));
@@ -53,6 +55,9 @@ bool View::IsLive(absl::string_view run) const {
   return std::ranges::any_of(members,
                              [&](const wire::Member& member) { return member.run() == run; });
 }
+
+Store::Store(KeyValueStore& etcd, absl::string_view cluster_name)
+    : etcd_(etcd), layout_(cluster_name), lookups_(kLookupLinger) {}
 
 absl::StatusOr<wire::ClusterConfig> Store::Open(uint32_t shards) {
   wire::ClusterConfig config;

@@ -53,7 +53,7 @@ inline Identity IdentityOf(const wire::Entry& entry) {
 // The cluster's config, members and catalogue in etcd. Thread-safe.
 class Store {
  public:
-  Store(KeyValueStore& etcd, absl::string_view cluster_name) : etcd_(etcd), layout_(cluster_name) {}
+  Store(KeyValueStore& etcd, absl::string_view cluster_name);
 
   KeyValueStore& etcd() { return etcd_; }
   const Layout& layout() const { return layout_; }

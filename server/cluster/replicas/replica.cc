@@ -11,6 +11,13 @@
 
 namespace sdm::server::cluster {
 
+namespace {
+
+// An append takes a sync of each of etcd's disks, so writers wait for each other.
+constexpr std::chrono::microseconds kAppendLinger(300);
+
+}  // namespace
+
 struct Replica::Proposal {
   std::string ticket;
   RequestKey key;
@@ -26,6 +33,7 @@ Replica::Replica(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory,
       members_(members),
       log_budget_(log_budget),
       log_(store, entry.name(), entry.id()),
+      appends_(kAppendLinger),
       applied_(memory_->vitals().position),
       begun_(applied_) {}
 

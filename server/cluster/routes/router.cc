@@ -87,6 +87,13 @@ bool IsAboutTheCatalogue(const Message& request) {
          type == v1::RenameMemoryRequest::descriptor();
 }
 
+// After a failure, such a call can go to another server even if the first has carried it out.
+bool IsUnaryAndRepeatable(const Route& route, const Message& request) {
+  const auto* id = request.GetDescriptor()->FindFieldByName("request_id");
+  return !route.method->client_streaming() && !route.method->server_streaming() &&
+         (id == nullptr || request.GetReflection()->HasField(request, id));
+}
+
 // Whether a server of release 0.1 may be given the request. It would pass over any field that has
 // been added since, such as a write's weights.
 bool IsKnownToOlderServers(const Message& request) {
@@ -133,6 +140,11 @@ Router::Router(const Node& node) : node_(node) {
   served_.Add<wire::ForwardRequest, wire::Bytes>(
       Role::kNode, [this](Call& call, const wire::ForwardRequest& first,
                           wire::Bytes& /*response*/) { return ServeForwarded(call, first); });
+  served_.Add<wire::ForwardUnaryRequest, wire::Bytes>(
+      Role::kNode,
+      [this](Call& call, const wire::ForwardUnaryRequest& request, wire::Bytes& reply) {
+        return ServeForwardedUnary(call, request.call(), reply);
+      });
   for (const Route& route : node.ordinary.all()) {
     served_.Add(route.role, *route.request_prototype, *route.response_prototype,
                 [this, &route](Call& call, const Message& request, Message& response) {
@@ -190,6 +202,11 @@ absl::Status Router::Dispatch(const Route& route, Call& call, const Message& req
       refusal = NotUpgradedError(member);
       continue;
     }
+    if (listed != nullptr && !IsOlder(member) && IsUnaryAndRepeatable(route, request)) {
+      refusal = ForwardUnary(member, first, call, request, response);
+      if (absl::IsUnavailable(refusal)) continue;
+      return refusal;
+    }
     absl::Time give_up =
         &member == &members.back() ? absl::InfiniteFuture() : absl::Now() + kAcceptTimeout;
     const std::unique_ptr<Stream> stream = node_.members.Open(member, first, [&] {
@@ -207,6 +224,28 @@ absl::Status Router::Dispatch(const Route& route, Call& call, const Message& req
   return ShardError(members.front().shard(), refusal);
 }
 
+absl::Status Router::ForwardUnary(const wire::Member& member, const wire::ForwardRequest& first,
+                                  Call& call, const Message& request, Message& response) {
+  wire::ForwardUnaryRequest whole;
+  whole.set_name(first.name());
+  *whole.mutable_call() = first;
+  whole.mutable_call()->set_request(request.SerializeAsString());
+  // The call may be a long one. An empty survey tells that from a server that hangs.
+  absl::Time next_check = absl::Now() + kAcceptTimeout;
+  const auto watch = [&] {
+    if (absl::Now() < next_check) return UntilCancelled(call.cancelled())();
+    wire::SurveyResponse nothing;
+    absl::Status alive = node_.members.Call(member, wire::SurveyRequest(), nothing);
+    if (!alive.ok()) node_.members.NoteFailure(member);
+    next_check = absl::Now() + kAcceptTimeout;
+    return alive;
+  };
+  wire::Bytes reply;
+  SDM_RETURN_IF_ERROR(node_.members.Open(member, whole, watch)->Expect(reply));
+  if (response.ParseFromString(reply.data())) return absl::OkStatus();
+  return absl::InternalError("a forwarded reply is damaged");
+}
+
 absl::Status Router::ServeHere(const Route& route, const wire::Listed* listed, Call& call,
                                const Message& request, Message& response) {
   ClusterRegistry registry(node_, listed);
@@ -214,12 +253,30 @@ absl::Status Router::ServeHere(const Route& route, const wire::Listed* listed, C
   return route.handle(here, request, response);
 }
 
-absl::Status Router::ServeForwarded(Call& call, const wire::ForwardRequest& first) {
+absl::StatusOr<const Route*> Router::Accept(const wire::ForwardRequest& first) const {
   const auto route = std::ranges::find(node_.ordinary.all(), first.path(), &Route::path);
   if (route == node_.ordinary.all().end())
     return absl::UnavailableError("it is too old for the call");
+  if (first.has_listed())
+    SDM_RETURN_IF_ERROR(node_.replicas.Serving(first.listed().entry()).status());
+  return &*route;
+}
+
+absl::Status Router::ServeForwardedUnary(Call& call, const wire::ForwardRequest& whole,
+                                         wire::Bytes& reply) {
+  SDM_ASSIGN_OR_RETURN(const Route* route, Accept(whole));
+  const std::unique_ptr<Message> request(route->request_prototype->New());
+  const std::unique_ptr<Message> response(route->response_prototype->New());
+  if (!request->ParseFromString(whole.request()))
+    return absl::InternalError("a forwarded request is damaged");
+  SDM_RETURN_IF_ERROR(ServeHere(*route, &whole.listed(), call, *request, *response));
+  reply.set_data(response->SerializeAsString());
+  return absl::OkStatus();
+}
+
+absl::Status Router::ServeForwarded(Call& call, const wire::ForwardRequest& first) {
+  SDM_ASSIGN_OR_RETURN(const Route* route, Accept(first));
   const wire::Listed* listed = first.has_listed() ? &first.listed() : nullptr;
-  if (listed != nullptr) SDM_RETURN_IF_ERROR(node_.replicas.Serving(listed->entry()).status());
   SDM_RETURN_IF_ERROR(call.Send(wire::Bytes()));
 
   ForwardedCall forwarded(call);

@@ -21,7 +21,13 @@ class Router {
                                                    const wire::Listed* listed);
   absl::Status ServeHere(const Route& route, const wire::Listed* listed, Call& call,
                          const Message& request, Message& response);
+  absl::Status ForwardUnary(const wire::Member& member, const wire::ForwardRequest& first,
+                            Call& call, const Message& request, Message& response);
+  // UNAVAILABLE unless this server can serve the call.
+  absl::StatusOr<const Route*> Accept(const wire::ForwardRequest& first) const;
   absl::Status ServeForwarded(Call& call, const wire::ForwardRequest& first);
+  absl::Status ServeForwardedUnary(Call& call, const wire::ForwardRequest& whole,
+                                   wire::Bytes& reply);
 
   const Node& node_;
   Routes served_;

@@ -98,6 +98,13 @@ absl::Status ServeSession(const Node& node, Call& call, const wire::PartQuery& f
   return absl::OkStatus();
 }
 
+absl::Status ServeOnce(const Node& node, Call& /*call*/, const wire::SinglePartQuery& request,
+                       wire::PartReply& reply) {
+  const wire::PartQuery& query = request.query();
+  SDM_ASSIGN_OR_RETURN(auto replica, node.replicas.Serving(query.entry(), query.shard()));
+  return PartSession(node, std::move(replica)).Reply(query, reply);
+}
+
 absl::Status FindUnstored(const Node& node, Call& /*call*/,
                           const wire::FindUnstoredRequest& request,
                           wire::FindUnstoredResponse& response) {
@@ -121,6 +128,12 @@ absl::Status PartSession::Reply(const wire::PartQuery& query, wire::PartReply& r
   if (query.next_saved_bytes() && saved_) {
     SDM_ASSIGN_OR_RETURN(*reply.mutable_saved_bytes(), saved_());
     return absl::OkStatus();
+  }
+  if (query.save()) {
+    const std::shared_ptr<const View> view = node_.members.view();
+    for (const wire::Member& member : view->members) {
+      if (member.run() == query.asker() && IsOlder(member)) return NotUpgradedError(member);
+    }
   }
   // Writes must not wait through another snapshot. If the part moves on, the asker starts again.
   if (query.save()) replica_->memory()->AwaitSnapshot([this] { pin_.reset(); });
@@ -162,6 +175,7 @@ absl::Status PartSession::Save() {
 
 void AddPartRoutes(const Node& node, Routes& routes) {
   AddNodeRoute(node, routes, ServeSession);
+  AddNodeRoute(node, routes, ServeOnce);
   AddNodeRoute(node, routes, FindUnstored);
 }
 

@@ -21,14 +21,21 @@ absl::Status ScatterGather::Send(uint32_t shard, wire::PartQuery& query) {
   query.set_position(position_);
   if (shard == node_.shard()) return absl::OkStatus();
   Peer& peer = peers_[shard];
-  if (peer.stream != nullptr) {
+  if (peer.stream != nullptr && pins_) {
     peer.stream->Write(query);  // Receive tells of a failure.
     return absl::OkStatus();
   }
   SDM_ASSIGN_OR_RETURN(const std::vector<wire::Member> members,
                        node_.members.Candidates(shard, node_.members.NextTurn()));
   peer.member = members.front();
-  peer.stream = node_.members.Open(peer.member, query, UntilCancelled(cancelled_));
+  if (pins_ || IsOlder(peer.member)) {
+    peer.stream = node_.members.Open(peer.member, query, UntilCancelled(cancelled_));
+    return absl::OkStatus();
+  }
+  wire::SinglePartQuery single;
+  single.set_name(query.name());
+  *single.mutable_query() = query;
+  peer.stream = node_.members.Open(peer.member, single, UntilCancelled(cancelled_));
   return absl::OkStatus();
 }
 

@@ -20,6 +20,13 @@ class ScatterGather {
   }
   absl::StatusOr<wire::PartReply> AskOne(uint32_t shard, const wire::PartQuery& query);
 
+  // From now on the other parts may move on between queries, which makes each query cheaper. If one
+  // does, the query is UNAVAILABLE.
+  void LetPartsMoveOn() {
+    pins_ = false;
+    settled_ = true;
+  }
+
   uint32_t shards() const { return peers_.size(); }
   uint64_t position() const { return position_; }
 
@@ -41,6 +48,7 @@ class ScatterGather {
   std::vector<Peer> peers_;  // By shard. This server's stays empty.
   uint64_t position_;
   bool settled_ = false;
+  bool pins_ = true;
 };
 
 }  // namespace sdm::server::cluster

@@ -18,11 +18,13 @@ using Replies = std::vector<wire::PartReply>;
 // The parts' locations, as one set. Not thread-safe.
 class ShardedLocations final : public LocationSet, private VoteSource {
  public:
-  ShardedLocations(const BinaryMemory& settings, ScatterGather& parts)
-      : settings_(settings), parts_(parts) {}
+  ShardedLocations(const BinaryMemory& settings, ScatterGather& parts, bool first_try)
+      : settings_(settings), parts_(parts), first_try_(first_try) {}
 
   absl::Status Read(PackedRows cues, const RecallOptions& options, const IsCancelled& cancelled,
                     v1::ReadResponse& response) const override {
+    // A read this short is seldom overtaken by a change, and costs little to repeat.
+    if (first_try_ && cues.size() <= 4 && options.iterations <= 1) parts_.LetPartsMoveOn();
     SDM_ASSIGN_OR_RETURN(const auto results, Recall(settings_, *this, cues, options, cancelled));
     DescribeRecall(results, options.with_selected, response);
     return absl::OkStatus();
@@ -131,6 +133,7 @@ class ShardedLocations final : public LocationSet, private VoteSource {
 
   const BinaryMemory& settings_;
   ScatterGather& parts_;
+  const bool first_try_;
   mutable Background background_;
 };
 
@@ -188,7 +191,8 @@ absl::StatusOr<uint64_t> ReadShardedLocations(const Node& node, const std::share
                                               const LocationReader& read) {
   std::optional<ScatterGather> parts;
   SDM_RETURN_IF_ERROR(WithFailover([&] {
-    return read(ShardedLocations(SettingsOf(*own), parts.emplace(node, own, cancelled)));
+    const bool first_try = !parts.has_value();
+    return read(ShardedLocations(SettingsOf(*own), parts.emplace(node, own, cancelled), first_try));
   }));
   return parts->position();
 }

@@ -17,6 +17,7 @@ namespace sdm::server::cluster {
 namespace {
 
 using Stub = grpc::TemplatedGenericStub<Message, Message>;
+using UnaryStub = grpc::TemplatedGenericStub<Message, grpc::ByteBuffer>;
 
 std::string PathFor(const Message& request) {
   return MethodPath(*MethodFor(*request.GetDescriptor()));
@@ -72,8 +73,9 @@ class GrpcStream final : public Stream {
       : address_(std::move(address)),
         steps_(header, std::move(watch)),
         call_(stub.PrepareCall(&steps_.context, PathFor(first), &steps_.queue)) {
+    // The headers then leave with the first message, and the start is no step to wait for.
+    steps_.context.set_initial_metadata_corked(true);
     call_->StartCall(this);
-    writable_ = steps_.Wait();
     Write(first);
   }
 
@@ -116,8 +118,46 @@ class GrpcStream final : public Stream {
   const std::string address_;
   Steps steps_;
   const std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> call_;
-  bool writable_ = false;
+  bool writable_ = true;
   std::optional<absl::Status> outcome_;
+};
+
+// One message each way. That takes one step, where a stream takes four.
+class UnaryCall final : public Stream {
+ public:
+  UnaryCall(UnaryStub stub, std::string address, const Message& request, const Header& header,
+            Watch watch, absl::Time deadline)
+      : address_(std::move(address)), steps_(header, std::move(watch)) {
+    steps_.context.set_deadline(absl::ToChronoTime(deadline));
+    call_ = stub.PrepareUnaryCall(&steps_.context, PathFor(request), request, &steps_.queue);
+    call_->StartCall();
+    call_->Finish(&reply_, &steps_.status, this);
+  }
+
+  ~UnaryCall() override {
+    if (finished_) return;
+    steps_.context.TryCancel();
+    steps_.Wait();
+  }
+
+  bool Write(const Message& /*request*/) override { return false; }
+  void EndWrites() override {}
+
+  absl::StatusOr<bool> Read(Message& response) override {
+    const bool first = !std::exchange(finished_, true);
+    if (first) steps_.Wait();
+    SDM_RETURN_IF_ERROR(steps_.Outcome(address_));
+    if (!first || grpc::SerializationTraits<Message>::Deserialize(&reply_, &response).ok())
+      return first;
+    return absl::InternalError(absl::StrCat("the reply of ", address_, " is damaged"));
+  }
+
+ private:
+  const std::string address_;
+  Steps steps_;
+  grpc::ByteBuffer reply_;
+  std::unique_ptr<grpc::ClientAsyncResponseReader<grpc::ByteBuffer>> call_;
+  bool finished_ = false;
 };
 
 std::shared_ptr<grpc::Channel> NewChannel(const std::string& address, const ClientTls& tls) {
@@ -143,29 +183,29 @@ class GrpcChannel final : public Channel {
 
   absl::Status Call(const Message& request, Message& response, const Header& header,
                     absl::Duration timeout) override {
-    Steps steps(header, absl::OkStatus);
-    steps.context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
-    const auto call =
-        Connect().PrepareUnaryCall(&steps.context, PathFor(request), request, &steps.queue);
-    call->StartCall();
-    call->Finish(&response, &steps.status, &steps);
-    steps.Wait();
-    return steps.Outcome(address_);
+    return UnaryCall(UnaryStub(Connect()), address_, request, header, absl::OkStatus,
+                     absl::Now() + timeout)
+        .Expect(response);
   }
 
   std::unique_ptr<Stream> Open(const Message& first, const Header& header, Watch watch) override {
-    return std::make_unique<GrpcStream>(Connect(), address_, first, header, std::move(watch));
+    const google::protobuf::MethodDescriptor& method = *MethodFor(*first.GetDescriptor());
+    if (!method.client_streaming() && !method.server_streaming()) {
+      return std::make_unique<UnaryCall>(UnaryStub(Connect()), address_, first, header,
+                                         std::move(watch), absl::InfiniteFuture());
+    }
+    return std::make_unique<GrpcStream>(Stub(Connect()), address_, first, header, std::move(watch));
   }
 
  private:
   // A channel that has failed to connect is replaced. Left to itself it would back off, and keep
   // an address that its name no longer has.
-  Stub Connect() {
+  std::shared_ptr<grpc::Channel> Connect() {
     const MutexLock lock(mutex_);
     if (channel_ == nullptr || channel_->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
       channel_ = NewChannel(address_, tls_);
     }
-    return Stub(channel_);
+    return channel_;
   }
 
   const std::string address_;

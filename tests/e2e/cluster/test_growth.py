@@ -77,6 +77,5 @@ def test_a_full_etcd_keeps_starts_reads_and_deletes(tmp_path):
             api.DeleteMemory(name="spare", request_id="delete")
             for command in ["defrag", "alarm disarm"]:
                 run(*etcd.ctl, *command.split())
-            eventually(lambda: not api.GetMemory(name="kept").memory.problem)
-            api.Write(name="kept", addresses=row)
+            RovingApi([server], 30).Write(name="kept", addresses=row)  # Once it has joined again.
             assert [memory.name for memory in api.ListMemories().memories] == ["kept"]

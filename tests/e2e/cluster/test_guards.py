@@ -13,6 +13,7 @@ CONFIG = {"address_bits": 128, "locations": 5000}
 ROWS = pack(random_rows(0, 5, 128))
 ADMIN, READER = "the-admin-token", "the-reader-token"
 NODE_CALLS = ["Forward", "Install", "Copy", "Survey", "Sift", "Consult"]
+NODE_CALLS += ["ForwardUnary", "ConsultOnce"]
 
 
 def refused_start(server):
