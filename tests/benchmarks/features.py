@@ -2,8 +2,8 @@
 
 The CLI is the C++ client plus files, and its start is taken off. A case's floor is the time to
 stream the bytes that it must visit, to write and sync those that must reach the disk, and to make
-its calls, at rates measured in the same run. Growth is how much more its time grows than its floor
-does, and should not be much above 1.
+its calls, at rates measured in the same run. Growth is how much more its time grows than those
+bytes do, and should not be much above 1.
 """
 
 import os
@@ -276,6 +276,6 @@ def run(bench):
                 "Small, ms": 1000 * small_seconds,
                 "Large, ms": 1000 * seconds,
                 "Over its floor": seconds / floor(case),
-                "Growth": seconds / floor(case) / (small_seconds / floor(small_case)),
+                "Growth": seconds / small_seconds * small_case.visited_bytes / case.visited_bytes,
             }
     print_table("Feature", rows)
