@@ -11,21 +11,6 @@
 namespace sdm::client {
 namespace {
 
-absl::Status CheckShape(const TableRows& rows) {
-  for (const v1::TableColumn& column : rows) {
-    if (column.numbers_size() > 0 && CountTexts(column) > 0) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("column '", column.name(), "' has both numbers and texts; give one"));
-    }
-    if (CountCells(column) != CountCells(rows[0])) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("column '", column.name(), "' has ", CountCells(column),
-                       " cells, but column '", rows[0].name(), "' has ", CountCells(rows[0])));
-    }
-  }
-  return absl::OkStatus();
-}
-
 // The end of the rows from `first` to `last` that fit one change, and at least one.
 int EndOfBatch(const TableRows& rows, int first, int last) {
   // More than protobuf spends on a text's end, and on a column's tags and lengths.
@@ -82,7 +67,7 @@ v1::TableColumn TextColumn(const std::string& name, const std::vector<std::strin
 size_t CountRows(const TableRows& rows) { return rows.empty() ? 0 : CountCells(rows[0]); }
 
 absl::Status ForEachBatch(const TableRows& rows, BatchConsumer consume, int max_rows) {
-  SDM_RETURN_IF_ERROR(CheckShape(rows));
+  SDM_RETURN_IF_ERROR(CheckShape(rows, rows));
   const auto count = static_cast<int>(CountRows(rows));
   TableRows batch(rows.size());
   for (int first = 0, end = 0; first < count; first = end) {
@@ -107,7 +92,7 @@ absl::Status ForEachBatch(const TableRows& rows, BatchConsumer consume, int max_
 
 bool FitsOneBatch(const TableRows& rows, int max_rows) {
   const auto count = static_cast<int>(CountRows(rows));
-  return count <= max_rows && CheckShape(rows).ok() && EndOfBatch(rows, 0, count) == count;
+  return count <= max_rows && CheckShape(rows, rows).ok() && EndOfBatch(rows, 0, count) == count;
 }
 
 absl::StatusOr<v1::SurveyTableResponse> Survey(const Connection& connection,

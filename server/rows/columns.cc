@@ -57,23 +57,14 @@ absl::StatusOr<int> CountRows(const Columns& batch, const v1::RowFormat& format)
     return Invalid("the batch has ", batch.size(), " columns, and the survey's rows have ",
                    format.columns_size());
   }
-  const auto name = [&](int column) { return QuotedCell(format.columns(column).name()); };
-  const auto size = [&](int column) { return CountCells(batch[column]); };
   for (int column = 0; column < batch.size(); ++column) {
-    if (!IsWellPacked(batch[column])) {
-      return Invalid("in column ", name(column),
-                     ", text_ends must rise to the size of packed_texts, end no cell inside a "
-                     "character, and come without texts");
-    }
-    if (!batch[column].numbers().empty() && CountTexts(batch[column]) > 0) {
-      return Invalid("column ", name(column), " has both numbers and texts; give one");
-    }
-    if (size(column) != size(0)) {
-      return Invalid("column ", name(column), " has ", size(column), " cells, but column ", name(0),
-                     " has ", size(0));
-    }
+    if (IsWellPacked(batch[column])) continue;
+    return Invalid("in column ", QuotedCell(format.columns(column).name()),
+                   ", text_ends must rise to the size of packed_texts, end no cell inside a "
+                   "character, and come without texts");
   }
-  return size(0);
+  SDM_RETURN_IF_ERROR(CheckShape(batch, format.columns()));
+  return CountCells(batch[0]);
 }
 
 absl::StatusOr<Header> Header::Of(const Columns& batch) {

@@ -160,7 +160,7 @@ absl::Status TableReader::MatchColumns(const Header& header) {
     if (!format_.skip_unknown_columns()) {
       return Invalid("the memory has no column ", name,
                      names.Find(spec.name()) ? " beside the one that is named like it" : "",
-                     "; mend the header, or pass --ignore ", name,
+                     "; correct the header, or pass --ignore ", name,
                      needs_label() && !names.Find(spec.name()) ? ", or --add-columns" : "");
     }
     constexpr size_t kMostListed = 40;
@@ -192,10 +192,10 @@ absl::Status TableReader::CheckNoneIsAbsent() const {
   if (!absent.empty()) {
     return Invalid("the table lacks the memory's column", absent.size() > 1 ? "s " : " ",
                    absl::StrJoin(absent, ", "),
-                   "; mend the header, or pass --allow-absent-columns");
+                   "; correct the header, or pass --allow-absent-columns");
   }
   if (std::ranges::count(is_present, true) > 0) return absl::OkStatus();
-  return Invalid("the table has none of the memory's columns; mend the header");
+  return Invalid("the table has none of the memory's columns; correct the header");
 }
 
 absl::Status TableReader::Survey(const Columns& batch) {
