@@ -10,7 +10,7 @@ import forecast_pictures
 import image_pictures
 import sequence_pictures
 import table_pictures
-from studio import Studio, save
+from shared import Setup, save
 
 import sdm
 
@@ -41,13 +41,13 @@ def main() -> None:
     if unknown := set(flags.names) - set(PICTURES):
         parser.error(f"there is no picture {min(unknown)!r}; choose from {', '.join(PICTURES)}")
 
-    studio = Studio(sdm.Client(flags.server), flags.quick, flags.data, flags.images)
+    setup = Setup(sdm.Client(flags.server), flags.quick, flags.data, flags.images)
     flags.out.mkdir(parents=True, exist_ok=True)
     missing = []
     for name in flags.names or PICTURES:
         start = time.monotonic()
         try:
-            figure, finding = PICTURES[name](studio)
+            figure, finding = PICTURES[name](setup)
         except FileNotFoundError as error:
             missing.append(f"{name} was not drawn: {error}")
             continue

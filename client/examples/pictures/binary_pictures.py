@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from studio import BLUE, GREEN, GREY, ORANGE, PINK, Array, Picture, Studio, damaged, random_bits
+from shared import BLUE, GREEN, GREY, ORANGE, PINK, Array, Picture, Setup, damaged, random_bits
 
 import sdm
 from sdm.binary import ReadRule
@@ -24,9 +24,9 @@ def crossing(x: Array, y: Array) -> float:
     return float(np.interp(0, y[around], x[around]))
 
 
-def rogers_memory(studio: Studio, name: str, seed: int, correct: bool) -> sdm.BinaryMemory:
+def rogers_memory(setup: Setup, name: str, seed: int, correct: bool) -> sdm.BinaryMemory:
     return sdm.BinaryMemory.create(
-        studio.client,
+        setup.client,
         name,
         address_bits=256,
         locations=1000,
@@ -36,12 +36,12 @@ def rogers_memory(studio: Studio, name: str, seed: int, correct: bool) -> sdm.Bi
     )
 
 
-def wrong_bits_by_rule(studio: Studio, seed: int, counts: Array) -> Array:
+def wrong_bits_by_rule(setup: Setup, seed: int, counts: Array) -> Array:
     """As one memory fills: for each count of items and each rule, an item's mean wrong bits."""
     addresses, data = random_bits(np.random.default_rng(seed), 2, counts[-1], 256)
     wrong = []
-    with studio.scratch_name() as name:
-        memory = rogers_memory(studio, name, seed, correct=False)
+    with setup.scratch_name() as name:
+        memory = rogers_memory(setup, name, seed, correct=False)
         for before, count in zip([0, *counts], counts):
             memory.write(addresses[before:count], data[before:count], read_back=False)
             recalls = [memory.read(addresses[:count], rule=rule) for rule in RULES]
@@ -49,20 +49,20 @@ def wrong_bits_by_rule(studio: Studio, seed: int, counts: Array) -> Array:
     return np.array(wrong)
 
 
-def wrong_bits_when_correcting(studio: Studio, seed: int, count: int) -> float:
+def wrong_bits_when_correcting(setup: Setup, seed: int, count: int) -> float:
     addresses, data = random_bits(np.random.default_rng(seed), 2, count, 256)
-    with studio.scratch_name() as name:
-        memory = rogers_memory(studio, name, seed, correct=True)
+    with setup.scratch_name() as name:
+        memory = rogers_memory(setup, name, seed, correct=True)
         memory.write(addresses, data, passes=20, read_back=False)
         return float((memory.read(addresses).data != data).sum() / count)
 
 
-def capacity(studio: Studio) -> Picture:
-    seeds = range(1 if studio.quick else 16)
-    few = np.arange(20, 521, 50 if studio.quick else 20)
-    many = np.array([20, 800, 1200] if studio.quick else [20, 500, *range(800, 1401, 75)])
-    added = np.mean([wrong_bits_by_rule(studio, seed, few) for seed in seeds], axis=0)
-    corrected = [[wrong_bits_when_correcting(studio, s, n) for n in many] for s in seeds[:2]]
+def capacity(setup: Setup) -> Picture:
+    seeds = range(1 if setup.quick else 16)
+    few = np.arange(20, 521, 50 if setup.quick else 20)
+    many = np.array([20, 800, 1200] if setup.quick else [20, 500, *range(800, 1401, 75)])
+    added = np.mean([wrong_bits_by_rule(setup, seed, few) for seed in seeds], axis=0)
+    corrected = [[wrong_bits_when_correcting(setup, s, n) for n in many] for s in seeds[:2]]
     curves = [(few, wrong, *look) for wrong, look in zip(added.T, RULES.values())]
     curves.append((many, np.mean(corrected, axis=0), "correcting writes, 20 passes", PINK))
 
@@ -82,15 +82,15 @@ def capacity(studio: Studio) -> Picture:
     return figure, "items at one wrong bit: " + "; ".join(findings)
 
 
-def critical_distance(studio: Studio) -> Picture:
-    locations, count, samples = (50_000, 500, 8) if studio.quick else (1_000_000, 10_000, 100)
+def critical_distance(setup: Setup) -> Picture:
+    locations, count, samples = (50_000, 500, 8) if setup.quick else (1_000_000, 10_000, 100)
     distances = np.array([0, 50, 100, *range(140, 281, 20), 320, 360, 400, 450, 500])
     random = np.random.default_rng(0)
     items = random_bits(random, count, 1000)
     once, recalled = [], []
-    with studio.scratch_name() as name:
+    with setup.scratch_name() as name:
         memory = sdm.BinaryMemory.create(
-            studio.client, name, address_bits=1000, locations=locations, radius=451
+            setup.client, name, address_bits=1000, locations=locations, radius=451
         )
         memory.write(items)
         for distance in distances:

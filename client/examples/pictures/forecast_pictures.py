@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from studio import BLUE, GREY, Array, Picture, Studio
+from shared import BLUE, GREY, Array, Picture, Setup
 
 import sdm
 
@@ -11,15 +11,15 @@ INTERVAL = 90
 SHOWN = 2
 
 
-def load_series(studio: Studio) -> list[tuple[str, str, Array, int]]:
+def load_series(setup: Setup) -> list[tuple[str, str, Array, int]]:
     """For each series a title, the name of its step, its values, and the steps to forecast."""
-    if not studio.data:
+    if not setup.data:
         hours = np.arange(1500)
         noise = np.random.default_rng(0).normal(size=len(hours))
         made_up = 20 + 5 * np.sin(2 * np.pi * hours / 24) + 4 * (hours // 24 % 7 < 5) + noise
         return [("A made-up series with days and weeks", "Hours", made_up, 72)]
 
-    folder = studio.data / "forecast"
+    folder = setup.data / "forecast"
 
     def load(name: str) -> Array:
         return np.loadtxt(folder / f"{name}.csv", delimiter=",", skiprows=1, usecols=1)
@@ -30,15 +30,15 @@ def load_series(studio: Studio) -> list[tuple[str, str, Array, int]]:
     ]
 
 
-def forecast(studio: Studio) -> Picture:
-    series = load_series(studio)
+def forecast(setup: Setup) -> Picture:
+    series = load_series(setup)
     figure = Figure(figsize=(8.5, 3.1 * len(series)))
     grid = figure.subplots(len(series), squeeze=False, gridspec_kw={"hspace": 0.1})[:, 0]
     findings = []
     for axes, (title, unit, values, steps) in zip(grid, series):
         past, truth = values[:-steps], values[-steps:]
-        with studio.scratch_name() as name:
-            memory = sdm.SequenceMemory.create(studio.client, name, columns=1)
+        with setup.scratch_name() as name:
+            memory = sdm.SequenceMemory.create(setup.client, name, columns=1)
             memory.learn(past)
             result = memory.predict(past, steps, interval=INTERVAL)
         assert result.lows is not None and result.highs is not None

@@ -5,7 +5,7 @@ import gzip
 import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from studio import BLUE, GREY, ORANGE, Array, Picture, Studio, damaged
+from shared import BLUE, GREY, ORANGE, Array, Picture, Setup, damaged
 
 import sdm
 
@@ -15,18 +15,18 @@ SHOWN = 4
 UNKNOWN = 2
 
 
-def load_images(studio: Studio, count: int) -> Array:
-    if not studio.images.exists():
+def load_images(setup: Setup, count: int) -> Array:
+    if not setup.images.exists():
         raise FileNotFoundError(
-            f"{studio.images} is missing; install dataset-fashion-mnist, or give --images"
+            f"{setup.images} is missing; install dataset-fashion-mnist, or give --images"
         )
-    with gzip.open(studio.images) as file:
+    with gzip.open(setup.images) as file:
         grey = np.frombuffer(file.read(16 + count * PIXELS), np.uint8, offset=16)
     return grey.reshape(count, PIXELS) >= 128
 
 
-def recall(studio: Studio) -> Picture:
-    images = load_images(studio, 100 if studio.quick else 10_000)
+def recall(setup: Setup) -> Picture:
+    images = load_images(setup, 100 if setup.quick else 10_000)
     random = np.random.default_rng(0)
     everything, top = np.ones(PIXELS, bool), np.arange(PIXELS) < PIXELS // 2
     trials = {
@@ -34,10 +34,10 @@ def recall(studio: Studio) -> Picture:
         "30% flipped": (damaged(random, images, PIXELS * 3 // 10), everything),
         "lower half unknown": (images & top, top),
     }
-    with studio.scratch_name() as first, studio.scratch_name() as second:
-        growing = sdm.BinaryMemory.create(studio.client, first, address_bits=PIXELS)
+    with setup.scratch_name() as first, setup.scratch_name() as second:
+        growing = sdm.BinaryMemory.create(setup.client, first, address_bits=PIXELS)
         fixed = sdm.BinaryMemory.create(
-            studio.client, second, address_bits=PIXELS, locations=20 * len(images), nearest=20
+            setup.client, second, address_bits=PIXELS, locations=20 * len(images), nearest=20
         )
         growing.write(images)
         fixed.write(images, read_back=False)

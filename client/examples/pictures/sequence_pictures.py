@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.figure import Figure
-from studio import BLUE, GREY, ORANGE, Array, Picture, Studio
+from shared import BLUE, GREY, ORANGE, Array, Picture, Setup
 
 import sdm
 
@@ -45,31 +45,31 @@ EXPERIMENTS = [
 ]
 
 
-def free_runs(studio: Studio, experiment: Experiment) -> list[Array]:
+def free_runs(setup: Setup, experiment: Experiment) -> list[Array]:
     """The paper's model at each stage, and then the default model after one pass."""
     rows = experiment.curve(experiment.resolution)
-    steps = 200 if studio.quick else 1000
+    steps = 200 if setup.quick else 1000
     runs = []
-    with studio.scratch_name() as first, studio.scratch_name() as second:
+    with setup.scratch_name() as first, setup.scratch_name() as second:
         paper = sdm.SequenceMemory.create(
-            studio.client, first, columns=2, history=HISTORY, model="paper", locations=100
+            setup.client, first, columns=2, history=HISTORY, model="paper", locations=100
         )
         for before, after in zip([0, *STAGES], STAGES):
             cooling = experiment.temperature(before), experiment.temperature(after)
             paper.learn(rows, passes=after - before, temperature=cooling)
             runs.append(paper.predict(rows[:HISTORY], steps).rows)
-        default = sdm.SequenceMemory.create(studio.client, second, columns=2)
+        default = sdm.SequenceMemory.create(setup.client, second, columns=2)
         default.learn(rows)
         return [*runs, default.predict(rows[:default.config.history], steps).rows]
 
 
-def lissajous(studio: Studio) -> Picture:
+def lissajous(setup: Setup) -> Picture:
     figure = Figure(figsize=(9, 6.2))
     figure.suptitle("Grebeníček's Lissajous tests: free runs, and their distance from the curve")
     grid = figure.subplots(len(EXPERIMENTS), len(STAGES) + 1)
     findings = []
     for row, experiment in zip(grid, EXPERIMENTS):
-        runs = free_runs(studio, experiment)
+        runs = free_runs(setup, experiment)
         distances = [experiment.mean_distance(run) for run in runs]
         for axes, run, distance in zip(row, runs, distances):
             axes.plot(*experiment.curve(2000).T, color=GREY, linewidth=0.7)

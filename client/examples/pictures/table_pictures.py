@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from studio import BLUE, GREY, Array, Picture, Studio
+from shared import BLUE, GREY, Array, Picture, Setup
 
 import sdm
 
@@ -10,10 +10,10 @@ import sdm
 BLOCK = 50
 
 
-def load_table(studio: Studio) -> tuple[str, Array, Array]:
+def load_table(setup: Setup) -> tuple[str, Array, Array]:
     """A title, the rows, and their labels of 0 and 1."""
-    if studio.data:
-        table = np.loadtxt(studio.data / "tables/weather.csv", delimiter=",", skiprows=1)
+    if setup.data:
+        table = np.loadtxt(setup.data / "tables/weather.csv", delimiter=",", skiprows=1)
         return "rain from NOAA's daily weather", table[:, :-1], table[:, -1]
     random = np.random.default_rng(0)
     rows = random.normal(size=(18_000, 6))
@@ -21,13 +21,13 @@ def load_table(studio: Studio) -> tuple[str, Array, Array]:
     return "a noisy rule in made-up rows", rows, 1.0 * (random.logistic(size=len(rows)) < log_odds)
 
 
-def learning(studio: Studio) -> Picture:
-    title, rows, labels = load_table(studio)
-    if studio.quick:
+def learning(setup: Setup) -> Picture:
+    title, rows, labels = load_table(setup)
+    if setup.quick:
         rows, labels = rows[:3000], labels[:3000]
     predicted, scores = [], []
-    with studio.scratch_name() as name:
-        memory = sdm.TableMemory.create(studio.client, name, label="label", columns=rows)
+    with setup.scratch_name() as name:
+        memory = sdm.TableMemory.create(setup.client, name, label="label", columns=rows)
         for start in range(0, len(rows), BLOCK):
             block = slice(start, start + BLOCK)
             if start > 0:

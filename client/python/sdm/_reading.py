@@ -85,17 +85,17 @@ def explained(batch: Batch, first_row: int = 0) -> Iterator[None]:
         yield
     except SdmError as error:
         if isinstance(error, InvalidArgumentError) or error.code == "FAILED_PRECONDITION":
-            error.args = (_in_our_terms(str(error), batch, first_row),)
+            error.args = (_reword(str(error), batch, first_row),)
         raise
 
 
 def warn(notes: Iterable[Note], batch: Batch, depth: int = 1) -> None:
     """Of the first warning about each column. The user's code is `depth` calls above the caller."""
     for note in {n.column: n for n in reversed(list(notes)) if n.warns}.values():
-        warnings.warn(_in_our_terms(note.text, batch, 0), SdmWarning, stacklevel=2 + depth)
+        warnings.warn(_reword(note.text, batch, 0), SdmWarning, stacklevel=2 + depth)
 
 
-def _in_our_terms(text: str, batch: Batch, first_row: int) -> str:
+def _reword(text: str, batch: Batch, first_row: int) -> str:
     def row(match: re.Match[str]) -> str:
         number = first_row + int(match[1])
         label = number if batch.index is None else batch.index[number : number + 1].tolist()[0]

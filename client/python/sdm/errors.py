@@ -13,7 +13,7 @@ class SdmError(Exception):
 
 
 class InvalidArgumentError(SdmError, ValueError):
-    """An argument is wrong. The message says which, and how to mend it."""
+    """An argument is wrong. The message says which, and how to correct it."""
 
     code = "INVALID_ARGUMENT"
 

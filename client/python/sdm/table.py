@@ -112,7 +112,7 @@ class TableMemory(Handle[schema.TableMemory]):
         batch = Batch.parse(rows, self.columns)
         if labels is not None:
             batch = replace(batch, columns=[*batch.columns, self._labels(labels)])
-        result = self._teach(api.LearnTableRequest, batch, request_id, progress, **reading)
+        result = self._learn(api.LearnTableRequest, batch, request_id, progress, **reading)
         if reading.get("add_columns"):
             self.config = self.stats().config
             self.columns = [column.name for column in self.config.columns]
@@ -131,7 +131,7 @@ class TableMemory(Handle[schema.TableMemory]):
         name = "key" if self.label != "key" else "row key"
         column = Cells.parse(name, keys if np.ndim(keys) == 1 else np.ravel(keys))
         batch = Batch([column, self._labels(labels)])
-        return self._teach(api.LabelTableRequest, batch, request_id, progress, key=name, **reading)
+        return self._learn(api.LabelTableRequest, batch, request_id, progress, key=name, **reading)
 
     def predict(
         self,
@@ -186,7 +186,7 @@ class TableMemory(Handle[schema.TableMemory]):
     def _most_learned_rows(self) -> int:
         return min(ROWS_PER_CALL, self.description.max_learn_rows or ROWS_PER_CALL)
 
-    def _teach(
+    def _learn(
         self,
         kind: type[api.LearnTableRequest] | type[api.LabelTableRequest],
         batch: Batch,

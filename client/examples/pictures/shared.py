@@ -30,7 +30,7 @@ matplotlib.rc("figure.constrained_layout", use=True)
 
 
 @dataclass(frozen=True)
-class Studio:
+class Setup:
     client: sdm.Client
     quick: bool
     data: Path | None
