@@ -1,15 +1,38 @@
 #pragma once
 
-#include <span>
+#include "server/rpc/routes.h"
 
-#include "server/model/model.h"
-
-// The one place that names every kind of memory.
+// The one place that names every kind of memory and every service.
 namespace sdm::server {
 
-class Routes;
+extern const Kind kBinaryKind;
+extern const Kind kContinuousKind;
+extern const Kind kSequenceKind;
+extern const Kind kTableKind;
 
-std::span<const Kind* const> AllKinds();
-void AddAllRoutes(Routes& routes);
+inline constexpr const Kind* kAllKinds[] = {&kBinaryKind, &kContinuousKind, &kSequenceKind,
+                                            &kTableKind};
+
+void AddAdminRoutes(Routes& routes);
+void AddBinaryCreationRoutes(Routes& routes);
+void AddBinaryRoutes(Routes& routes);
+void AddContinuousRoutes(Routes& routes);
+void AddRowRoutes(Routes& routes);
+void AddSequenceRoutes(Routes& routes);
+void AddTableRoutes(Routes& routes);
+// gRPC's own would stand outside the guards, where a stranger's idle streams could take every
+// thread.
+void AddReflectionRoutes(Routes& routes);
+
+inline void AddAllRoutes(Routes& routes) {
+  AddAdminRoutes(routes);
+  AddBinaryCreationRoutes(routes);
+  AddBinaryRoutes(routes);
+  AddContinuousRoutes(routes);
+  AddRowRoutes(routes);
+  AddSequenceRoutes(routes);
+  AddTableRoutes(routes);
+  AddReflectionRoutes(routes);  // Last, since it lists the others.
+}
 
 }  // namespace sdm::server

@@ -10,7 +10,7 @@
 #include "server/cluster/cluster.h"
 #include "server/kinds.h"
 #include "server/memory/local_registry.h"
-#include "server/metrics/metrics.h"
+#include "server/metrics.h"
 #include "server/process/logging.h"
 #include "server/process/options.h"
 #include "server/process/resources.h"
@@ -65,7 +65,7 @@ absl::Status Serve(const Options& options) {
   }
   ThreadPool pool(options.threads);
   Budget budget(options.memory_budget);
-  const Host host{AllKinds(), pool, budget};
+  const Host host{kAllKinds, pool, budget};
   Routes routes;
   AddAllRoutes(routes);
 

@@ -23,7 +23,6 @@ target_sources(sdm_core PRIVATE
   kernels/row_kernels.cc
   kernels/sliced_scan.cc
   kernels/vote_kernels.cc
-  merit.cc
   parts.cc
   recall.cc
   tally.cc

@@ -4,8 +4,6 @@
 #include <cstdlib>
 #include <optional>
 
-#include "core/binary/merit.h"
-
 namespace sdm {
 namespace {
 
@@ -24,6 +22,72 @@ constexpr int kAverageStep = 8;
 constexpr int kBirthStep = 6 * kAverageStep;
 constexpr int32_t kMaxMerit = 1 << 30;
 constexpr uint64_t kMagnitudeSpan = 1 << 22;
+
+constexpr int kFractionBits = 16;
+constexpr int64_t kOne = int64_t{1} << kFractionBits;
+// A location with this many writes has half the weight, so that one lucky write counts for little.
+constexpr uint64_t kShrinkage = 2;
+
+// A location's counts before the write, each divided by its writes plus kShrinkage.
+class Estimate {
+ public:
+  Estimate(const CounterStore& counters, uint32_t location)
+      : row_(counters.row(location)),
+        writes_(counters.writes(location)),
+        reciprocal_((uint64_t{1} << 62) / (std::min(writes_, uint64_t{1} << 62) + kShrinkage - 1)) {
+  }
+
+  int64_t weight() const { return Scaled(writes_ - 1); }
+  int64_t ones(size_t bit, bool just_written) const {
+    return Scaled((writes_ + static_cast<uint64_t>(row_[bit])) / 2 - (just_written ? 1 : 0));
+  }
+
+ private:
+  int64_t Scaled(uint64_t count) const {
+    return static_cast<int64_t>(count * reciprocal_ >> (62 - kFractionBits));
+  }
+
+  StoredRow row_;
+  uint64_t writes_;
+  uint64_t reciprocal_;
+};
+
+// How much each selected location would have helped to predict `data`, which has just been added
+// to its counters: the sum over data bits of (bit - p) * (the location's own probability - p),
+// where p is the memory's probability, all as they were before the write. In units of 2^-24.
+std::vector<int64_t> MeasureMerits(std::span<const uint32_t> selected, PackedRow data,
+                                   const CounterStore& counters, const WriteTotals& totals) {
+  // The share of ones in all writes has a small weight too, so that a lone location has a rival.
+  constexpr int64_t kPriorWeight = kOne / 4;
+  const uint64_t rows = std::max<uint64_t>(totals.rows, 1);
+  std::vector<int64_t> predicted(counters.data_bits());
+  for (size_t bit = 0; bit < predicted.size(); ++bit) {
+    predicted[bit] = static_cast<int64_t>(totals.ones[bit] * kPriorWeight / rows);
+  }
+  int64_t all_weight = kPriorWeight;
+  for (const uint32_t location : selected) {
+    const Estimate estimate(counters, location);
+    all_weight += estimate.weight();
+    for (size_t bit = 0; bit < predicted.size(); ++bit) {
+      predicted[bit] += estimate.ones(bit, GetBit(data, bit));
+    }
+  }
+  for (int64_t& p : predicted) p = std::min(p, all_weight) * kOne / all_weight;
+
+  std::vector<int64_t> merits;
+  merits.reserve(selected.size());
+  for (const uint32_t location : selected) {
+    const Estimate estimate(counters, location);
+    int64_t merit = 0;
+    for (size_t bit = 0; bit < predicted.size(); ++bit) {
+      const bool is_one = GetBit(data, bit);
+      const int64_t lean = estimate.ones(bit, is_one) - estimate.weight() * predicted[bit] / kOne;
+      merit += ((is_one ? kOne : 0) - predicted[bit]) * lean;
+    }
+    merits.push_back(merit / 256);
+  }
+  return merits;
+}
 
 int64_t Age(const CounterStore& counters, uint32_t location) {
   return static_cast<int64_t>(std::min<uint64_t>(counters.writes(location), UINT32_MAX));

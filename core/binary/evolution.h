@@ -15,7 +15,7 @@ namespace sdm {
 // Rogers' genetic rule: now and then, a location that predicts badly gives way to a cross of those
 // that just predicted well. It uses integer arithmetic alone, so a replay gives the same addresses.
 //
-// 1. Each selected location gets a merit (merit.h). Its fitness is its mean merit.
+// 1. Each selected location gets a merit. Its fitness is its mean merit.
 // 2. A write pulls the location's genes (gene_pool.h) towards its address by that merit, or pushes
 //    them away if it is negative.
 // 3. Now and then an unfit or unused location is cleared and replaced. The child's genes are the

@@ -3,17 +3,9 @@
 #include <optional>
 
 #include "server/binary/location_set.h"
-#include "server/memory/snapshot.h"
+#include "server/kinds.h"
 
 namespace sdm::server {
-
-class Routes;
-
-extern const Kind kBinaryKind;
-
-// BinaryService: the calls that make a memory, and the rest.
-void AddBinaryCreationRoutes(Routes& routes);
-void AddBinaryRoutes(Routes& routes);
 
 // Which part of a split memory.
 struct Share {

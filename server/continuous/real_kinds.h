@@ -6,16 +6,11 @@
 #include "absl/status/statusor.h"
 #include "core/continuous/continuous_memory.h"
 #include "sdm/v1/continuous.pb.h"
+#include "server/kinds.h"
 #include "server/rpc/kind_routes.h"
 
 // The two kinds whose rows are real numbers, continuous and sequence, and what they share.
 namespace sdm::server {
-
-extern const Kind kContinuousKind;
-extern const Kind kSequenceKind;
-
-void AddContinuousRoutes(Routes& routes);
-void AddSequenceRoutes(Routes& routes);
 
 using Doubles = google::protobuf::RepeatedField<double>;
 

@@ -9,8 +9,8 @@
 #include "server/continuous/real_kinds.h"
 #include "server/migration/version_1.h"
 #include "server/rows/clock.h"
-#include "server/rows/row_routes.h"
 #include "server/rows/sequence_reader.h"
+#include "server/rows/survey_stream.h"
 #include "server/storage/stored_message.h"
 
 namespace sdm::server {

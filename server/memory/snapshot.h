@@ -6,8 +6,8 @@
 
 #include "server/memory/budget.h"
 #include "server/memory/identity.h"
+#include "server/memory/model.h"
 #include "server/memory/request_window.h"
-#include "server/model/model.h"
 #include "server/process/wall_clock.h"
 #include "server/storage/frames.h"
 #include "server/storage/log.h"

@@ -1,22 +1,22 @@
-#include "server/rows/row_routes.h"
-
+#include "server/kinds.h"
 #include "server/rows/cells.h"
+#include "server/rows/columns.h"
 
-namespace sdm::rows {
+namespace sdm::server {
 namespace {
 
-absl::Status ClassifyCells(server::Call& /*call*/, const v1::ClassifyCellsRequest& request,
+absl::Status ClassifyCells(Call& /*call*/, const v1::ClassifyCellsRequest& request,
                            v1::ClassifyCellsResponse& response) {
-  SDM_RETURN_IF_ERROR(CheckFormat(request.format()));
+  SDM_RETURN_IF_ERROR(rows::CheckFormat(request.format()));
   std::string buffer;
   for (const std::string& cell : request.cells()) {
-    response.add_kinds(KindOf(Clean(cell, buffer), request.format()));
+    response.add_kinds(rows::KindOf(rows::Clean(cell, buffer), request.format()));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-void AddRowRoutes(server::Routes& routes) { routes.Add(server::Role::kReadOnly, ClassifyCells); }
+void AddRowRoutes(Routes& routes) { routes.Add(Role::kReadOnly, ClassifyCells); }
 
-}  // namespace sdm::rows
+}  // namespace sdm::server

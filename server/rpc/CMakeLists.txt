@@ -1,5 +1,6 @@
 target_sources(sdm_server PRIVATE
-  admission.cc byte_semaphore.cc health.cc listener.cc parsed_size.cc reflection.cc routes.cc)
+  admin_routes.cc admission.cc byte_semaphore.cc health.cc listener.cc parsed_size.cc reflection.cc routes.cc
+  tokens.cc)
 
 sdm_add_messages(sdm_standard_proto ${PROJECT_SOURCE_DIR}
   server/rpc/health.proto server/rpc/reflection.proto)

@@ -11,7 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "common/method_path.h"
-#include "server/metrics/metrics.h"
+#include "server/metrics.h"
 #include "server/process/logging.h"
 #include "server/process/resources.h"
 #include "server/rpc/admission.h"

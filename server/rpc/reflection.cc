@@ -1,12 +1,10 @@
-#include "server/rpc/reflection.h"
-
 #include <set>
 
 #include "google/protobuf/descriptor.pb.h"
+#include "server/kinds.h"
 #include "server/rpc/health.pb.h"
 #include "server/rpc/reflection.pb.h"
 #include "server/rpc/reflection_v1alpha.pb.h"
-#include "server/rpc/routes.h"
 
 namespace sdm::server {
 namespace {
@@ -64,7 +62,7 @@ void AddVersion(Routes& routes, const std::set<std::string>& services) {
 
 }  // namespace
 
-void AddReflectionRoute(Routes& routes) {
+void AddReflectionRoutes(Routes& routes) {
   namespace current = grpc::reflection::v1;
   namespace older = grpc::reflection::v1alpha;
   std::set<std::string> services;

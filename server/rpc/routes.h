@@ -9,8 +9,8 @@
 #include "common/status_macros.h"
 #include "core/base/cancellation.h"
 #include "google/protobuf/message.h"
-#include "server/access/tokens.h"
 #include "server/memory/registry.h"
+#include "server/rpc/tokens.h"
 
 // How a handler sees an RPC. Only grpc_server.cc knows gRPC.
 namespace sdm::server {

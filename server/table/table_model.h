@@ -4,16 +4,10 @@
 
 #include "core/table/table_memory.h"
 #include "internal/table.pb.h"
-#include "server/model/model.h"
+#include "server/kinds.h"
 #include "server/rows/table_reader.h"
 
 namespace sdm::server {
-
-class Routes;
-
-extern const Kind kTableKind;
-
-void AddTableRoutes(Routes& routes);
 
 class TableModel final : public Model {
  public:

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "sdm/v1/table_service.pb.h"
-#include "server/rows/row_routes.h"
+#include "server/rows/survey_stream.h"
 #include "server/rpc/kind_routes.h"
 #include "server/table/table_model.h"
 

@@ -38,7 +38,7 @@ class Service {
     StartLogging("error", /*json=*/false);
     AddAllRoutes(routes_);
     registry_ =
-        LocalRegistry::Open(DataDirectory::Lock(folder_).value(), {AllKinds(), pool_, budget_},
+        LocalRegistry::Open(DataDirectory::Lock(folder_).value(), {kAllKinds, pool_, budget_},
                             {.max_memories = 1, .snapshot_log_bytes = SIZE_MAX})
             .value();
   }

@@ -29,14 +29,14 @@ std::string Save(MemoryState& state) {
 void Check(absl::string_view file) {
   static ThreadPool pool(1);
   Budget budget(kFuzzBudgetBytes);
-  absl::StatusOr<MemoryState> state = Load(file, {AllKinds(), pool, budget});
+  absl::StatusOr<MemoryState> state = Load(file, {kAllKinds, pool, budget});
   if (!state.ok()) {
     if (budget.reserved() != 0) std::abort();
     return;
   }
   const std::string saved = Save(*state);
   Budget unlimited(SIZE_MAX);
-  absl::StatusOr<MemoryState> again = Load(Sealed(saved), {AllKinds(), pool, unlimited});
+  absl::StatusOr<MemoryState> again = Load(Sealed(saved), {kAllKinds, pool, unlimited});
   if (!again.ok() || Save(*again) != saved) std::abort();
 }
 

@@ -14,7 +14,6 @@ file(GLOB concurrent_sources CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/core/base/thread_pool.cc
   ${server}/cluster/etcd/etcd_log.cc
   ${server}/cluster/etcd/store.cc
-  ${server}/cluster/peers/*.cc
   ${server}/cluster/replicas/*.cc
   ${server}/memory/*.cc
   ${server}/rpc/byte_semaphore.cc

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "common/mutex.h"
+#include "server/cluster/channel.h"
 #include "server/cluster/etcd/key_value_store.h"
-#include "server/cluster/transport/channel.h"
 
 namespace sdm::server::cluster {
 

@@ -5,7 +5,7 @@
 
 #include "core/base/combiner.h"
 #include "server/cluster/etcd/etcd_log.h"
-#include "server/cluster/peers/membership.h"
+#include "server/cluster/replicas/membership.h"
 #include "server/memory/hosted_memory.h"
 
 namespace sdm::server::cluster {

@@ -1,8 +1,6 @@
 #include "server/cluster/routes/cluster_registry.h"
 
 #include "absl/strings/str_cat.h"
-#include "server/cluster/node/creation.h"
-#include "server/cluster/node/listing.h"
 #include "server/cluster/split/split_memory.h"
 #include "server/memory/catalogue.h"
 #include "server/process/logging.h"
@@ -53,25 +51,6 @@ absl::Status ClusterRegistry::CheckCreate(absl::string_view name, size_t bytes) 
   return Reservation(node_.host.budget).Grow(bytes);
 }
 
-absl::StatusOr<Listing> ClusterRegistry::Create(absl::string_view name, const RequestKey& key,
-                                                IfTaken if_taken, Builder build) {
-  return FindCreated(CreateEntry(node_, name, key, if_taken, build));
-}
-
-absl::StatusOr<Listing> ClusterRegistry::Restore(absl::string_view name, const RequestKey& key,
-                                                 IfTaken if_taken,
-                                                 absl::FunctionRef<absl::StatusOr<Chunks>()> open) {
-  return FindCreated(RestoreEntry(node_, name, key, if_taken, open));
-}
-
-absl::StatusOr<Listing> ClusterRegistry::FindCreated(
-    const absl::StatusOr<wire::Entry>& created) const {
-  SDM_RETURN_IF_ERROR(created.status());
-  absl::StatusOr<Listing> listing = ClusterRegistry(node_).Find(created->name(), created->id());
-  if (!absl::IsNotFound(listing.status())) return listing;
-  return Listing{IdentityOf(*created), NoSuchMemoryError(created->name())};
-}
-
 absl::Status ClusterRegistry::Rename(absl::string_view name, absl::string_view id,
                                      absl::string_view new_name, const RequestKey& key) {
   SDM_RETURN_IF_ERROR(node_.store.Rename(name, id, new_name, key));
@@ -94,19 +73,6 @@ absl::StatusOr<std::string> ClusterRegistry::Change(HostedMemory& memory, const 
   if (!replica->entry().split()) return replica->Change(key, change, cancelled);
   SDM_ASSIGN_OR_RETURN(const std::string for_parts, ChangeForParts(node_, *replica, change));
   return replica->Change(key, for_parts, cancelled);
-}
-
-absl::Status ClusterRegistry::Describe(const Listing& listing, v1::Memory& out) const {
-  const std::shared_ptr<Replica> own = node_.replicas.Find(listing.identity.id);
-  const bool has_all = listing.memory.ok() && own != nullptr && !own->entry().split();
-  return has_all ? Registry::Describe(listing, out)
-                 : DescribeAcrossShards(node_, listing.identity, out);
-}
-
-absl::StatusOr<std::vector<v1::Memory>> ClusterRegistry::DescribePage(absl::string_view after_name,
-                                                                      size_t count,
-                                                                      bool with_usage) const {
-  return DescribePageAcrossShards(node_, after_name, count, with_usage);
 }
 
 absl::StatusOr<Chunks> ClusterRegistry::OpenSnapshot(std::shared_ptr<HostedMemory> memory,

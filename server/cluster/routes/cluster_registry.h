@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/cluster/node/node.h"
+#include "server/cluster/node.h"
 
 namespace sdm::server::cluster {
 
@@ -43,10 +43,13 @@ class ClusterRegistry final : public Registry {
  private:
   // UNAVAILABLE if the replica has been dropped since the call found its memory.
   absl::StatusOr<std::shared_ptr<Replica>> ReplicaOf(const HostedMemory& memory) const;
-  absl::StatusOr<Listing> FindCreated(const absl::StatusOr<wire::Entry>& created) const;
 
   const Node& node_;
   const wire::Listed* const listed_;
 };
+
+// What other servers ask when they create, copy and describe memories.
+void AddCreationRoutes(const Node& node, Routes& routes);
+void AddListingRoutes(const Node& node, Routes& routes);
 
 }  // namespace sdm::server::cluster

@@ -7,8 +7,6 @@
 #include "absl/time/clock.h"
 #include "google/protobuf/reflection.h"
 #include "sdm/v1/memory_service.pb.h"
-#include "server/cluster/node/creation.h"
-#include "server/cluster/node/listing.h"
 #include "server/cluster/routes/cluster_registry.h"
 #include "server/cluster/split/part_session.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/cluster/node/node.h"
+#include "server/cluster/node.h"
 
 namespace sdm::server::cluster {
 

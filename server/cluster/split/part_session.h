@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/binary/binary_memory.h"
-#include "server/cluster/node/node.h"
+#include "server/cluster/node.h"
 
 namespace sdm::server::cluster {
 

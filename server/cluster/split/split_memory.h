@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/binary/location_set.h"
-#include "server/cluster/node/node.h"
+#include "server/cluster/node.h"
 
 // What a cluster's registry does differently for a split memory. `own` is this server's part.
 namespace sdm::server::cluster {

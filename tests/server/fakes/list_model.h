@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "server/model/model.h"
+#include "server/memory/model.h"
 
 namespace sdm::server {
 

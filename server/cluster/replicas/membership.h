@@ -4,8 +4,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/base/cancellation.h"
+#include "server/cluster/channel.h"
 #include "server/cluster/etcd/store.h"
-#include "server/cluster/transport/channel.h"
 #include "server/process/periodic_thread.h"
 
 namespace sdm::server::cluster {

@@ -1,4 +1,4 @@
-#include "server/metrics/metrics.h"
+#include "server/metrics.h"
 
 #include <microhttpd.h>
 #include <netdb.h>
@@ -16,10 +16,10 @@
 #include "absl/time/clock.h"
 #include "common/defaults.h"
 #include "common/status_macros.h"
-#include "server/access/tokens.h"
 #include "server/memory/registry.h"
 #include "server/process/logging.h"
 #include "server/rpc/routes.h"
+#include "server/rpc/tokens.h"
 #include "server/storage/file.h"
 
 namespace sdm::server {

@@ -6,9 +6,6 @@
 
 namespace sdm::rows {
 
-// RowService.
-void AddRowRoutes(server::Routes& routes);
-
 using TakeBatch = absl::FunctionRef<absl::Status(const Columns&)>;
 
 // Takes a survey's stream to its end. Each batch goes to `survey` and then, once `settle` has run,

@@ -1,5 +1,3 @@
-#include "server/cluster/node/creation.h"
-
 #include <fcntl.h>
 
 #include "absl/strings/str_cat.h"
@@ -7,9 +5,12 @@
 #include "common/random_id.h"
 #include "core/binary/parts.h"
 #include "server/binary/binary_model.h"
+#include "server/cluster/routes/cluster_registry.h"
+#include "server/memory/catalogue.h"
 #include "server/process/logging.h"
 #include "server/storage/data_directory.h"
 
+// A new memory is first made durable on every live server that will hold it, and only then listed.
 namespace sdm::server::cluster {
 namespace {
 
@@ -106,13 +107,19 @@ absl::Status Copy(const Node& node, Call& call, const wire::CopyRequest& request
   });
 }
 
+absl::StatusOr<Listing> ListingOf(const Node& node, const wire::Entry& created) {
+  absl::StatusOr<Listing> listing = ClusterRegistry(node).Find(created.name(), created.id());
+  if (!absl::IsNotFound(listing.status())) return listing;
+  return Listing{IdentityOf(created), NoSuchMemoryError(created.name())};
+}
+
 // Has `install` fill in and install a staged entry, and lists it.
-absl::StatusOr<wire::Entry> AddEntry(const Node& node, absl::string_view name,
-                                     const RequestKey& key, IfTaken if_taken,
-                                     absl::FunctionRef<absl::Status(wire::Entry&)> install) {
+absl::StatusOr<Listing> AddEntry(const Node& node, absl::string_view name, const RequestKey& key,
+                                 IfTaken if_taken,
+                                 absl::FunctionRef<absl::Status(wire::Entry&)> install) {
   SDM_ASSIGN_OR_RETURN(std::optional<wire::Entry> earlier,
                        node.store.CheckNew(name, key, if_taken, node.max_memories));
-  if (earlier) return *std::move(earlier);
+  if (earlier) return ListingOf(node, *earlier);
   node.replicas.SweepNow();
 
   wire::Entry entry;
@@ -132,7 +139,8 @@ absl::StatusOr<wire::Entry> AddEntry(const Node& node, absl::string_view name,
   } else {
     node.store.Unstage(entry.id());  // Each server then sweeps its share away.
   }
-  return added;
+  SDM_RETURN_IF_ERROR(added.status());
+  return ListingOf(node, *added);
 }
 
 // Sets what a new entry says of the memory's content.
@@ -174,29 +182,29 @@ absl::Status PlaceSnapshot(const Node& node, ByteSource& snapshot, Reservation& 
 
 }  // namespace
 
-absl::StatusOr<wire::Entry> CreateEntry(const Node& node, absl::string_view name,
-                                        const RequestKey& key, IfTaken if_taken,
-                                        Registry::Builder build) {
-  return AddEntry(node, name, key, if_taken, [&](wire::Entry& entry) {
+absl::StatusOr<Listing> ClusterRegistry::Create(absl::string_view name, const RequestKey& key,
+                                                IfTaken if_taken, Builder build) {
+  return AddEntry(node_, name, key, if_taken, [&](wire::Entry& entry) {
     SDM_ASSIGN_OR_RETURN(MemoryState state, build());
-    Place(node, state.kind->name, state.position, /*split=*/false, entry);
-    SDM_RETURN_IF_ERROR(node.replicas.Install(entry, std::move(state)));
+    Place(node_, state.kind->name, state.position, /*split=*/false, entry);
+    SDM_RETURN_IF_ERROR(node_.replicas.Install(entry, std::move(state)));
     SDM_ASSIGN_OR_RETURN(
         auto file,
-        File::Open(DataDirectory::SnapshotIn(node.replicas.FolderOf(entry.id())), O_RDONLY));
-    return Distribute(node, entry, ChunksOf(std::move(file)));
+        File::Open(DataDirectory::SnapshotIn(node_.replicas.FolderOf(entry.id())), O_RDONLY));
+    return Distribute(node_, entry, ChunksOf(std::move(file)));
   });
 }
 
-absl::StatusOr<wire::Entry> RestoreEntry(const Node& node, absl::string_view name,
-                                         const RequestKey& key, IfTaken if_taken,
-                                         absl::FunctionRef<absl::StatusOr<Chunks>()> open) {
-  return AddEntry(node, name, key, if_taken, [&](wire::Entry& entry) {
+// It is split if it can be. Any other memory lives whole on this server's shard.
+absl::StatusOr<Listing> ClusterRegistry::Restore(absl::string_view name, const RequestKey& key,
+                                                 IfTaken if_taken,
+                                                 absl::FunctionRef<absl::StatusOr<Chunks>()> open) {
+  return AddEntry(node_, name, key, if_taken, [&](wire::Entry& entry) {
     SDM_ASSIGN_OR_RETURN(Chunks snapshot, open());
-    Reservation held(node.host.budget);
-    SDM_RETURN_IF_ERROR(
-        Peek(snapshot, [&](ByteSource& start) { return PlaceSnapshot(node, start, held, entry); }));
-    return Distribute(node, entry, snapshot);
+    Reservation held(node_.host.budget);
+    SDM_RETURN_IF_ERROR(Peek(
+        snapshot, [&](ByteSource& start) { return PlaceSnapshot(node_, start, held, entry); }));
+    return Distribute(node_, entry, snapshot);
   });
 }
 

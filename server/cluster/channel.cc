@@ -1,4 +1,4 @@
-#include "server/cluster/transport/channel.h"
+#include "server/cluster/channel.h"
 
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>

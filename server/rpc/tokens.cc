@@ -1,4 +1,4 @@
-#include "server/access/tokens.h"
+#include "server/rpc/tokens.h"
 
 #include <openssl/crypto.h>
 #include <openssl/sha.h>

@@ -1,10 +1,8 @@
-#include "server/admin/admin_routes.h"
-
 #include <algorithm>
 
 #include "core/base/instruction_set.h"
 #include "sdm/v1/memory_service.pb.h"
-#include "server/rpc/routes.h"
+#include "server/kinds.h"
 
 namespace sdm::server {
 namespace {

@@ -1,4 +1,4 @@
-#include "server/cluster/peers/membership.h"
+#include "server/cluster/replicas/membership.h"
 
 #include <algorithm>
 

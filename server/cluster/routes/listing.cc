@@ -1,10 +1,11 @@
-#include "server/cluster/node/listing.h"
-
 #include <algorithm>
 
 #include "google/protobuf/util/time_util.h"
+#include "server/cluster/routes/cluster_registry.h"
 #include "server/memory/catalogue.h"
 
+// Describes memories from the reports of their shards, whichever of those are down. The RAM is that
+// of one replica of each shard.
 namespace sdm::server::cluster {
 namespace {
 
@@ -99,33 +100,36 @@ void AddUsage(const Node& node, const View& view, const std::vector<wire::Listed
 
 }  // namespace
 
-absl::Status DescribeAcrossShards(const Node& node, const Identity& identity, v1::Memory& out) {
-  // It may have been renamed since.
-  const std::shared_ptr<Replica> own = node.replicas.Find(identity.id);
-  absl::StatusOr<wire::Listed> listed = node.store.Find(identity.name);
+absl::Status ClusterRegistry::Describe(const Listing& listing, v1::Memory& out) const {
+  const Identity& identity = listing.identity;
+  const std::shared_ptr<Replica> own = node_.replicas.Find(identity.id);
+  if (listing.memory.ok() && own != nullptr && !own->entry().split())
+    return Registry::Describe(listing, out);
+  absl::StatusOr<wire::Listed> listed = node_.store.Find(identity.name);
   const auto is_it = [&] { return listed.ok() && listed->entry().id() == identity.id; };
-  if (!is_it() && own != nullptr) listed = node.store.Find(own->memory()->identity().name);
+  // It may have been renamed since.
+  if (!is_it() && own != nullptr) listed = node_.store.Find(own->memory()->identity().name);
   if (is_it()) {
-    out = DescribeAll(node, {*listed})[0];
+    out = DescribeAll(node_, {*listed})[0];
     out.clear_health();
     out.clear_load();
     return absl::OkStatus();
   }
-  Describe({identity, NoSuchMemoryError(identity.name)}, out);
+  server::Describe({identity, NoSuchMemoryError(identity.name)}, out);
   return absl::IsNotFound(listed.status()) ? absl::OkStatus() : listed.status();
 }
 
-absl::StatusOr<std::vector<v1::Memory>> DescribePageAcrossShards(const Node& node,
-                                                                 absl::string_view after_name,
-                                                                 size_t count, bool with_usage) {
-  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<const View> view, node.members.FreshView());
+absl::StatusOr<std::vector<v1::Memory>> ClusterRegistry::DescribePage(absl::string_view after_name,
+                                                                      size_t count,
+                                                                      bool with_usage) const {
+  SDM_ASSIGN_OR_RETURN(const std::shared_ptr<const View> view, node_.members.FreshView());
   std::vector<wire::Listed> page;
   for (auto next = view->memories.upper_bound(std::string(after_name));
        next != view->memories.end() && page.size() < count; ++next) {
     page.push_back(next->second);
   }
-  std::vector<v1::Memory> memories = DescribeAll(node, page);
-  if (with_usage) AddUsage(node, *view, page, memories);
+  std::vector<v1::Memory> memories = DescribeAll(node_, page);
+  if (with_usage) AddUsage(node_, *view, page, memories);
   return memories;
 }
 

@@ -1,1 +1,0 @@
-target_sources(sdm_server PRIVATE tokens.cc)

@@ -1,1 +1,0 @@
-target_sources(sdm_server PRIVATE version_1.cc version_1_table.cc)

@@ -1,1 +1,0 @@
-target_sources(sdm_server PRIVATE logging.cc resources.cc)
