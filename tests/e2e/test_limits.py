@@ -86,7 +86,8 @@ def test_a_delete_returns_ram_and_disk(server):
 
     config = {"address_bits": 64, "data_bits": 4096, "locations": 12_000, "nearest": 1000}
     server.api.CreateBinaryMemory(name="m", config=config)
-    server.api.Write(name="m", addresses=pack(random_rows(1, 100, 64)), data=bytes(512 * 100))
+    rows = {"addresses": pack(random_rows(1, 100, 64)), "data": bytes(512 * 100)}
+    server.api.Write(name="m", **rows, weights=[30] * 100)  # Enough to widen the counters.
     server.api.CloneMemory(name="m", new_name="copy")
     resident_kb, stored = server.process_status("VmRSS"), disk_bytes()
     for name in ["m", "copy"]:

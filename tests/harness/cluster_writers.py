@@ -92,5 +92,5 @@ def writing(cluster):
             yield writers
         finally:
             done.set()
-    for run in runs:
-        run.result()
+            for run in runs:  # A writer's failure is the likely cause of any other.
+                run.result()

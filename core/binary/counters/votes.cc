@@ -72,8 +72,7 @@ Voters::Voters(const CounterStore& store, std::span<const uint32_t> selected)
       voters_(store.WrittenRows(selected)),
       unwritten_(selected.size() - voters_.size()) {}
 
-std::vector<double> Voters::Sums(VoteRule rule, const WriteTotals& totals,
-                                     ThreadPool& pool) const {
+std::vector<double> Voters::Sums(VoteRule rule, const WriteTotals& totals, ThreadPool& pool) const {
   // Where the voters are cut changes the rounding, so it depends on their number alone.
   // Rogers' rule has much to do for each shard, however few its voters.
   const size_t shard_counters = rule.rule == ReadRule::kRogers ? 2 << 20 : 512 << 10;

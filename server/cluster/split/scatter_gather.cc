@@ -25,9 +25,12 @@ absl::Status ScatterGather::Send(uint32_t shard, wire::PartQuery& query) {
     peer.stream->Write(query);  // Receive tells of a failure.
     return absl::OkStatus();
   }
-  SDM_ASSIGN_OR_RETURN(const std::vector<wire::Member> members,
-                       node_.members.Candidates(shard, node_.members.NextTurn()));
-  peer.member = members.front();
+  // A later query may rest on an earlier reply, which a replica of another release would not give.
+  if (peer.stream == nullptr) {
+    SDM_ASSIGN_OR_RETURN(const std::vector<wire::Member> members,
+                         node_.members.Candidates(shard, node_.members.NextTurn()));
+    peer.member = members.front();
+  }
   if (pins_ || IsOlder(peer.member)) {
     peer.stream = node_.members.Open(peer.member, query, UntilCancelled(cancelled_));
     return absl::OkStatus();
