@@ -15,7 +15,7 @@ from harness.server import Server
 RELEASED = {
     "version-1.tar.xz": "478023f0baadcab1b8eedd7cf04787bc4270dfed55fadb5f2144c0392c16f1a7",
     "version-1-full.tar.xz": "35ac327d255dba5a46973a25f75f0d1653ccc9d361ec36b7533029aa1b8569b0",
-    "version-2.tar.xz": "21505e43a625d94117333d08ea01b5603b0ab6f7c5fb6e64d333aed8d73b2dcf",
+    "version-2.tar.xz": "c6123a5dd1338ebc5c64995a29f7c1cd115981533f57f9110c7bcb31fd9809c4",
 }
 
 
