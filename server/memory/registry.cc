@@ -91,7 +91,7 @@ absl::StatusOr<Chunks> Registry::OpenSnapshot(std::shared_ptr<HostedMemory> memo
   };
   SDM_RETURN_IF_ERROR(check(absl::ZeroDuration()));
   if (cancelled()) return file.status();
-  return ChunksWrittenBy(std::bind_front(&HostedMemory::WriteSnapshot, memory), check);
+  return ChunksWrittenBy(std::bind_front(&HostedMemory::WriteSnapshot, std::move(memory)), check);
 }
 
 absl::StatusOr<Listing> Registry::Restore(absl::string_view name, const RequestKey& key,
