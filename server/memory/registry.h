@@ -35,7 +35,7 @@ class Registry {
   virtual ~Registry() = default;
 
   virtual const Host& host() const = 0;
-  // False until it has tried to get each memory that it should hold, and while etcd is out of reach.
+  // False until it has tried to get each memory that it should hold, and while etcd is away.
   virtual bool IsReady() const { return true; }
 
   // The memory has every change acknowledged so far. `id`, unless empty, must be its own.
