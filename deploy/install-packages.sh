@@ -14,10 +14,10 @@ for group in "$@"; do
     example)
       packages+=(dataset-fashion-mnist python3-numpy)
       ;;
-    test)
-      packages+=(git libbenchmark-dev libgmock-dev libgtest-dev openssl python3-grpcio
-        python3-matplotlib python3-numpy python3-pandas python3-pip python3-protobuf python3-pytest
-        python3-pytest-xdist python3-setuptools python3-venv python3-wheel)
+    test) # Without OpenBLAS, the references in NumPy take many minutes.
+      packages+=(git libbenchmark-dev libgmock-dev libgtest-dev libopenblas0-serial openssl
+        python3-grpcio python3-matplotlib python3-numpy python3-pandas python3-pip python3-protobuf
+        python3-pytest python3-pytest-xdist python3-setuptools python3-venv python3-wheel)
       ;;
     ci) # Some of these start system services, so the tests do without them elsewhere.
       packages+=(clang-format-16 clang-tidy-16 dataset-fashion-mnist etcd-client etcd-server flake8 mypy
