@@ -1,5 +1,6 @@
 #include "core/binary/addresses/generated_addresses.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/base/random.h"
@@ -53,6 +54,9 @@ GeneratedAddresses::GeneratedAddresses(const BinaryConfig& config, uint32_t firs
   for (size_t i = columns_.size() - 1; i > 0; --i) {
     std::swap(columns_[i], columns_[random.Below(i + 1)]);
   }
+  std::ranges::transform(columns_, places_.begin(), [](size_t column) {
+    return ByteOfColumn(column) << 8 | 1 << BitOfColumn(column);
+  });
   whole_cue_blank_ = BlankQuery({});
 }
 
@@ -76,9 +80,12 @@ HadamardQuery GeneratedAddresses::BlankQuery(const Cue& cue) const {
 
 std::unique_ptr<Probe> GeneratedAddresses::MakeProbe(const Cue& cue) const {
   HadamardQuery query = cue.known.empty() ? whole_cue_blank_ : BlankQuery(cue);
-  for (size_t bit = 0; bit < bits_; ++bit) {
-    SetColumnIf(cue.Knows(bit) && GetBit(cue.bits, bit), query.bits[bit / kHadamardOrder],
-                columns_[bit % kHadamardOrder]);
+  for (size_t byte = 0; byte < cue.bits.size(); ++byte) {
+    const unsigned ones = cue.known.empty() ? cue.bits[byte] : cue.bits[byte] & cue.known[byte];
+    uint8_t* const layer = query.bits[8 * byte / kHadamardOrder].data();
+    const uint16_t* const places = &places_[8 * byte % kHadamardOrder];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; ++i) layer[places[i] >> 8] |= places[i] * ((ones >> (7 - i)) & 1);
   }
   return std::make_unique<HadamardProbe>(std::move(query), masks_);
 }

@@ -32,6 +32,8 @@ class GeneratedAddresses final : public AddressSpace {
   const size_t bits_;
   const size_t layers_;
   std::array<uint16_t, kHadamardOrder> columns_;
+  // Where each of those lies in a layer: the index of its byte, above the mask of its bit.
+  std::array<uint16_t, kHadamardOrder> places_;
   std::vector<HadamardLayer> masks_;  // In column order, so a scan permutes only the cue.
   std::vector<HadamardLayer> filler_;
   HadamardQuery whole_cue_blank_;
