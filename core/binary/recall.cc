@@ -6,7 +6,6 @@
 #include "absl/strings/str_format.h"
 #include "common/status_macros.h"
 #include "core/binary/growing/blend.h"
-#include "core/binary/growing/neighbours.h"
 #include "core/binary/kernels/batch_scan.h"
 
 namespace sdm {
@@ -275,7 +274,7 @@ absl::StatusOr<std::vector<Recollection>> Recall(const GrowingMemory& memory, Pa
   constexpr size_t kCuesPerTask = 64;
   const auto step = [&](std::span<const Cue> current, std::span<Iteration> active) {
     std::vector<std::vector<Hit>> neighbours =
-        FindNeighbours(memory.table(), current, std::max(1U, options.matches), memory.pool());
+        memory.neighbours().Find(current, std::max(1U, options.matches));
     memory.pool().ParallelFor((active.size() + kCuesPerTask - 1) / kCuesPerTask, [&](size_t task) {
       Blend blend(memory.table());
       for (size_t i = task * kCuesPerTask; i < std::min(active.size(), (task + 1) * kCuesPerTask);

@@ -12,8 +12,6 @@ namespace {
 
 // Long runs of RAM are fetched fastest.
 constexpr size_t kStepBlocks = 64;
-constexpr size_t kSharedPassTableBytes = 16 << 20;
-constexpr size_t kSharedPassCues = 32;
 
 // Work is counted in generated blocks scanned for one cue. Small shards pay only where a core would
 // else be idle.
@@ -83,27 +81,13 @@ Selection Selector::Select(const Cue& cue) const { return std::move(SelectTogeth
 
 std::vector<Selection> Selector::SelectTogether(std::span<const Cue> cues) const {
   std::vector<Lookup> storage(cues.size());
-  Lookups lookups;
   for (size_t i = 0; i < cues.size(); ++i) {
     storage[i].cue = cues[i];
     storage[i].search.radius =
         cues[i].known.empty() ? whole_cue_radius_ : FirstRadius(CountOnes(cues[i].known));
-    lookups.push_back(&storage[i]);
   }
-
-  if (cues.size() < kSharedPassCues && blocks_ * addresses_.BlockBytes() > kSharedPassTableBytes) {
-    shared_pass_.Submit(lookups, [this](std::span<Lookups* const> waiting) {
-      Lookups all;
-      size_t served = 0;
-      for (; served < waiting.size() && all.size() < kSharedPassCues; ++served) {
-        all.insert(all.end(), waiting[served]->begin(), waiting[served]->end());
-      }
-      Scan(all);
-      return served;
-    });
-  } else {
-    Scan(lookups);
-  }
+  shared_pass_.Run(storage, blocks_ * addresses_.BlockBytes(),
+                   [this](const Lookups& all) { Scan(all); });
 
   std::vector<Selection> selections(cues.size());
   for (size_t i = 0; i < cues.size(); ++i) {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/base/combiner.h"
 #include "core/base/thread_pool.h"
 #include "core/binary/addresses/address_space.h"
+#include "core/binary/addresses/shared_pass.h"
 #include "core/binary/types/config.h"
 
 namespace sdm {
@@ -62,8 +62,7 @@ class Selector {
   const double wanted_share_;
   const double expected_selected_;
   const int whole_cue_radius_;
-  // Lets concurrent small calls share a pass over a table that is too large for the caches.
-  mutable Combiner<Lookups> shared_pass_;
+  mutable SharedPass<Lookup> shared_pass_;
 };
 
 }  // namespace sdm

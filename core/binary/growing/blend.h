@@ -47,7 +47,7 @@ class Blend {
  public:
   explicit Blend(const GrownLocations& table);
 
-  // `hits` is what FindNeighbours gave for `cue`, but nearest first. It is not empty.
+  // `hits` is what NeighbourSearch found for `cue`, but nearest first. It is not empty.
   void Compute(const Cue& cue, std::span<const Hit> hits);
 
   // The locations that answer, in rising order.

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/thread_pool.h"
-#include "core/binary/growing/grown_locations.h"
+#include "core/binary/growing/neighbours.h"
 #include "core/binary/types/write_batch.h"
 
 namespace sdm {
@@ -20,7 +20,7 @@ class GrowingMemory {
  public:
   // `pool` must outlive the memory.
   GrowingMemory(const BinaryConfig& config, ThreadPool& pool)
-      : config_(config), pool_(pool), table_(config) {}
+      : config_(config), pool_(pool), table_(config), neighbours_(table_, pool) {}
 
   struct WriteCost {
     uint64_t writes;      // The sum of the weights.
@@ -64,6 +64,7 @@ class GrowingMemory {
   size_t Bytes() const { return sizeof(GrowingMemory) + table_.Bytes(); }
   const BinaryConfig& config() const { return config_; }
   const GrownLocations& table() const { return table_; }
+  const NeighbourSearch& neighbours() const { return neighbours_; }
   ThreadPool& pool() const { return pool_; }
 
  private:
@@ -75,6 +76,7 @@ class GrowingMemory {
   const BinaryConfig config_;
   ThreadPool& pool_;
   GrownLocations table_;
+  NeighbourSearch neighbours_;
 };
 
 }  // namespace sdm

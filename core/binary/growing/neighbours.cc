@@ -46,8 +46,9 @@ struct Task {
   size_t last;
 
   void RunAsBatch() {
-    const std::unique_ptr<BatchScan> scan =
-        BatchScan::Create(table.bits(), cues, std::max(quotas[0].wanted, kMaxNeighbours));
+    const size_t most =
+        std::max(std::ranges::max(quotas, {}, &Quota::wanted).wanted, kMaxNeighbours);
+    const std::unique_ptr<BatchScan> scan = BatchScan::Create(table.bits(), cues, most);
     for (size_t at = first; at < last; at += kTile) {
       scan->ScanRows(table.words(at), at + kTile < last ? table.words(at + kTile) : nullptr, at,
                      std::min(kTile, last - at), searches);
@@ -82,53 +83,61 @@ int ChanceRadius(size_t bits) {
   return static_cast<int>(std::floor(n / 2 - 2.5 * std::sqrt(n)));
 }
 
-std::vector<std::vector<Hit>> FindNeighbours(const GrownLocations& table, std::span<const Cue> cues,
-                                             size_t wanted, ThreadPool& pool) {
+std::vector<std::vector<Hit>> NeighbourSearch::Find(std::span<const Cue> cues,
+                                                    size_t wanted) const {
+  std::vector<std::vector<Hit>> neighbours(cues.size());
+  std::vector<Lookup> lookups(cues.size());
+  for (size_t i = 0; i < cues.size(); ++i) lookups[i] = {cues[i], wanted, &neighbours[i]};
+  shared_pass_.Run(lookups, table_.size() * PackedBytes(table_.bits()),
+                   [this](const std::vector<Lookup*>& all) { Scan(all); });
+  return neighbours;
+}
+
+void NeighbourSearch::Scan(const std::vector<Lookup*>& lookups) const {
+  std::vector<Cue> cues(lookups.size());
+  std::vector<Quota> quotas(lookups.size());
+  for (size_t i = 0; i < cues.size(); ++i) {
+    cues[i] = lookups[i]->cue;
+    quotas[i] = {lookups[i]->wanted,
+                 ChanceRadius(cues[i].known.empty() ? table_.bits() : CountOnes(cues[i].known))};
+  }
   // Each group of cues pays for copying the tiles, and each range of tiles for preparing the cues.
   constexpr size_t kMinRangeTiles = 32;
   constexpr size_t kMinGroupCues = 32;
-  const size_t tiles = DivideUp(table.size(), kTile);
+  const size_t tiles = DivideUp(table_.size(), kTile);
   const size_t full_groups = DivideUp(cues.size(), BatchScan::kMaxCues);
   const size_t ranges =
-      std::clamp<size_t>(tiles / kMinRangeTiles, 1, DivideUp(4 * pool.threads(), full_groups));
+      std::clamp<size_t>(tiles / kMinRangeTiles, 1, DivideUp(4 * pool_.threads(), full_groups));
   const size_t groups =
-      std::max(full_groups, std::min(pool.threads() / ranges, cues.size() / kMinGroupCues));
+      std::max(full_groups, std::min(pool_.threads() / ranges, cues.size() / kMinGroupCues));
 
-  std::vector<Quota> quotas;
-  quotas.reserve(cues.size());
-  for (const Cue& cue : cues) {
-    quotas.push_back(
-        {wanted, ChanceRadius(cue.known.empty() ? table.bits() : CountOnes(cue.known))});
-  }
-  std::vector<Search> searches(ranges * cues.size(), {.radius = static_cast<int>(table.bits())});
+  std::vector<Search> searches(ranges * cues.size(), {.radius = static_cast<int>(table_.bits())});
   const auto of_range = [&](size_t range) {
     return std::span(searches).subspan(range * cues.size());
   };
   const auto start_of = [&](size_t group) { return cues.size() * group / groups; };
-  pool.ParallelFor(ranges * groups, [&](size_t index) {
+  pool_.ParallelFor(ranges * groups, [&](size_t index) {
     const size_t range = index / groups;
     const size_t first = start_of(index % groups);
     const size_t count = start_of(index % groups + 1) - first;
-    Task task{.table = table,
-              .cues = cues.subspan(first, count),
+    Task task{.table = table_,
+              .cues = std::span(cues).subspan(first, count),
               .quotas = {&quotas[first], &quotas[first] + count},
               .searches = of_range(range).subspan(first, count),
               .first = tiles * range / ranges * kTile,
-              .last = std::min<size_t>(tiles * (range + 1) / ranges * kTile, table.size())};
+              .last = std::min<size_t>(tiles * (range + 1) / ranges * kTile, table_.size())};
     count >= BatchScan::kMinCues ? task.RunAsBatch() : task.RunCueByCue();
     for (size_t i = 0; i < count; ++i) task.quotas[i].Apply(task.searches[i]);
   });
 
-  std::vector<std::vector<Hit>> neighbours(cues.size());
   for (size_t i = 0; i < cues.size(); ++i) {
     std::vector<Hit>& hits = searches[i].hits;
     for (size_t range = 1; range < ranges; ++range) {
       hits.insert(hits.end(), of_range(range)[i].hits.begin(), of_range(range)[i].hits.end());
     }
     if (ranges > 1) quotas[i].Apply(searches[i]);
-    neighbours[i] = std::move(hits);
+    *lookups[i]->hits = std::move(hits);
   }
-  return neighbours;
 }
 
 }  // namespace sdm

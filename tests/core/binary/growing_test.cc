@@ -90,7 +90,7 @@ void ExpectPlainNeighbours(uint32_t width, size_t locations, size_t count, Threa
         PlainNeighbours(stored, rows[i], masked ? masks[i / 2] : Bits(width, 1), wanted));
   }
   ForEachInstructionSet(
-      [&] { EXPECT_TRUE(FindNeighbours(memory.table(), cues, wanted, pool) == expected); });
+      [&] { EXPECT_TRUE(NeighbourSearch(memory.table(), pool).Find(cues, wanted) == expected); });
 }
 
 TEST(Neighbours, EqualBruteForceAtEveryWidth) {
@@ -112,6 +112,26 @@ TEST(Neighbours, EqualBruteForceHoweverTheWorkIsShared) {
     ExpectPlainNeighbours(90, 50'000, 3, pool, random);
     ExpectPlainNeighbours(90, 50'000, 9, pool, random);
     ExpectPlainNeighbours(150, 1024, 600, pool, random);
+  }
+}
+
+// The table is large enough for concurrent calls to share their passes over it.
+TEST(Neighbours, EqualBruteForceForEachOfManyCallers) {
+  constexpr uint32_t kWidth = 16'384;
+  Random random(3, 0);
+  const Rows stored = RandomRows(2100, kWidth, random);
+  GrowingMemory memory = MakeGrowing(kWidth);
+  Store(memory, stored, stored, {});
+  const Rows rows = RandomRows(12, kWidth, random);
+  const Packed packed(rows);
+  std::vector<std::jthread> callers(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    callers[i] = std::jthread([&, i] {
+      const size_t wanted = 1 + 9 * i;
+      const std::vector<Hit> expected = PlainNeighbours(stored, rows[i], Bits(kWidth, 1), wanted);
+      for (int round = 0; round < 30; ++round)
+        EXPECT_TRUE(memory.neighbours().Find({{{packed.view()[i]}}}, wanted)[0] == expected);
+    });
   }
 }
 
@@ -193,15 +213,13 @@ void ChangeAtRandom(const Rows& stock, GrowingMemory& memory, PlainMemory& plain
       erased);
 }
 
-GrowingMemory Loaded(const std::string& bytes, absl::Status& status) {
+absl::Status Load(const std::string& bytes, GrowingMemory& memory) {
   StringSource source(bytes);
   StateReader in(source, [](size_t more) {
     return more < (64 << 20) ? absl::OkStatus() : absl::ResourceExhaustedError("");
   });
-  GrowingMemory memory = MakeGrowing(70);
   memory.Load(in);
-  status = in.status();
-  return memory;
+  return in.status();
 }
 
 TEST(GrowingMemory, EqualsAPlainListAlsoWhileItIsSaved) {
@@ -225,9 +243,9 @@ TEST(GrowingMemory, EqualsAPlainListAlsoWhileItIsSaved) {
     }
     saver.join();
     ASSERT_TRUE(Contents(memory) == plain.locations) << round;
-    absl::Status status;
-    ASSERT_TRUE(Contents(Loaded(sink.bytes(), status)) == at_start.locations) << round;
-    ASSERT_EQ(status, absl::OkStatus());
+    GrowingMemory loaded = MakeGrowing(70);
+    ASSERT_EQ(Load(sink.bytes(), loaded), absl::OkStatus());
+    ASSERT_TRUE(Contents(loaded) == at_start.locations) << round;
   }
   EXPECT_GT(plain.locations.size(), GrownLocations::kTileLocations);
 }
@@ -242,13 +260,12 @@ TEST(GrowingMemory, RefusesOrSurvivesDamagedBytes) {
   StateWriter out(good);
   memory.BeginSave(out)();
   for (size_t at = 0; at < good.bytes().size(); ++at) {
-    absl::Status status;
-    Loaded(good.bytes().substr(0, at), status);
-    ASSERT_FALSE(status.ok());
+    GrowingMemory cut = MakeGrowing(70);
+    ASSERT_FALSE(Load(good.bytes().substr(0, at), cut).ok());
     std::string bad = good.bytes();
     bad[at] ^= static_cast<char>(1 << at % 8);
-    GrowingMemory loaded = Loaded(bad, status);
-    if (!status.ok()) continue;
+    GrowingMemory loaded = MakeGrowing(70);
+    if (!Load(bad, loaded).ok()) continue;
     EXPECT_EQ(Read(loaded, stock, {.matches = 50}).size(), stock.size());
     Store(loaded, stock, stock);
     EXPECT_GE(loaded.Erase({Packed(stock).view()}).locations, stock.size());
