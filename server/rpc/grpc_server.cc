@@ -44,10 +44,6 @@ absl::string_view Header(const grpc::ServerContext& context, const char* key) {
   return {found->second.data(), found->second.size()};
 }
 
-bool IsUnary(const Route& route) {
-  return !route.method->client_streaming() && !route.method->server_streaming();
-}
-
 // The guards that every call passes on its way to its route. No stranger's bytes are read.
 class Gate {
  public:
@@ -66,7 +62,7 @@ class Gate {
   grpc::Status Serve(const Route& route, grpc::ServerContext& context, GrpcStream& stream) {
     absl::Status status = tokens_.Authorize(Header(context, "authorization"), route.role);
     ByteSemaphore::Lease room(ram_.kept, [&] { context.TryCancel(); });
-    const bool kept = status.ok() && route.role == Role::kReadOnly && IsUnary(route) &&
+    const bool kept = status.ok() && route.role == Role::kReadOnly && route.is_unary() &&
                       !Header(context, kKeepOpenKey).empty() && room.TryGrowTo(kMaxMessageBytes);
     if (kept) context.AddInitialMetadata(kKeepOpenKey, "1");
     ByteBuffer next;
@@ -95,7 +91,7 @@ class Gate {
     };
     // If a server's call to another waited for RAM there, the two could wait for each other.
     if (route.role == Role::kNode) return serve(GrpcCall(registry_, context, stream));
-    if (IsUnary(route)) return serve(UnaryCall(registry_, context, stream, ram_, wire, kept));
+    if (route.is_unary()) return serve(UnaryCall(registry_, context, stream, ram_, wire, kept));
     return serve(StreamingCall(registry_, context, stream, ram_));
   }
 
@@ -233,7 +229,7 @@ class RunningServer final : public GrpcServer {
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials);
     SetTransportOptions(builder);
     // With fewer, threads end and start again all the time under concurrent calls.
-    builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 8);
+    builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 32);
     // Backstops, for calls that Admission has not seen yet, and for a message past the size limit,
     // which gRPC would receive whole before it refuses it.
     grpc::ResourceQuota quota;

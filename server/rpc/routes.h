@@ -99,6 +99,8 @@ Request WithoutNames(Request request) {
 std::string MemoryNameIn(const Message& request);
 
 struct Route {
+  bool is_unary() const { return !method->client_streaming() && !method->server_streaming(); }
+
   const google::protobuf::MethodDescriptor* method;
   std::string path;
   Role role;

@@ -1,7 +1,8 @@
 """Three etcd members and two shards of two replicas, beside one server, all on this machine.
 
-The figures are rows a second from `sdm bench`, as medians of three turns. The split memory has
-100,000 locations, and the whole one 2,000. With a baseline, its CLI drives every side.
+The figures are rows a second from `sdm bench`, as means of six turns. The split memory has
+100,000 locations. The whole one has 2,000, and lands on a random shard in each turn. With a
+baseline, its CLI drives every side.
 """
 
 import json
@@ -16,7 +17,7 @@ from harness.cluster import Cluster, Etcd
 from harness.server import Server
 from harness.tools import run as run_program
 
-ROUNDS = 3
+ROUNDS = 6
 MEMORIES = {"split": 100_000, "whole": 2_000}
 CALLS = {"read sum": "Read", "write": "Write"}
 
@@ -48,7 +49,7 @@ def run(bench: Bench) -> None:
                 for side, server in sides.items():
                     for call, rate in measure(cli, server, locations).items():
                         rates[call][side].append(rate)
-            rows = {call: {side: float(statistics.median(each)) for side, each in by_side.items()}
+            rows = {call: {side: statistics.fmean(each) for side, each in by_side.items()}
                     for call, by_side in rates.items()}
             for row in rows.values() if bench.baseline else []:
                 row["Ratio"] = row["Cluster, sdm"] / row["Cluster, Baseline"]

@@ -23,8 +23,13 @@ Transaction& EtcdLog::GetTail(Transaction& transaction, uint64_t position, int l
 }
 
 std::string EtcdLog::name() const {
-  const MutexLock lock(name_mutex_);
+  const MutexLock lock(mutex_);
   return name_;
+}
+
+std::optional<Streak> EtcdLog::StreakUnder(absl::string_view name) const {
+  const MutexLock lock(mutex_);
+  return name == name_ ? streak_ : std::nullopt;
 }
 
 absl::StatusOr<std::optional<wire::Head>> EtcdLog::HeadIn(const Result& result) const {
@@ -34,7 +39,7 @@ absl::StatusOr<std::optional<wire::Head>> EtcdLog::HeadIn(const Result& result) 
   }
   const std::string prefix = layout_.Head("");
   SDM_ASSIGN_OR_RETURN(const Result all, etcd_.Run(Transaction().Get(Keys::Under(prefix))));
-  const MutexLock lock(name_mutex_);
+  const MutexLock lock(mutex_);
   for (const etcdserverpb::KeyValue& stored : all.found(0)) {
     SDM_ASSIGN_OR_RETURN(const wire::Head head, Parse<wire::Head>(stored));
     if (head.id() != id_) continue;
@@ -73,10 +78,13 @@ absl::StatusOr<std::vector<wire::Batch>> EtcdLog::BatchesIn(const Result& result
 // All tries for one place in the log have the same condition, so at most one of them succeeds,
 // however late it arrives. The batch moves on to another place only once this one is someone
 // else's.
-absl::Status EtcdLog::Append(wire::Batch& batch) {
+absl::Status EtcdLog::Append(wire::Batch& batch, uint64_t streak) {
   assert(batch.records_size() >= 1 && batch.records_size() <= kMaxBatchRecords);
   constexpr int kMaxRaces = 50;
   for (int race = 0; race < kMaxRaces; ++race) {
+    if (const MutexLock lock(mutex_); streak != 0 && !(streak_ && streak_->first == streak)) {
+      return absl::AbortedError("the streak was broken");
+    }
     batch.set_first(head_.position() + 1);
     batch.set_offset(head_.offset());
     const std::string key = layout_.Batch(id_, LastOf(batch));
@@ -86,6 +94,7 @@ absl::Status EtcdLog::Append(wire::Batch& batch) {
     head.set_id(id_);
     head.set_position(LastOf(batch));
     head.set_offset(head_.offset() + value.size() + kBatchOverheadBytes);
+    head.set_writer(writer_);
 
     const std::string head_key = layout_.Head(name());
     Transaction append;
@@ -94,12 +103,16 @@ absl::Status EtcdLog::Append(wire::Batch& batch) {
         .Put(head_key, head.SerializeAsString());
     SDM_ASSIGN_OR_RETURN(const Result result,
                          etcd_.Run(GetTail(append.Else(), head_.position(), 1)));
-    if (result.succeeded()) {
+    if (const MutexLock lock(mutex_); !result.succeeded()) {
+      streak_.reset();
+    } else {
+      streak_ = {streak_ ? streak_->first : batch.first(), LastOf(batch)};
       head_ = head;
       head_revision_ = result.revision();
       return absl::OkStatus();
     }
     const bool may_be_in = result.repeated && !head_.id().empty();
+    if (streak != 0 && !may_be_in) continue;  // Even after a delete, the caller must start again.
     SDM_ASSIGN_OR_RETURN(const std::optional<wire::Head> found, HeadIn(result));
     if (found) head_ = *found;
     head_revision_ = found ? result.found(0)[0].mod_revision() : 1;

@@ -51,9 +51,9 @@ absl::Status NotUpgradedError(const wire::Member& member) {
       absl::StrCat("the call must wait for the upgrade of ", member.address()));
 }
 
-bool View::IsLive(absl::string_view run) const {
-  return std::ranges::any_of(members,
-                             [&](const wire::Member& member) { return member.run() == run; });
+const wire::Member* View::Find(absl::string_view run) const {
+  const auto found = std::ranges::find(members, run, &wire::Member::run);
+  return found == members.end() ? nullptr : &*found;
 }
 
 Store::Store(KeyValueStore& etcd, absl::string_view cluster_name)

@@ -21,7 +21,9 @@ inline constexpr absl::string_view kCompactionAdvice =
 
 // All but the logs, as of one revision of etcd.
 struct View {
-  bool IsLive(absl::string_view run) const;
+  // Null unless it is live.
+  const wire::Member* Find(absl::string_view run) const;
+  bool IsLive(absl::string_view run) const { return Find(run) != nullptr; }
 
   int64_t revision = 0;
   std::vector<wire::Member> members;             // In order of address.

@@ -93,7 +93,8 @@ absl::StatusOr<std::shared_ptr<const View>> Membership::FreshView() {
   return view_;
 }
 
-absl::StatusOr<std::vector<wire::Member>> Membership::Candidates(uint32_t shard, uint64_t turn) {
+absl::StatusOr<std::vector<wire::Member>> Membership::Candidates(uint32_t shard, uint64_t turn,
+                                                                 absl::string_view preferred) {
   std::vector<wire::Member> found;
   const auto search = [&](const View& listing) {
     std::ranges::copy_if(listing.members, std::back_inserter(found),
@@ -108,6 +109,7 @@ absl::StatusOr<std::vector<wire::Member>> Membership::Candidates(uint32_t shard,
     return absl::UnavailableError(absl::StrCat("shard ", shard, " has no live replica"));
 
   std::ranges::rotate(found, found.begin() + static_cast<ptrdiff_t>(turn % found.size()));
+  std::ranges::rotate(found, std::ranges::find(found, preferred, &wire::Member::run));
   const absl::Time forgotten = absl::Now() - kLeaseLife;
   const MutexLock lock(mutex_);
   std::ranges::stable_sort(found, {},

@@ -35,9 +35,10 @@ class Membership {
   std::shared_ptr<const View> view() const;
   absl::StatusOr<std::shared_ptr<const View>> FreshView();
 
-  // The live servers of a shard, in the order to try them: from the `turn`th on, and with those
-  // that have just failed last. UNAVAILABLE if there is none.
-  absl::StatusOr<std::vector<wire::Member>> Candidates(uint32_t shard, uint64_t turn);
+  // The live servers of a shard, in the order to try them: from the run `preferred` on, or else
+  // the `turn`th, and with those that have just failed last. UNAVAILABLE if there is none.
+  absl::StatusOr<std::vector<wire::Member>> Candidates(uint32_t shard, uint64_t turn,
+                                                       absl::string_view preferred = "");
   // A turn that spreads calls evenly.
   uint64_t NextTurn() { return turns_++; }
   void NoteFailure(const wire::Member& member);

@@ -22,6 +22,7 @@ struct Replica::Proposal {
   std::string ticket;
   RequestKey key;
   absl::string_view change;
+  uint64_t streak;  // As EtcdLog::Append takes it.
   absl::StatusOr<uint64_t> position = absl::InternalError("not appended");
   std::optional<absl::StatusOr<std::string>> outcome;  // Guarded by mutex_.
 };
@@ -32,7 +33,7 @@ Replica::Replica(const wire::Entry& entry, std::shared_ptr<HostedMemory> memory,
       memory_(std::move(memory)),
       members_(members),
       log_budget_(log_budget),
-      log_(store, entry.name(), entry.id()),
+      log_(store, entry.name(), entry.id(), members.self().run()),
       appends_(kAppendLinger),
       applied_(memory_->vitals().position),
       begun_(applied_) {}
@@ -50,20 +51,22 @@ absl::Status Replica::problem() const {
 }
 
 absl::StatusOr<std::string> Replica::Change(const RequestKey& key, absl::string_view change,
-                                            const IsCancelled& cancelled) {
+                                            const IsCancelled& cancelled, Assumption* assumption) {
   Reservation growth(memory_->budget());  // Held until the change is applied.
   SDM_ASSIGN_OR_RETURN(std::optional<std::string> earlier,
                        HostedMemory::Writer(*memory_).Stage(key, change, &growth));
   if (earlier) return *std::move(earlier);
   if (cancelled()) return CallerLeftError();  // The check waits for the changes ahead.
 
-  Proposal proposal{.ticket = RandomId(), .key = key, .change = change};
+  Proposal proposal{RandomId(), key, change, assumption != nullptr ? assumption->streak.first : 0};
   mutex_.lock();
   awaiting_[proposal.ticket] = &proposal;
   mutex_.unlock();
   appends_.Submit(proposal, [this](std::span<Proposal* const> waiting) { return Append(waiting); });
-  const absl::Status status =
+  absl::Status status =
       proposal.position.ok() ? CatchUp(*proposal.position) : proposal.position.status();
+  if (assumption != nullptr) assumption->tested |= !absl::IsAborted(status);
+  if (absl::IsAborted(status)) status = absl::UnavailableError("another server changed it first");
   const MutexLock lock(mutex_);
   awaiting_.erase(proposal.ticket);
   if (proposal.outcome) return *std::move(proposal.outcome);
@@ -73,10 +76,11 @@ absl::StatusOr<std::string> Replica::Change(const RequestKey& key, absl::string_
 size_t Replica::Append(std::span<Proposal* const> waiting) {
   wire::Batch batch;
   size_t bytes = 0;
+  const uint64_t streak = waiting[0]->streak;
   for (const Proposal* proposal : waiting) {
     bytes += proposal->change.size();
-    // That keeps a transaction under etcd's limit of 1.5 MiB.
-    if (batch.records_size() == EtcdLog::kMaxBatchRecords ||
+    // The limits keep a transaction under etcd's of 1.5 MiB.
+    if (proposal->streak != streak || batch.records_size() == EtcdLog::kMaxBatchRecords ||
         (batch.records_size() > 0 && bytes > kMaxChangeBytes)) {
       break;
     }
@@ -88,13 +92,14 @@ size_t Replica::Append(std::span<Proposal* const> waiting) {
     record.set_change(proposal->change.data(), proposal->change.size());
   }
   absl::Status status = WaitForRoom();
-  if (status.ok()) status = log_.Append(batch);
+  if (status.ok()) status = log_.Append(batch, streak);
+  const size_t count = batch.records_size();
   if (!status.ok()) {
-    // All who have waited would only wait as long again.
+    // If etcd is away or full, all who have waited would only wait as long again.
+    if (!absl::IsUnavailable(status) || IsReplaced(status)) waiting = waiting.first(count);
     for (Proposal* proposal : waiting) proposal->position = status;
     return waiting.size();
   }
-  const size_t count = batch.records_size();
   for (size_t i = 0; i < count; ++i) waiting[i]->position = batch.first() + i;
   const MutexLock lock(mutex_);
   if (batch.first() == (batches_.empty() ? applied_ : LastOf(batches_.back())) + 1) {

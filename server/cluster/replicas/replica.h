@@ -10,6 +10,13 @@
 
 namespace sdm::server::cluster {
 
+// What lets a change go ahead without first reading etcd: that no other server has touched the log
+// since this one's streak. The change's own append puts that to the test.
+struct Assumption {
+  Streak streak;
+  bool tested = false;  // The change is in the log, or may be. Otherwise it has done nothing.
+};
+
 // This server's copy of one memory, or of one part of it. It changes only by following the log in
 // etcd: a change is checked here, appended there, and takes effect when its record comes back.
 //
@@ -35,9 +42,10 @@ class Replica {
   // early in place of waiting for a pin or another thread.
   absl::Status CatchUp(uint64_t position, bool wait = true);
 
-  // As LocalMemory::Change.
+  // As LocalMemory::Change. UNAVAILABLE if `assumption` is given and turns out wrong.
   absl::StatusOr<std::string> Change(const RequestKey& key, absl::string_view change,
-                                     const IsCancelled& cancelled);
+                                     const IsCancelled& cancelled,
+                                     Assumption* assumption = nullptr);
 
  private:
   struct Proposal;

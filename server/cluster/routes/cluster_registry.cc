@@ -70,9 +70,9 @@ absl::StatusOr<std::string> ClusterRegistry::Change(HostedMemory& memory, const 
                                                     absl::string_view change,
                                                     const IsCancelled& cancelled) {
   SDM_ASSIGN_OR_RETURN(const std::shared_ptr<Replica> replica, ReplicaOf(memory));
-  if (!replica->entry().split()) return replica->Change(key, change, cancelled);
+  if (!replica->entry().split()) return replica->Change(key, change, cancelled, assumption_);
   SDM_ASSIGN_OR_RETURN(const std::string for_parts, ChangeForParts(node_, *replica, change));
-  return replica->Change(key, for_parts, cancelled);
+  return replica->Change(key, for_parts, cancelled, assumption_);
 }
 
 absl::StatusOr<Chunks> ClusterRegistry::OpenSnapshot(std::shared_ptr<HostedMemory> memory,

@@ -8,9 +8,11 @@ namespace sdm::server::cluster {
 // replica of, and only describes, renames and deletes the others.
 class ClusterRegistry final : public Registry {
  public:
-  // `listed`, unless null, was read from etcd after the call that this serves began.
-  explicit ClusterRegistry(const Node& node, const wire::Listed* listed = nullptr)
-      : node_(node), listed_(listed) {}
+  // `listed`, unless null, was read from etcd after the call that this serves began, or else
+  // rests on `assumption`.
+  explicit ClusterRegistry(const Node& node, const wire::Listed* listed = nullptr,
+                           Assumption* assumption = nullptr)
+      : node_(node), listed_(listed), assumption_(assumption) {}
 
   const Host& host() const override { return node_.host; }
   bool IsReady() const override {
@@ -46,6 +48,7 @@ class ClusterRegistry final : public Registry {
 
   const Node& node_;
   const wire::Listed* const listed_;
+  Assumption* const assumption_;
 };
 
 // What other servers ask when they create, copy and describe memories.

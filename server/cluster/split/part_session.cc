@@ -131,12 +131,11 @@ absl::Status PartSession::Reply(const wire::PartQuery& query, wire::PartReply& r
   }
   if (query.save()) {
     const std::shared_ptr<const View> view = node_.members.view();
-    for (const wire::Member& member : view->members) {
-      if (member.run() == query.asker() && IsOlder(member)) return NotUpgradedError(member);
-    }
+    const wire::Member* asker = view->Find(query.asker());
+    if (asker != nullptr && IsOlder(*asker)) return NotUpgradedError(*asker);
+    // Writes must not wait through another snapshot. If the part moves on, the asker starts again.
+    replica_->memory()->AwaitSnapshot([this] { pin_.reset(); });
   }
-  // Writes must not wait through another snapshot. If the part moves on, the asker starts again.
-  if (query.save()) replica_->memory()->AwaitSnapshot([this] { pin_.reset(); });
   if (!pin_) pin_.emplace(*replica_, query.asker());
   reply.set_position(pin_->MoveTo(query.position()));
   if (reply.position() != query.position()) return absl::OkStatus();

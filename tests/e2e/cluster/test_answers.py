@@ -4,6 +4,7 @@ import itertools
 import re
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -334,3 +335,40 @@ def test_the_cli_lists_and_deletes_and_the_space_comes_back(etcd, tmp_path):
         for server in cluster.servers:
             eventually(lambda: not any((server.data / "replicas").iterdir()))
             eventually(lambda: server.api.GetServer().reserved_bytes == 0)
+
+
+@pytest.mark.parametrize("locations", [100, 5000])
+def test_the_last_writer_misses_nothing_that_others_did_a_moment_ago(cluster, locations):
+    config = SPLIT | {"locations": locations}
+    for turn, (writer, other) in enumerate(itertools.permutations(cluster.servers[:3], 2)):
+        name = f"recent-{locations}-{turn}"
+
+        def write(request_id, **fields):
+            return writer.api.Write(name=name, addresses=pack(ROWS), request_id=request_id, **fields)
+
+        def become_the_last_writer():
+            write("first")
+            time.sleep(0.25)  # Every server has then polled.
+            write("second")
+
+        def changes(of=name):
+            return other.api.GetMemory(name=of).memory.changes
+
+        other.api.CreateBinaryMemory(name=name, config=config)
+        become_the_last_writer()
+        other.api.RenameMemory(name=name, new_name=f"{name}-old")
+        assert "NOT_FOUND" in refusal(write, request_id="third")
+        assert changes(f"{name}-old") == 2
+
+        other.api.CreateBinaryMemory(name=name, config=config)
+        become_the_last_writer()
+        other.api.DeleteMemory(name=name)
+        other.api.CreateBinaryMemory(name=name, config=config | {"locations": 5100 - locations})
+        write("second")  # The new memory has not seen this id.
+        assert changes() == 1
+
+        become_the_last_writer()
+        other.api.DeleteMemory(name=name)
+        new = other.api.CreateBinaryMemory(name=name, config=config).binary_memory.memory
+        write("third", memory_id=new.id)  # The old memory would refuse it.
+        assert changes() == 1

@@ -72,6 +72,8 @@ def lose_a_server(fault, index, etcd, folder):
         stack.enter_context(cluster)
         stack.callback(victim.kill)
         victim.api.CreateBinaryMemory(name="m", config=CONFIG)
+        serving = 'sdm_memory_serving{kind="binary",memory="m"}'
+        eventually(lambda: scrape(victim).get(serving) == 1)
         addresses = ",".join(server.address for server in servers)
 
         # The fault strikes when etcd has the CLI's write, and nobody knows yet.
@@ -113,7 +115,7 @@ def lose_a_server(fault, index, etcd, folder):
             assert is_healthy(victim, "--live")
             figures = scrape(victim)
             assert figures["sdm_ready"] == 0
-            assert figures['sdm_memory_serving{kind="binary",memory="m"}'] == 0
+            assert figures[serving] == 0
             own.mend()
             eventually(lambda: is_healthy(victim))
             assert scrape(victim)["sdm_ready"] == 1

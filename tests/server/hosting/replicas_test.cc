@@ -275,7 +275,7 @@ TEST_F(ReplicasTest, AReplicaStopsAtAChangeThatItDoesNotKnowAndAppliesNoneAfterI
     record.set_version(kListKind.version);
     record.set_change(change);
   }
-  ASSERT_OK(EtcdLog(servers_[0]->store, "a", entry_.id()).Append(batch));
+  ASSERT_OK(EtcdLog(servers_[0]->store, "a", entry_.id(), "").Append(batch));
   for (int round = 0; round < 2; ++round) {
     EXPECT_EQ(servers_[1]->Find().status().code(), Code::kUnavailable);
     EXPECT_EQ(At(1).problem().code(), Code::kUnimplemented);
@@ -388,6 +388,43 @@ TEST_F(ReplicasTest, WritersFollowARenameAndStopAtADelete) {
     EXPECT_FALSE(std::filesystem::exists(server->replicas.FolderOf(entry_.id())));
   }
   EXPECT_EQ(budget_.reserved(), 0);
+}
+
+TEST_F(ReplicasTest, AChangeOnAStreakIsLoggedOnlyIfNobodyElseHasTouchedTheLog) {
+  Store& store = servers_[1]->store;
+  const std::function<absl::Status()> interruptions[] = {
+      [&] { return Change(At(1), "add theirs").status(); },
+      [&] {
+        SDM_RETURN_IF_ERROR(Change(At(1), "add theirs").status());
+        return Change(At(0), "add anew").status();
+      },
+      [&] { return store.Rename("a", "", "b", {}); },
+      [&] { return store.Rename("b", "", "a", {}); },
+  };
+  const auto add_on = [&](Assumption& assumption, const char* change) {
+    return At(0).Change({}, change, NeverCancelled, &assumption).status();
+  };
+  EXPECT_FALSE(At(0).log().StreakUnder("a"));
+  std::string name = "a";
+  for (const auto& interrupt : interruptions) {
+    ASSERT_OK(Change(At(0), "add first").status());
+    EXPECT_FALSE(At(0).log().StreakUnder(name == "a" ? "b" : "a"));
+    Assumption right{At(0).log().StreakUnder(name).value()};
+    Assumption wrong = right;
+    EXPECT_OK(add_on(right, "add second"));
+    EXPECT_TRUE(right.tested);
+    ASSERT_OK(interrupt());
+    EXPECT_EQ(add_on(wrong, "add stale").code(), Code::kUnavailable);
+    EXPECT_FALSE(wrong.tested);
+    name = store.Find("a").ok() ? "a" : "b";
+  }
+  EXPECT_EQ(std::ranges::count(ItemsOf(*servers_[2]->Find().value()->memory()), "stale"), 0);
+
+  ASSERT_OK(Change(At(0), "add first").status());
+  Assumption unanswered{At(0).log().StreakUnder("a").value()};
+  RepeatNextWrite(0);
+  EXPECT_OK(add_on(unanswered, "add once"));
+  EXPECT_TRUE(unanswered.tested);
 }
 
 TEST_F(ReplicasTest, TheBackgroundThreadsKeepUpWithWritersThatFillTheLogManyTimes) {
