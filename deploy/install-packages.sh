@@ -20,7 +20,7 @@ for group in "$@"; do
         python3-pytest python3-pytest-xdist python3-setuptools python3-venv python3-wheel)
       ;;
     ci) # Some of these start system services, so the tests do without them elsewhere.
-      packages+=(clang-format-16 clang-tidy-16 dataset-fashion-mnist etcd-client etcd-server flake8 mypy
+      packages+=(clang-format-16 clang-tidy-22 dataset-fashion-mnist etcd-client etcd-server flake8 mypy
         prometheus shellcheck)
       ;;
     node)

@@ -120,7 +120,7 @@ class Routes {
   template <typename Request, typename Response>
   Route& Add(Role role, std::function<absl::Status(Call&, const Request&, Response&)> handle) {
     return Add(role, Request::default_instance(), Response::default_instance(),
-               [handle](Call& call, const Message& request, Message& response) {
+               [handle = std::move(handle)](Call& call, const Message& request, Message& response) {
                  return handle(call, static_cast<const Request&>(request),
                                static_cast<Response&>(response));
                });

@@ -74,7 +74,7 @@ absl::StatusOr<v1::SequenceConfig> LearnJob::Plan(const Connection& connection,
   *dry_run.mutable_config() = config;
   dry_run.set_validate_only(true);
   v1::CreateSequenceMemoryResponse plan;
-  const absl::Status status = connection.Call(dry_run, plan);
+  absl::Status status = connection.Call(dry_run, plan);
   if (status.ok()) return plan.sequence_memory().config();
   if (!absl::IsAlreadyExists(status)) return status;
   SDM_ASSIGN_OR_RETURN(const SequenceMemory existing, SequenceMemory::Open(connection, name));

@@ -40,7 +40,7 @@ absl::StatusOr<std::string> Etcd::Token(Channel& member, absl::Duration timeout)
   login.set_name(settings_.user);
   login.set_password(settings_.password);
   pb::AuthenticateResponse granted;
-  const absl::Status status = member.Call(login, granted, {}, timeout);
+  absl::Status status = member.Call(login, granted, {}, timeout);
   if (!status.ok() && !Says(status, "authentication is not enabled")) return status;
   const MutexLock lock(token_mutex_);
   return token_.emplace(granted.token());
