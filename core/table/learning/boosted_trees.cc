@@ -11,7 +11,6 @@
 namespace sdm::table {
 namespace {
 
-constexpr size_t kMostTrees = 256;
 constexpr float kFade = 1 - 1.0 / 400;  // With each new tree.
 // So many trees are grown while the sample grows by a factor of e.
 constexpr size_t kTreesPerSample = 192;
@@ -53,6 +52,10 @@ void WithOutputs(size_t outputs, auto run) {
   run(outputs);
 }
 
+void AddTo(float* __restrict sums, const float* __restrict values, auto count) {
+  for (size_t k = 0; k < count; ++k) sums[k] += values[k];
+}
+
 }  // namespace
 
 struct BoostedTrees::Errors {
@@ -63,25 +66,47 @@ struct BoostedTrees::Errors {
 };
 
 void BoostedTrees::Read(std::span<const uint8_t> bins, std::span<float> sums) const {
-  // All trees are descended side by side, since each step waits for the one before it.
-  std::array<const Tree::Node*, kMostTrees> roots;
-  std::array<uint32_t, kMostTrees> leaves = {};
-  for (size_t i = 0; i < members_.size(); ++i) roots[i] = members_[i].tree.nodes.data();
-  for (size_t depth = 0; depth < Tree::kMostDepth; ++depth) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < members_.size(); ++i) {
-      const Tree::Node& node = roots[i][leaves[i]];
-      leaves[i] = node.next + node.Passes(bins[node.field]);
-    }
+  if (empty()) return;
+  ByTree leaves;
+  DescendTrees(splits_, members_.size(), bins, leaves);
+  // Fetching all the leaves first lets their cache misses overlap.
+  std::array<std::span<const float>, kMostTrees> votes;
+  for (size_t i = 0; i < members_.size(); ++i) {
+    const size_t known = members_[i].outputs;
+    votes[i] = {&members_[i].values[leaves[LaneOf(i)] * known], known};
+    __builtin_prefetch(votes[i].data());
   }
-  WithOutputs(sums.size(), [&](auto outputs) {
-    float* __restrict totals = sums.data();
-    for (size_t i = 0; i < members_.size(); ++i) {
-      const size_t known = members_[i].outputs;
-      const float* values = &members_[i].values[leaves[i] * known];
-      for (size_t k = 0; k < std::min<size_t>(outputs, known); ++k) totals[k] += values[k];
-    }
-  });
+  const auto all = std::span(votes).first(members_.size());
+  if (sums.size() > 2) {
+    for (const std::span<const float> vote : all) AddTo(sums.data(), vote.data(), vote.size());
+    return;
+  }
+  float first = sums.front();
+  float second = sums.back();
+  for (const std::span<const float> vote : all) {
+    first += vote[0];
+    if (vote.size() > 1) second += vote[1];
+  }
+  sums.back() = second;
+  sums.front() = first;
+}
+
+void BoostedTrees::CopySplits(size_t index) {
+  const Tree& tree = members_[index].tree;
+  const size_t lane = LaneOf(index);
+  for (Splits& split : splits_) split.node[lane] = Splits::kNone;
+  for (size_t i = 0, count = 0; i < tree.nodes.size(); ++i) {
+    if (tree.IsLeaf(i)) continue;
+    if (count == splits_.size()) splits_.emplace_back().node.fill(Splits::kNone);
+    Splits& split = splits_[count++];
+    const Tree::Node& node = tree.nodes[i];
+    split.node[lane] = i;
+    split.field_low_byte[lane] = node.field & 0xFF;
+    split.field_high_byte[lane] = node.field >> 8;
+    split.low[lane] = node.low;
+    split.span[lane] = node.span;
+    split.next[lane] = node.next;
+  }
 }
 
 void BoostedTrees::Advance(const RowSample& sample, const Bins& bins, double origin,
@@ -149,14 +174,16 @@ void BoostedTrees::Grow(const RowSample& sample, const Bins& bins, double origin
   const Errors errors = FindErrors(sample, origin, random);
   const std::vector<float> signs = DrawSigns(outputs, random);
   std::vector<Gradient> gradients(errors.rows.size());
-  for (size_t i = 0; i < gradients.size(); ++i) {
-    float slope = 0;
-    for (size_t k = 0; k < outputs; ++k) slope += signs[k] * errors.slopes[i * outputs + k];
-    // For classes the slope is the label's sign less the expected one, whose variance follows.
-    const float curvature =
-        is_number_ ? errors.curvatures[i] : std::abs(slope) * (2 - std::abs(slope));
-    gradients[i] = {slope, std::max(curvature, 0.0F), 1, errors.rows[i]};
-  }
+  WithOutputs(outputs, [&](auto count) {
+    for (size_t i = 0; i < gradients.size(); ++i) {
+      float slope = 0;
+      for (size_t k = 0; k < count; ++k) slope += signs[k] * errors.slopes[i * count + k];
+      // For classes the slope is the label's sign less the expected one, whose variance follows.
+      const float curvature =
+          is_number_ ? errors.curvatures[i] : std::abs(slope) * (2 - std::abs(slope));
+      gradients[i] = {slope, std::max(curvature, 0.0F), 1, errors.rows[i]};
+    }
+  });
   std::vector<float> gains(bins.fields());
   Member member{.tree = GrowTree(bins, DrawFields(bins.fields(), random), gradients,
                                  is_number_ ? kDamping : 4 * kDamping, gains),
@@ -173,14 +200,14 @@ void BoostedTrees::Grow(const RowSample& sample, const Bins& bins, double origin
   member.values.resize(member.tree.nodes.size() * outputs);
   std::vector<float> curvatures(member.values.size());
   std::vector<float> rows(member.tree.nodes.size());
-  for (size_t i = 0; i < errors.rows.size(); ++i) {
-    const size_t leaf = leaves[errors.rows[i]];
-    ++rows[leaf];
-    for (size_t k = 0; k < outputs; ++k) {
-      member.values[leaf * outputs + k] += errors.slopes[i * outputs + k];
-      curvatures[leaf * outputs + k] += errors.curvatures[i * outputs + k];
+  WithOutputs(outputs, [&](auto count) {
+    for (size_t i = 0; i < errors.rows.size(); ++i) {
+      const size_t leaf = leaves[errors.rows[i]];
+      ++rows[leaf];
+      AddTo(&member.values[leaf * count], &errors.slopes[i * count], count);
+      AddTo(&curvatures[leaf * count], &errors.curvatures[i * count], count);
     }
-  }
+  });
   for (size_t i = 0; i < member.values.size(); ++i) {
     float& value = member.values[i];
     if (value == 0) continue;
@@ -202,18 +229,20 @@ void BoostedTrees::Grow(const RowSample& sample, const Bins& bins, double origin
     members_.front().tree.Route(bins, leaves);
     AddToSums(members_.front(), leaves, 1, -1);
     members_.erase(members_.begin());
+    ++dropped_;
   }
   members_.push_back(std::move(member));
+  CopySplits(members_.size() - 1);
 }
 
 void BoostedTrees::AddToSums(const Member& member, std::span<const uint8_t> leaves, float kept,
                              float weight) {
   WithOutputs(member.outputs, [&](auto outputs) {
-    for (size_t row = 0; row < leaves.size(); ++row) {
-      const float* __restrict values = &member.values[leaves[row] * outputs];
-      float* __restrict sums = sums_[row].data();
+    const auto add = [=](float* __restrict sums, const float* __restrict values) {
       for (size_t k = 0; k < outputs; ++k) sums[k] = kept * sums[k] + weight * values[k];
-    }
+    };
+    for (size_t row = 0; row < leaves.size(); ++row)
+      add(sums_[row].data(), &member.values[leaves[row] * outputs]);
   });
 }
 
@@ -236,12 +265,14 @@ void BoostedTrees::Rebin(const Bins& before, const Bins& after) {
     member.tree.Route(after, leaves);
     AddToSums(member, leaves, 1, 1);
   }
+  for (size_t i = 0; i < members_.size(); ++i) CopySplits(i);
 }
 
 size_t BoostedTrees::Bytes(size_t rows, size_t more, size_t fields, size_t outputs) const {
   const size_t trees = std::min(AllocatedRows(2 * (members_.size() + more)) / 2, kMostTrees);
   // While a tree grows, each row has its errors beside its sums.
   return 2 * Matrix::Bytes(rows, outputs) + rows * sizeof(Gradient) + fields * sizeof(float) +
+         std::bit_ceil(Tree::kMostSplits) * sizeof(Splits) +
          trees * (2 * sizeof(Member) +
                   Tree::kMostNodes * (2 * sizeof(Tree::Node) + outputs * sizeof(float)));
 }
@@ -287,6 +318,7 @@ void BoostedTrees::Load(StateReader& in, const Bins& bins) {
     member.values.resize(nodes.size() * member.outputs);
     GetFinite<float>(in, member.values);
   }
+  for (size_t i = 0; i < members_.size() && in.ok(); ++i) CopySplits(i);
 }
 
 }  // namespace sdm::table

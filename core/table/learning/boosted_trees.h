@@ -10,7 +10,7 @@
 #include "core/table/learning/bins.h"
 #include "core/table/learning/matrix.h"
 #include "core/table/learning/row_sample.h"
-#include "core/table/learning/tree.h"
+#include "core/table/learning/sample_kernels.h"
 
 namespace sdm::table {
 
@@ -55,9 +55,14 @@ class BoostedTrees {
   void Grow(const RowSample& sample, const Bins& bins, double origin, Random& random);
   // Sets each row's sums to `kept` times themselves plus `weight` times its leaf's values.
   void AddToSums(const Member& member, std::span<const uint8_t> leaves, float kept, float weight);
+  // Where member `index` lies in splits_. The newest takes the place of the oldest.
+  size_t LaneOf(size_t index) const { return (dropped_ + index) % kMostTrees; }
+  void CopySplits(size_t index);
 
   bool is_number_;
   std::vector<Member> members_;  // The oldest first.
+  std::vector<Splits> splits_;   // The members' again, as Read takes them.
+  size_t dropped_ = 0;           // Members, since this object was made.
   Matrix sums_;                  // The votes on the sample's rows.
   std::vector<float> importance_;
   uint64_t rows_since_growth_ = 0;

@@ -64,10 +64,16 @@ class Matrix {
 // Turns logits into probabilities. The floor keeps out subnormal floats, which are slow.
 inline void Softmax(std::span<float> values) {
   const float top = std::ranges::max(values);
-  float total = 0;
-  for (float& value : values) {
-    total += value = value == top ? 1 : value < top - 16 ? 1e-7F : std::exp(value - top);
+  const auto odds = [top](float value) { return value < top - 16 ? 1e-7F : std::exp(value - top); };
+  if (values.size() == 2) {  // A branch on which is the larger would be mispredicted.
+    const size_t lower = values[1] < values[0] ? 1 : 0;
+    const float other = odds(values[lower]);
+    values[lower] = other / (1 + other);
+    values[1 - lower] = 1 / (1 + other);
+    return;
   }
+  float total = 0;
+  for (float& value : values) total += value = value == top ? 1 : odds(value);
   for (float& value : values) value /= total;
 }
 

@@ -26,23 +26,73 @@ void DescendRowsKernel(Tree::Node node, uint8_t index, const uint8_t* bins,
   }
 }
 
+// Taking every split in a vector of trees costs less than following one path through each tree.
+void DescendTreesKernel(std::span<const Splits> splits, size_t trees, std::span<const uint8_t> bins,
+                        ByTree& leaves) {
+  const hn::CappedTag<uint8_t, 64> d;
+  std::array<uint8_t, 128> table = {};  // The bins of so few fields are looked up 16 at a time.
+  std::copy_n(bins.begin(), std::min(bins.size(), table.size()), table.begin());
+  const auto tested_bins = [&](const Splits& split, size_t first) HWY_ATTR {
+#if HWY_TARGET != HWY_SCALAR
+    if (bins.size() <= table.size()) {
+      const auto fields = hn::LoadU(d, &split.field_low_byte[first]);
+      const auto look_up = [&](size_t at) HWY_ATTR {
+        return hn::TableLookupBytes(hn::LoadDup128(d, &table[at]), hn::And(fields, hn::Set(d, 15)));
+      };
+      auto found = look_up(0);
+      for (size_t at = 16; at < bins.size(); at += 16) {
+        const auto is_here = hn::Eq(hn::And(fields, hn::Set(d, 0xF0)), hn::Set(d, at));
+        found = hn::IfThenElse(is_here, look_up(at), found);
+      }
+      return found;
+    }
+#endif
+    std::array<uint8_t, 64> found;
+    for (size_t i = 0; i < hn::Lanes(d); ++i)
+      found[i] = bins[split.field_high_byte[first + i] << 8 | split.field_low_byte[first + i]];
+    return hn::LoadU(d, found.data());
+  };
+  leaves = {};
+  for (const Splits& split : splits) {
+    for (size_t first = 0; first < trees; first += hn::Lanes(d)) {
+      const auto load = [&](const ByTree& all) HWY_ATTR { return hn::LoadU(d, &all[first]); };
+      const auto above_low = hn::Sub(tested_bins(split, first), load(split.low));
+      const auto passes = hn::Eq(hn::Min(above_low, load(split.span)), above_low);
+      const auto child = hn::Sub(load(split.next), hn::VecFromMask(d, passes));
+      const auto is_here = hn::Eq(load(leaves), load(split.node));
+      hn::StoreU(hn::IfThenElse(is_here, child, load(leaves)), d, &leaves[first]);
+    }
+  }
+}
+
 std::optional<uint8_t> FindBetterSplitKernel(std::span<const Sums> histogram, bool ordered,
                                              SplitSearch& search) {
   const hn::CappedTag<float, 16> d;
   const size_t lanes = hn::Lanes(d);
-  // The padding has no rows, and so never wins.
+  // The running sum waits on itself, so it goes a little ahead of the other work, which fills in.
+  constexpr size_t kAhead = 32;
   alignas(64) std::array<Sums, Bins::kMost + 1> sides;
   Sums side = {};
-  for (size_t bin = 0; bin < histogram.size(); ++bin) {
-    sides[bin] = side = ordered ? side + histogram[bin] : histogram[bin];
-  }
-  std::fill(sides.begin() + histogram.size(),
-            sides.begin() + hwy::RoundUpTo(histogram.size(), lanes), Sums{});
+  const auto add_up = [&](size_t first) HWY_ATTR {
+    if (first + lanes <= histogram.size() && ordered) {
+#pragma GCC unroll 16
+      for (size_t i = 0; i < lanes; ++i) sides[first + i] = side += histogram[first + i];
+      return;
+    }
+    for (size_t bin = first; bin < first + lanes; ++bin) {
+      // The padding has no rows, and so never wins.
+      sides[bin] = side = bin >= histogram.size() ? Sums{}
+                          : ordered               ? side + histogram[bin]
+                                                  : histogram[bin];
+    }
+  };
+  for (size_t first = 0; first < std::min(kAhead, histogram.size()); first += lanes) add_up(first);
 
   const auto damping = hn::Set(d, search.damping);
   const auto least_rows = hn::Set(d, search.least_rows);
   std::optional<uint8_t> found;
   for (size_t first = 0; first < histogram.size(); first += lanes) {
+    if (first + kAhead < histogram.size()) add_up(first + kAhead);
     hn::Vec<decltype(d)> slope, curvature, rows, unused;
     hn::LoadInterleaved4(d, reinterpret_cast<const float*>(&sides[first]), slope, curvature, rows,
                          unused);
@@ -220,6 +270,7 @@ HWY_AFTER_NAMESPACE();
 namespace sdm::table {
 
 HWY_EXPORT(DescendRowsKernel);
+HWY_EXPORT(DescendTreesKernel);
 HWY_EXPORT(FindBetterSplitKernel);
 HWY_EXPORT(SketchDistancesKernel);
 HWY_EXPORT(CodeDistancesKernel);
@@ -229,6 +280,11 @@ HWY_EXPORT(EliminateKernel);
 
 void DescendRows(Tree::Node node, uint8_t index, const uint8_t* bins, std::span<uint8_t> nodes) {
   HWY_DYNAMIC_DISPATCH(DescendRowsKernel)(node, index, bins, nodes);
+}
+
+void DescendTrees(std::span<const Splits> splits, size_t trees, std::span<const uint8_t> bins,
+                  ByTree& leaves) {
+  HWY_DYNAMIC_DISPATCH(DescendTreesKernel)(splits, trees, bins, leaves);
 }
 
 std::optional<uint8_t> FindBetterSplit(std::span<const Sums> histogram, bool ordered,

@@ -16,6 +16,21 @@ namespace sdm::table {
 // Moves the rows that are at node `index` to its children. `bins` are those of its field.
 void DescendRows(Tree::Node node, uint8_t index, const uint8_t* bins, std::span<uint8_t> nodes);
 
+inline constexpr size_t kMostTrees = 256;
+using ByTree = std::array<uint8_t, kMostTrees>;
+
+// One split of each of many trees, side by side: the index of its node, and that node's members.
+struct Splits {
+  // No row is ever at this node, so a tree with fewer splits can fill the rest with it.
+  static constexpr uint8_t kNone = UINT8_MAX;
+
+  ByTree node, field_low_byte, field_high_byte, low, span, next;
+};
+
+// Sets a row's leaf in each of the first `trees`. A tree's `splits` are in the order of its nodes.
+void DescendTrees(std::span<const Splits> splits, size_t trees, std::span<const uint8_t> bins,
+                  ByTree& leaves);
+
 // The search for a leaf's best split. A side's worth is its slope squared over its damped
 // curvature.
 struct SplitSearch {

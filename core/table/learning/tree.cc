@@ -81,10 +81,14 @@ class Grower {
   // Leaves the larger child in `leaf`, and returns the smaller.
   Leaf Split(Leaf& leaf) {
     const uint8_t* column = bins_.column(leaf.split.field).data();
+    using Whole [[gnu::vector_size(sizeof(Gradient)), gnu::may_alias]] = uint32_t;
     size_t failed = 0;
     for (Gradient& gradient : leaf.rows) {  // Without a branch.
       const bool passes = leaf.split.Passes(column[gradient.row]);
-      std::swap(gradient, leaf.rows[failed]);
+      // std::swap stores it in pieces, for all of which the next load would wait.
+      const Whole moved = *reinterpret_cast<Whole*>(&gradient);
+      gradient = leaf.rows[failed];
+      *reinterpret_cast<Whole*>(&leaf.rows[failed]) = moved;
       failed += !passes;
     }
     Leaf small{.node = leaf.split.next, .depth = ++leaf.depth, .rows = leaf.rows.first(failed)};

@@ -12,6 +12,7 @@ namespace sdm::table {
 // A decision tree over bins. Its leaves are boxes that share out all addresses.
 struct Tree {
   static constexpr size_t kMostNodes = 95;
+  static constexpr size_t kMostSplits = kMostNodes / 2;
   static constexpr size_t kMostDepth = 10;
 
   // A row goes on to `next + 1` if its bin of `field` is from `low` to `low + span`, and otherwise

@@ -188,6 +188,37 @@ void ExpectEliminationEqualsPlainLoops(Random& random) {
   }
 }
 
+void ExpectLeavesEqualPlainDescents(Random& random) {
+  for (const size_t fields : {1, 16, 17, 128, 129, 700}) {
+    std::vector<uint8_t> bins(fields);
+    for (uint8_t& bin : bins) bin = random.Below(Bins::kMost);
+    std::vector<Splits> splits(Tree::kMostSplits);
+    for (Splits& split : splits) split.node.fill(Splits::kNone);
+    std::vector<uint8_t> expected(1 + random.Below(kMostTrees));
+    for (size_t tree = 0; tree < expected.size(); ++tree) {
+      // Each split is of the node that the row is at, or of that node's sibling.
+      for (size_t i = 0, count = random.Below(splits.size() + 1); i < count; ++i) {
+        const size_t field = random.Below(fields);
+        const size_t low = random.Below(2) * random.Below(Bins::kMost);
+        const size_t span = random.Below(Bins::kMost - low);
+        const bool is_here = i == 0 || random.Below(3) > 0;
+        splits[i].node[tree] = is_here ? expected[tree] : ((expected[tree] - 1) ^ 1) + 1;
+        splits[i].field_low_byte[tree] = field % 256;
+        splits[i].field_high_byte[tree] = field / 256;
+        splits[i].low[tree] = low;
+        splits[i].span[tree] = span;
+        splits[i].next[tree] = 2 * i + 1;
+        if (is_here)
+          expected[tree] = 2 * i + (bins[field] >= low && bins[field] <= low + span ? 2 : 1);
+      }
+    }
+    ByTree leaves;
+    DescendTrees(splits, expected.size(), bins, leaves);
+    EXPECT_TRUE(std::equal(expected.begin(), expected.end(), leaves.begin())) << fields;
+  }
+}
+
+TEST(TableKernels, DescendTrees) { OnEverySet(ExpectLeavesEqualPlainDescents); }
 TEST(TableKernels, MatchBoxes) { OnEverySet(ExpectMatchesEqualPlainTests); }
 TEST(TableKernels, SumAndStepWeights) { OnEverySet(ExpectWeightsEqualPlainLoops); }
 TEST(TableKernels, MeasureDistances) { OnEverySet(ExpectDistancesEqualPlainLoops); }
