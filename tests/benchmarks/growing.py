@@ -6,6 +6,7 @@ rows of 1,000 and of 1,024 bits. Build it for the processor: a generic build is 
 """
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -69,6 +70,17 @@ def read(server: Server, indexes: dict[int, Any], items: np.ndarray, batch: int)
     return [ours, *sorted(theirs)[:1]]
 
 
+def read_concurrently(server: Server, items: np.ndarray) -> float:
+    """Microseconds a cue, while 16 callers each send one at a time."""
+
+    def ask(cue: np.ndarray) -> Any:
+        return server.api.Read(name="m", addresses=cue.tobytes())
+
+    cues = noisy_cues(items, 512)
+    with ThreadPoolExecutor(16) as pool:
+        return 1e6 * timed(lambda: list(pool.map(ask, cues))) / len(cues)
+
+
 def measure(bench: Bench, count: int) -> dict[str, float]:
     items = RANDOM.integers(0, 256, (count, ROW_BYTES), np.uint8)
     with bench.server() as server:
@@ -81,7 +93,7 @@ def measure(bench: Bench, count: int) -> dict[str, float]:
         for batch, title in [(1024, "in batches of 1,024"), (1, "alone")]:
             titles = [f"Microseconds a cue, {title}", f"Faiss, {title}"]
             figures.update(zip(titles, read(server, indexes, items, batch)))
-        return figures
+        return figures | {"Microseconds a cue, from 16 callers": read_concurrently(server, items)}
 
 
 def run(bench: Bench) -> None:
