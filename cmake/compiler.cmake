@@ -32,6 +32,8 @@ if(SDM_SANITIZE)
   add_compile_options(-fsanitize=${SDM_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
   # With these, GCC cannot compile the hash tables of Debian 13's Abseil. ASan sees null pointers.
   add_compile_options(-fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
+  # Otherwise its containers get another layout than in Debian's library.
+  add_compile_definitions(NDEBUG_SANITIZER)
   string(REPLACE " -DNDEBUG" "" CMAKE_CXX_FLAGS_RELEASE ${CMAKE_CXX_FLAGS_RELEASE})  # Keeps assertions.
   add_link_options(-fsanitize=${SDM_SANITIZE})
 endif()
