@@ -344,7 +344,7 @@ def test_the_last_writer_misses_nothing_that_others_did_a_moment_ago(cluster, lo
         name = f"recent-{locations}-{turn}"
 
         def write(request_id, **fields):
-            return writer.api.Write(name=name, addresses=pack(ROWS), request_id=request_id, **fields)
+            writer.api.Write(name=name, addresses=pack(ROWS), request_id=request_id, **fields)
 
         def become_the_last_writer():
             write("first")
