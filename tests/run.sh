@@ -7,6 +7,8 @@ cd "$(dirname "$0")/.."
 preset=${1:-release}
 build=build
 [[ $preset == release || $preset == strict ]] || build=build-$preset
+# Debian 13's Abseil is built without ASan, and leaves its hash tables' slots marked as unusable.
+export ASAN_OPTIONS=allow_user_poisoning=0
 
 deploy/install-packages.sh build test
 cmake --preset "$preset" -DSDM_BUILD_TESTS=ON --log-level=WARNING

@@ -74,7 +74,7 @@ class Disk:
         """For a server. `fail_at` counts from the start of the trace."""
         return {
             "LD_PRELOAD": str(BUILD / "lib/libfile_faults.so"),
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
+            "ASAN_OPTIONS": "verify_asan_link_order=0:allow_user_poisoning=0",
             "FAULTS_ROOT": str(self.root),
             "FAULTS_TRACE": str(self.trace),
             "FAULTS_FAIL_AT": str(max(0, fail_at - len(self.operations()))),
