@@ -102,9 +102,11 @@ std::string MemoryNameIn(const Message& request) {
 Route& Routes::Add(Role role, const Message& request, const Message& response,
                    decltype(Route::handle) handle) {
   const google::protobuf::MethodDescriptor* method = MethodFor(*request.GetDescriptor());
-  const int tries = method->client_streaming() || method->server_streaming() ? 1 : 3;
-  auto serve = [tries, use = UseBy(*method), handle = std::move(handle)](
-                   Call& call, const Message& asked, Message& answer) {
+  Route& route =
+      routes_.emplace_back(Route{method, MethodPath(*method), role, &request, &response});
+  const int tries = route.is_unary() ? 3 : 1;
+  route.handle = [tries, use = UseBy(*method), handle = std::move(handle)](
+                     Call& call, const Message& asked, Message& answer) {
     for (int tried = 1;; ++tried) {
       call.use_ = use;
       absl::Status status = handle(call, asked, answer);
@@ -112,8 +114,7 @@ Route& Routes::Add(Role role, const Message& request, const Message& response,
       answer.Clear();
     }
   };
-  routes_.push_back({method, MethodPath(*method), role, &request, &response, std::move(serve)});
-  return routes_.back();
+  return route;
 }
 
 }  // namespace sdm::server

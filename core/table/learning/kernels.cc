@@ -35,16 +35,15 @@ HWY_INLINE hn::Vec<Bits> Inside(const Bound* bounds, const double* coordinates, 
 template <typename Test>
 HWY_INLINE void GatherBits(size_t count, const Test& inside, BlockBits& out) {
   const Bits d;
-  hn::Vec<Bits> bits[kBlockRows];  // By first lane.
-  for (size_t lane = 0; lane < kBlockRows; lane += hn::Lanes(d)) bits[lane] = hn::Zero(d);
-  auto bit = hn::Set(d, 1);
-  for (size_t i = 0; i < count; ++i, bit = hn::Add(bit, bit)) {
-#pragma GCC unroll 8
-    for (size_t lane = 0; lane < kBlockRows; lane += hn::Lanes(d))
-      bits[lane] = hn::Or(bits[lane], hn::And(bit, inside(i, lane)));
+  for (size_t lane = 0; lane < kBlockRows; lane += hn::Lanes(d)) {
+    auto bits = hn::Zero(d);
+    auto bit = hn::Set(d, 1);
+    for (size_t i = 0; i < count; ++i) {
+      bits = hn::Or(bits, hn::And(bit, inside(i, lane)));
+      bit = hn::Add(bit, bit);
+    }
+    hn::StoreU(bits, d, &out[lane]);
   }
-  for (size_t lane = 0; lane < kBlockRows; lane += hn::Lanes(d))
-    hn::StoreU(bits[lane], d, &out[lane]);
 }
 
 void MatchBoxesKernel(std::span<const Box> boxes, const double* block, BlockBits* out) {

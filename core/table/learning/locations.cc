@@ -40,14 +40,11 @@ void Locations::Match(Block& block) const {
 }
 
 void Locations::Select(const Block& block, size_t row, Selection& selection) const {
-  size_t count = 0;
-  for (const BlockBits& matches : block.matches) count += std::popcount(matches[row]);
-  selection.entries.resize(count);
-  Selection::Entry* next = selection.entries.data();
+  selection.entries.clear();
   for (size_t word = 0; word < block.matches.size(); ++word) {
     for (uint64_t bits = block.matches[word][row]; bits != 0; bits &= bits - 1) {
       const auto location = static_cast<uint32_t>(word * 64 + std::countr_zero(bits));
-      *next++ = {location, activations_[location]};
+      selection.entries.push_back({location, activations_[location]});
     }
   }
   selection.boxes = selection.entries.size();

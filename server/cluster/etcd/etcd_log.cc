@@ -103,14 +103,16 @@ absl::Status EtcdLog::Append(wire::Batch& batch, uint64_t streak) {
         .Put(head_key, head.SerializeAsString());
     SDM_ASSIGN_OR_RETURN(const Result result,
                          etcd_.Run(GetTail(append.Else(), head_.position(), 1)));
-    if (const MutexLock lock(mutex_); !result.succeeded()) {
-      streak_.reset();
-    } else {
-      streak_ = {streak_ ? streak_->first : batch.first(), LastOf(batch)};
+    if (result.succeeded()) {
       head_ = head;
       head_revision_ = result.revision();
+      const MutexLock lock(mutex_);
+      streak_ = {streak_ ? streak_->first : batch.first(), LastOf(batch)};
       return absl::OkStatus();
     }
+    mutex_.lock();
+    streak_.reset();
+    mutex_.unlock();
     const bool may_be_in = result.repeated && !head_.id().empty();
     if (streak != 0 && !may_be_in) continue;  // Even after a delete, the caller must start again.
     SDM_ASSIGN_OR_RETURN(const std::optional<wire::Head> found, HeadIn(result));
