@@ -82,8 +82,13 @@ def lose_a_server(fault, index, etcd, folder):
         pause = lambda: victim.process.send_signal(signal.SIGSTOP)  # noqa: E731
         strike = {"paused": pause, "killed": victim.kill, "cut off": own.cut}[fault]
 
+        def is_logged():
+            """An append may lose the race for the end of the log, and be sent again."""
+            command = [*etcd.ctl, "get", "--prefix", f"/sdm/{cluster.name}/logs/"]
+            return b"from-the-cli" in subprocess.check_output(command)
+
         def strike_at_the_write(method, request, context):
-            if b"from-the-cli" in request and not struck:
+            if b"from-the-cli" in request and not struck and is_logged():
                 struck.append(time.monotonic())
                 strike()
                 own.after(method, request, context)
